@@ -1,0 +1,65 @@
+"""Failures as typed facts. An adapter states them; what to do about them is the gateway's business."""
+
+from enum import Enum, auto
+
+from providers.answers import Reply
+
+
+class Fault(Enum):
+    # The provider's or the connection's. Another connection may do better.
+    RATE_LIMITED = auto()
+    OVERLOADED = auto()
+    TIMEOUT = auto()
+    UNAVAILABLE = auto()
+    PROVIDER_KEY = auto()  # rejected, or out of credit
+    MALFORMED_REPLY = auto()
+    MISMATCHED_REPLY = auto()
+    # This connection cannot take this request. Another may.
+    UNKNOWN_MODEL = auto()
+    UNSUPPORTED = auto()
+    # The request's. No connection is asked again.
+    BAD_REQUEST = auto()
+    TOO_LARGE = auto()
+    CONTENT_BLOCKED = auto()
+    REFUSED = auto()
+
+
+_PASSING = frozenset({Fault.RATE_LIMITED, Fault.OVERLOADED, Fault.TIMEOUT, Fault.UNAVAILABLE})
+
+
+class ProviderError(Exception):
+    """A failed call.
+
+    `hint` is the adapter's own words and reaches the caller. `said` is the provider's words, which may
+    echo the state, and reaches only the log, scrubbed. `billed` holds the model and usage of a reply
+    that was paid for although it is of no use.
+    """
+
+    def __init__(
+        self,
+        fault: Fault,
+        hint: str = "",
+        *,
+        said: str = "",
+        retryable: bool | None = None,
+        retry_after: float | None = None,
+        possibly_billed: bool = False,
+        billed: Reply | None = None,
+    ) -> None:
+        super().__init__(fault.name, hint)
+        self.fault = fault
+        self.hint = hint
+        self.said = said
+        self.retryable = fault in _PASSING if retryable is None else retryable
+        self.retry_after = retry_after
+        self.possibly_billed = possibly_billed
+        self.billed = billed
+
+
+class SettingsError(Exception):
+    """A connection cannot work as configured. `key` is the config key at fault; `fix` says what to do."""
+
+    def __init__(self, key: str, fix: str) -> None:
+        super().__init__(f"{key}: {fix}")
+        self.key = key
+        self.fix = fix
