@@ -1,0 +1,1 @@
+"""Decide Gateway: the service. Its public surface is HTTP, config files and commands, not these modules."""
