@@ -1,0 +1,14 @@
+description: Picks a support agent's next move
+min_confidence: 0.7
+questions:
+  step:
+    type: choice
+    instructions: What does this customer need first?
+    options:
+      refund: They want their money back
+      lookup: They ask about a particular order
+      answer: They have a general question
+      human: They want to talk to a person
+  urgent:
+    type: yesNo
+    instructions: The customer needs help right away

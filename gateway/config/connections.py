@@ -1,0 +1,74 @@
+"""From a connection's entry to its adapter, found through the entry points that plugins use too."""
+
+import hashlib
+from importlib.metadata import entry_points
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from gateway.config.layout import ConnectionEntry, check_amount
+from gateway.config.problems import Place, suggestion
+from gateway.config.reader import read
+from gateway.config.secrets import Secrets
+from gateway.core.connection import Connection
+from gateway.core.gate import Gate
+from gateway.core.prices import Prices, Rate
+from providers import Provider, Settings, SettingsError
+
+ENTRY_POINT_GROUP = "decide_gateway.providers"
+
+
+class ConfiguredConnection(Struct, frozen=True):
+    """Kept so that a reload can tell an unchanged connection, and keep its sockets and its health."""
+
+    entry: ConnectionEntry
+    connection: Connection
+
+
+def load_connection(
+    name: str, entry: ConnectionEntry, place: Place, secrets: Secrets, folder: Path, before: ConfiguredConnection | None
+) -> ConfiguredConnection | None:
+    adapter = _adapter(entry.provider.casefold(), place / "provider")
+    if adapter is None:
+        return None
+    variable = entry.api_key_env or (None if entry.api_key_file else adapter.key_variable)
+    api_key = secrets.read("api_key", variable, entry.api_key_file, place)
+    if before and before.entry == entry and before.connection.provider.settings.api_key == api_key:
+        return before
+    options = read(entry.options, adapter.Options, place / "options")
+    rate = Rate(entry.price.input_per_million, entry.price.output_per_million) if entry.price else None
+    for amount in (rate.input, rate.output) if rate else ():
+        check_amount(amount, place / "price")
+    if options is None:
+        return None
+    try:
+        provider = adapter(
+            Settings(api_key=api_key, base_url=entry.base_url, model=entry.model, options=options, folder=folder)
+        )
+    except SettingsError as error:
+        (place / error.key).problem(error.fix)
+        return None
+    connection = Connection(
+        name=name,
+        provider=provider,
+        identity=hashlib.sha256(msgspec.json.encode([name, entry.provider, entry.base_url, options])).hexdigest()[:16],
+        retries=entry.retries,
+        attempt_timeout=entry.timeout,
+        gate=Gate(name, entry.max_concurrency or adapter.max_concurrency, entry.requests_per_second),
+        prices=Prices(provider, rate),
+    )
+    return ConfiguredConnection(entry, connection)
+
+
+def _adapter(name: str, place: Place) -> type[Provider] | None:
+    installed = {point.name.casefold(): point for point in entry_points(group=ENTRY_POINT_GROUP)}
+    if name not in installed:
+        place.problem(f"{name} is not an installed provider: {suggestion(name, sorted(installed))}")
+        return None
+    try:
+        adapter: type[Provider] = installed[name].load()
+    except Exception as error:
+        place.problem(f"the plugin {name} fails to load ({type(error).__name__}: {error}): reinstall it")
+        return None
+    return adapter

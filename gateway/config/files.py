@@ -1,0 +1,84 @@
+"""Every file that a config is made of is read through here, so that a change to any of them is noticed."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import ConstructorError, SafeConstructor
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import ScalarNode
+
+from gateway.config.problems import Place
+
+_TEXT = "tag:yaml.org,2002:str"
+_MERGE = "tag:yaml.org,2002:merge"
+
+UNREADABLE = object()
+
+
+class _KeysAsWritten(SafeConstructor):
+    """An option named `true`, `007` or `1.10` is that text, not what YAML would make of it."""
+
+    def flatten_mapping(self, node: Any) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, ScalarNode) and key.tag != _MERGE:
+                if key.value in seen and not hasattr(node, "merge"):
+                    raise ConstructorError(None, None, f"duplicate key {key.value!r}: keep one", key.start_mark)
+                seen.add(key.value)
+                key.tag = _TEXT
+        return super().flatten_mapping(node)
+
+
+_KeysAsWritten.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_scalar)
+
+
+class Files:
+    def __init__(self) -> None:
+        self.digests: dict[Path, bytes | None] = {}
+
+    def read(self, path: Path, place: Place) -> bytes | None:
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            self.digests[path] = None
+            place.problem(f"the file cannot be read ({error.strerror}): check its path")
+            return None
+        self.digests[path] = hashlib.sha256(content).digest()
+        return content
+
+    def list_folder(self, folder: Path) -> list[Path]:
+        self.digests[folder] = _digest(folder)
+        return _visible_files(folder) if folder.is_dir() else []
+
+    def read_yaml(self, path: Path, place: Place) -> Any:
+        """The file's one document, or `UNREADABLE`."""
+        content = self.read(path, place)
+        if content is None:
+            return UNREADABLE
+        yaml = YAML(typ="safe", pure=True)
+        yaml.Constructor = _KeysAsWritten
+        try:
+            return yaml.load(content)
+        except MarkedYAMLError as error:  # its own text would quote the line, which may hold a key
+            place.problem(f"line {error.problem_mark.line + 1}: not valid YAML: {error.problem}")
+        except (YAMLError, ValueError, RecursionError):
+            place.problem("not valid YAML: save it as plain UTF-8 text")
+        return UNREADABLE
+
+    def current_digests(self) -> dict[Path, bytes | None]:
+        """Contents, not times: Kubernetes swaps a symlink, and editors touch files without changing them."""
+        return {path: _digest(path) for path in self.digests}
+
+
+def _digest(path: Path) -> bytes | None:
+    try:
+        content = repr(_visible_files(path)).encode() if path.is_dir() else path.read_bytes()
+    except OSError:
+        return None
+    return hashlib.sha256(content).digest()
+
+
+def _visible_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not path.name.startswith(".") and path.is_file())

@@ -1,0 +1,150 @@
+"""Putting a whole config together."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import URL
+
+from gateway.config import no_config, storage
+from gateway.config.connections import ConfiguredConnection, load_connection
+from gateway.config.files import UNREADABLE, Files
+from gateway.config.layout import ConfigFile, Limits, check_name
+from gateway.config.problems import ConfigError, Findings, Place
+from gateway.config.reader import read
+from gateway.config.schemas import load_schemas
+from gateway.config.secrets import Secrets
+from gateway.config.workspaces import add_keys, load_workspace
+from gateway.core.connection import Connection
+from gateway.core.schemas import Schema
+from gateway.core.workspace import Caller, Keyring, Workspace, key_digest
+
+
+@dataclass(frozen=True)
+class Source:
+    """The `--config` and `--schemas` flags."""
+
+    file: Path | None = None
+    schemas: Path | None = None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Config:
+    configured_connections: dict[str, ConfiguredConnection]
+    workspaces: dict[str, Workspace]
+    schemas: dict[str, Schema]  # all in the folder, listed by a workspace or not
+    keyring: Keyring
+    limits: Limits
+    cors_origins: frozenset[str]
+    metrics_key_digest: str | None
+    ledger_url: URL
+    retention_days: int
+    redis_url: str | None
+    warnings: list[str]
+
+    @property
+    def connections(self) -> list[Connection]:
+        return [configured.connection for configured in self.configured_connections.values()]
+
+
+def load(source: Source, files: Files | None = None, before: Config | None = None) -> Config:
+    """Raises `ConfigError` with every mistake found. Connections that are as in `before` are reused."""
+    files, findings = files or Files(), Findings()
+    place, folder = Place(findings, str(source.file or "")), _folder(source)
+    secrets = Secrets(files, folder)
+    file, connection_names = _read_file(source, files, place)
+    schemas = _load_schemas(source, file, files, place)
+    if source.file is None:
+        file = no_config.stand_in([*schemas], place)
+
+    configured = {}
+    for name, entry in file.connections.items():
+        check_name(name, place / "connections" / name)
+        earlier = before.configured_connections.get(name) if before else None
+        if loaded := load_connection(name, entry, place / "connections" / name, secrets, folder, earlier):
+            configured[name] = loaded
+    # A connection with mistakes is still a known name, so that workspaces are not blamed for listing it.
+    connections: dict[str, Connection | None] = dict.fromkeys(connection_names or file.connections)
+    connections |= {name: it.connection for name, it in configured.items()}
+
+    workspaces: dict[str, Workspace] = {}
+    callers: dict[str, Caller] = {}
+    for name, listed in file.workspaces.items():
+        at = place / "workspaces" / name
+        check_name(name, at)
+        workspaces[name] = load_workspace(name, listed, at, connections, schemas, file.limits)
+        add_keys(callers, workspaces[name], listed.keys, at / "keys", secrets)
+    if not findings.problems:
+        _check_reachable(source, file, place)
+
+    metrics_key = secrets.read("metrics_key", file.metrics_key_env, file.metrics_key_file, place)
+    ledger_url = storage.ledger_url(file.ledger, place / "ledger", secrets, folder)
+    redis_url = storage.redis_url(file.redis, place / "redis", secrets) if file.redis else None
+    if redis_url and ledger_url.get_backend_name() == "sqlite":
+        (place / "redis").warning("replicas share Redis but not a SQLite ledger: set `ledger` to PostgreSQL")
+    cors_origins = _origins(file.cors_origins, place / "cors_origins")
+    if findings.problems:
+        raise ConfigError(findings.problems)
+    is_open = source.file is None and not callers
+    anyone = Caller(workspaces[no_config.WORKSPACE], None, frozenset(("decide", "records"))) if is_open else None
+    return Config(
+        configured_connections=configured,
+        workspaces=workspaces,
+        schemas={label: schema for label, schema in schemas.items() if schema},
+        keyring=Keyring(callers, anyone),
+        limits=file.limits,
+        cors_origins=cors_origins,
+        metrics_key_digest=key_digest(metrics_key.encode()) if metrics_key else None,
+        ledger_url=ledger_url,
+        retention_days=file.ledger.retention_days,
+        redis_url=redis_url,
+        warnings=findings.warnings,
+    )
+
+
+def load_for_reading(source: Source, with_schemas: bool = False) -> tuple[URL, dict[str, Schema]]:
+    """The ledger's URL and the schemas alone: whoever only reads records needs no provider's key."""
+    files, findings = Files(), Findings()
+    place, folder = Place(findings, str(source.file or "")), _folder(source)
+    file, _ = _read_file(source, files, place)
+    url = storage.ledger_url(file.ledger, place / "ledger", Secrets(files, folder), folder)
+    schemas = _load_schemas(source, file, files, place) if with_schemas else {}
+    if findings.problems:
+        raise ConfigError(findings.problems)
+    return url, {label: schema for label, schema in schemas.items() if schema}
+
+
+def _folder(source: Source) -> Path:
+    return source.file.parent if source.file else Path()
+
+
+def _read_file(source: Source, files: Files, place: Place) -> tuple[ConfigFile, list[str]]:
+    """The file, and the names of all its connections, sound or not."""
+    raw = UNREADABLE if source.file is None else files.read_yaml(source.file, place)
+    file = None if raw is UNREADABLE else read(raw, ConfigFile, place)
+    written = raw.get("connections") if isinstance(raw, dict) else None
+    return file or ConfigFile(), [*written] if isinstance(written, dict) else []
+
+
+def _load_schemas(source: Source, file: ConfigFile, files: Files, place: Place) -> dict[str, Schema | None]:
+    folder = source.schemas or _folder(source) / (file.schemas_dir or "schemas")
+    if (source.schemas or file.schemas_dir not in (None, "schemas")) and not folder.is_dir():
+        at = Place(place.findings, "--schemas") if source.schemas else place / "schemas_dir"
+        at.problem(f"{folder} is not a folder: check its path")
+    return load_schemas(folder, files, place.findings, file.limits.questions)
+
+
+def _check_reachable(source: Source, file: ConfigFile, place: Place) -> None:
+    if not file.workspaces:
+        (place / "workspaces").problem("add at least one, with its keys and connections")
+    for name, workspace in file.workspaces.items():
+        if source.file is not None and not workspace.keys:
+            (place / "workspaces" / name / "keys").problem("add at least one: `decide-gateway key` makes them")
+
+
+def _origins(written: list[str], place: Place) -> frozenset[str]:
+    origins = [origin.strip().rstrip("/").lower() for origin in written]
+    for index, origin in enumerate(origins):
+        if not re.fullmatch(r"\*|[a-z][a-z0-9+.-]*://[a-z0-9.:_\[\]-]+", origin):
+            (place / index).problem("must be an origin such as https://app.example.com, with no path, or *")
+    return frozenset(origins)

@@ -1,0 +1,45 @@
+"""Mistakes in the files, gathered so that they are all reported at once."""
+
+import difflib
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+
+class ConfigError(Exception):
+    def __init__(self, problems: list[str]) -> None:
+        super().__init__("\n".join(problems))
+        self.problems = problems
+
+
+class Findings(Struct):
+    problems: list[str] = []
+    warnings: list[str] = []
+
+
+class Place(Struct, frozen=True):
+    """A key in a file, where a problem can be noted."""
+
+    findings: Findings
+    file: str
+    key: str = ""
+
+    def __truediv__(self, key: str | int) -> "Place":
+        step = f"[{key}]" if isinstance(key, int) else f".{key}"
+        return Place(self.findings, self.file, (self.key + step).removeprefix("."))
+
+    def problem(self, fix: str) -> None:
+        self.findings.problems.append(self._line(fix))
+
+    def warning(self, advice: str) -> None:
+        self.findings.warnings.append(self._line(advice))
+
+    def _line(self, text: str) -> str:
+        return ": ".join(part for part in (self.file, self.key, text) if part)
+
+
+def suggestion(wrong: str, known: Iterable[str]) -> str:
+    choices = list(known)
+    if close := difflib.get_close_matches(wrong.casefold(), choices, n=1):
+        return f"did you mean {close[0]}?"
+    return f"use one of {', '.join(choices[:30])}" if choices else "there are none here"

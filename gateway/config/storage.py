@@ -1,0 +1,58 @@
+"""Where the ledger and the shared state are. Their URLs hold passwords, so no message quotes one."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+
+import platformdirs
+from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
+
+from gateway.config.layout import UrlEntry
+from gateway.config.problems import Place
+from gateway.config.secrets import Secrets
+
+
+def data_folder() -> Path:
+    return Path(os.environ.get("DECIDE_DATA_DIR") or platformdirs.user_data_dir("decide-gateway"))
+
+
+def ledger_url(entry: UrlEntry, place: Place, secrets: Secrets, folder: Path) -> URL:
+    default = URL.create("sqlite", database=str(data_folder() / "ledger.sqlite"))
+    text = secrets.read("url", entry.url_env, entry.url_file, place)
+    if text is None:
+        return default
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        url = URL.create("unknown")
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        _require_extra("psycopg", "postgres", place)
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return URL.create("sqlite", database=str(folder / str(url.database)))
+    place.problem("the URL must be like postgresql://user:password@host/database or sqlite:///ledger.sqlite")
+    return default
+
+
+def redis_url(entry: UrlEntry, place: Place, secrets: Secrets) -> str | None:
+    if not (entry.url_env or entry.url_file):
+        place.problem("needs url_env or url_file")
+    text = secrets.read("url", entry.url_env, entry.url_file, place)
+    if text is None or not _require_extra("redis", "redis", place):
+        return None
+    from redis.asyncio.connection import parse_url
+
+    url = "redis" + text.removeprefix("valkey") if text.startswith("valkey") else text
+    try:
+        parse_url(url)
+    except ValueError:
+        place.problem("the URL must be like redis://host:6379/0")
+    return url
+
+
+def _require_extra(module: str, extra: str, place: Place) -> bool:
+    installed = find_spec(module) is not None
+    if not installed:
+        place.problem(f'needs the `{extra}` extra: run pip install ".[{extra}]"')
+    return installed

@@ -1,0 +1,142 @@
+"""A running gateway: the pipeline with its stores, and the config that it serves now."""
+
+import asyncio
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+from gateway.config import Config, ConfigError
+from gateway.core.accounting import Accounting
+from gateway.core.budgets import Budgets, period_start
+from gateway.core.cache import Cache
+from gateway.core.connection import Connection
+from gateway.core.dispatch import Dispatcher
+from gateway.core.errors import GatewayError
+from gateway.core.log import Log
+from gateway.core.metrics import Metrics
+from gateway.core.pipeline import Pipeline
+from gateway.core.waiting import WaitingRoom
+from gateway.store import queries, usage
+from gateway.store.ledger import Ledger
+from gateway.store.memory import MemoryState
+from providers import SettingsError
+
+if TYPE_CHECKING:
+    from gateway.store.redis import RedisState
+
+_RECONCILE_EVERY = 5
+_RETIREMENT_MARGIN = 60  # seconds for a request that began on the old config to finish arriving
+
+
+class Service:
+    """Use `running` to make one."""
+
+    def __init__(self, config: Config, log: Log, retention_days: int | None) -> None:
+        self.config = config
+        self.config_ok = True
+        self.draining = False
+        self.log = log
+        self.metrics = Metrics()
+        self.waiting = WaitingRoom()
+        self.ledger = Ledger(config.ledger_url, log, retention_days)
+        own_state = MemoryState(config.limits.cache_bytes)
+        self.redis = _connect_redis(config.redis_url, own_state, log) if config.redis_url else None
+        shared = self.redis or own_state
+        self.budgets = Budgets(shared)
+        self.pipeline = Pipeline(
+            shared,
+            Cache(shared, self.waiting),
+            Dispatcher(shared, self.budgets, self.waiting, self.metrics, log),
+            Accounting(self.metrics, self.ledger.writer, log),
+        )
+        self._started: set[Connection] = set()
+        self._chores: set[asyncio.Task[None]] = set()
+
+    @classmethod
+    @asynccontextmanager
+    async def running(cls, config: Config, log: Log, *, prune: bool = False) -> AsyncIterator["Service"]:
+        """Only a server prunes: a command run with another config must not delete by its own retention."""
+        service = cls(config, log, config.retention_days if prune else None)
+        async with AsyncExitStack() as stack:
+            await service.ledger.start()
+            stack.push_async_callback(service._stop)
+            await service.switch_to(config)
+            service.run_in_background(service._keep_budgets_reconciled())
+            if service.redis:
+                service.run_in_background(service.redis.watch())
+            yield service
+
+    async def switch_to(self, config: Config) -> None:
+        """Serve a config from now on. Decisions in flight hold their workspace, and finish on the old one."""
+        for connection in config.connections:
+            if connection not in self._started:
+                await self._start(connection)
+        await self._reconcile_budgets(config)
+        for warning in config.warnings + await self._edited_schemas(config):
+            self.log.warning(warning)
+        self.metrics.start_at_zero(config.workspaces.values())
+        old, self.config = self.config, config
+        if retired := set(old.connections) - set(config.connections):
+            longest = max(workspace.timeout for workspace in old.workspaces.values())
+            self.run_in_background(self._retire(retired, longest + _RETIREMENT_MARGIN))
+
+    def run_in_background(self, chore: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(chore)
+        self._chores.add(task)
+        task.add_done_callback(self._chores.discard)
+
+    async def _start(self, connection: Connection) -> None:
+        try:
+            await connection.provider.start()
+        except SettingsError as error:
+            raise ConfigError([f"connections.{connection.name}.{error.key}: {error.fix}"]) from None
+        self._started.add(connection)
+        if not await asyncio.to_thread(connection.prices.prices_default_model):
+            self.log.warning(f"connections.{connection.name}: its price is unknown: give it a `price`")
+
+    async def _retire(self, connections: set[Connection], after: float) -> None:
+        await asyncio.sleep(after)
+        for connection in connections:
+            self._started.remove(connection)
+            await connection.provider.close()
+
+    async def _stop(self) -> None:
+        await self.pipeline.drain()
+        for chore in self._chores:
+            chore.cancel()
+        await asyncio.gather(*self._chores, return_exceptions=True)
+        await self.ledger.close()
+        for connection in self._started:
+            await connection.provider.close()
+        if self.redis:
+            await self.redis.close()
+
+    async def _keep_budgets_reconciled(self) -> None:
+        """The ledger also holds what commands have spent, and replicas that Redis has not heard from."""
+        while True:
+            await asyncio.sleep(_RECONCILE_EVERY)
+            await self._reconcile_budgets(self.config)
+
+    async def _reconcile_budgets(self, config: Config) -> None:
+        budgeted = [(it, it.budget, period_start(it.budget)) for it in config.workspaces.values() if it.budget]
+        if not self.ledger.writer.up:
+            return
+        with suppress(GatewayError):  # logged by the ledger; the next round tries again
+            spent = {day: await self.ledger.read(usage.spending, day) for day in {it[2] for it in budgeted}}
+            for workspace, budget, since in budgeted:
+                self.budgets.reconcile(workspace, budget, since, spent[since].get(workspace.name, 0))
+
+    async def _edited_schemas(self, config: Config) -> list[str]:
+        served = []
+        if self.ledger.writer.up:
+            with suppress(GatewayError):
+                served = await self.ledger.read(queries.served_fingerprints, [*config.schemas])
+        edited = {label for label, fingerprint in served if config.schemas[label].questions.fingerprint != fingerprint}
+        advice = "has other questions than those it served before: put changes in a new version"
+        return [f"{label} {advice}" for label in sorted(edited)]
+
+
+def _connect_redis(url: str, own_state: MemoryState, log: Log) -> "RedisState":
+    from gateway.store.redis import RedisState  # needs the extra
+
+    return RedisState(url, own_state, log)
