@@ -1,0 +1,53 @@
+import logging
+import sys
+
+import click
+import msgspec
+import uvloop
+
+from gateway.api.conversation import Message, router_state
+from gateway.api.route import route_answer
+from gateway.cli.display import dollars, plain, print_answers, print_json
+from gateway.cli.options import json_option, operator, source_options, workspace_option
+from gateway.config import Config, Source, load
+from gateway.core.decision import Ask, Decision
+from gateway.core.json_text import compact_state
+from gateway.core.log import make_log
+from gateway.core.pipeline import Arrival
+from gateway.service import Service
+
+
+@click.command()
+@click.argument("schema")
+@click.argument("state", default="-")
+@source_options
+@workspace_option
+@click.option("--json-state", is_flag=True, help="STATE is JSON, not text.")
+@json_option
+def ask(schema: str, state: str, source: Source, workspace: str | None, json_state: bool, as_json: bool) -> None:
+    """Ask a pinned SCHEMA about STATE, which is read from standard input if left out. No server is needed."""
+    config = load(source)
+    caller = operator(config, workspace, schema)
+    pinned = caller.workspace.schema(schema)
+    given = sys.stdin.buffer.read() if state == "-" else state.encode(errors="surrogateescape")
+    text = given.decode("utf-8-sig", "replace").strip()
+    if json_state:
+        encoded = compact_state(text.encode())
+    else:
+        encoded = router_state([Message("user", text)]) if pinned.routing else msgspec.json.encode(text)
+    decision = uvloop.run(_decide(config, Arrival.of("cli", caller, Ask(state=encoded, schema=pinned))))
+    if decision.error:
+        raise decision.error
+    answer = decision.answer()
+    if as_json:
+        return print_json(route_answer(decision) if pinned.routing else answer)
+    click.echo(plain(f"{answer.schema} by {answer.model} on {answer.connection}, for {dollars(answer.cost_usd)}"))
+    print_answers(answer)
+    if pinned.routing:
+        click.echo(plain(f"  {decision.status}: {decision.branch or 'a person chooses'}"))
+    return None
+
+
+async def _decide(config: Config, arrival: Arrival) -> Decision:
+    async with Service.running(config, make_log(logging.ERROR)) as service:
+        return await service.pipeline.decide_detached(arrival)

@@ -1,0 +1,56 @@
+import dataclasses
+import logging
+
+import click
+import uvloop
+
+from gateway.cli.display import dollars
+from gateway.cli.options import source_options
+from gateway.config import Config, Source, load
+from gateway.core.connection import Connection
+from gateway.core.decision import Ask, Decision
+from gateway.core.log import make_log
+from gateway.core.pipeline import Arrival
+from gateway.core.questions import QuestionSet
+from gateway.core.workspace import Caller
+from gateway.service import Service
+from providers import YesNo
+
+
+@click.command()
+@source_options
+@click.option("--probe", is_flag=True, help="Also make one real call through each connection.")
+def check(source: Source, probe: bool) -> None:
+    """Check the config and the schemas."""
+    config = load(source)
+    for warning in config.warnings:
+        click.echo(f"Warning: {warning}")
+    counts = f"connections: {len(config.connections)}, workspaces: {len(config.workspaces)}"
+    click.echo(f"The config is sound ({counts}, schemas: {len(config.schemas)}).")
+    if probe and not uvloop.run(_probe_all(config)):
+        raise SystemExit(1)
+
+
+async def _probe_all(config: Config) -> bool:
+    all_answered = True
+    async with Service.running(config, make_log(logging.ERROR)) as service:
+        for connection in config.connections:
+            decision = await _probe(service, connection)
+            if decision.result is not None:
+                facts = f"{decision.result.model}, {decision.seconds * 1000:.0f} ms, {dollars(decision.cost_usd)}"
+                click.echo(f"{connection.name}: ok ({facts})")
+            else:
+                all_answered = False
+                said = "".join(f" It said: {it.provider_said!r}" for it in decision.attempts if it.provider_said)
+                click.echo(f"{connection.name}: failed. {decision.error}{said}")
+    return all_answered
+
+
+async def _probe(service: Service, connection: Connection) -> Decision:
+    """A probe is paid for, so it is recorded under a workspace that uses the connection."""
+    workspaces = list(service.config.workspaces.values())
+    owner = next((it for it in workspaces if connection in it.connections), workspaces[0])
+    once = dataclasses.replace(connection, retries=0)
+    workspace = dataclasses.replace(owner, connections=[once], allow_questions=True, rate_limit=None, budget=None)
+    ask = Ask(state=b'"Hello"', questions=QuestionSet({"greeting": YesNo("This is a greeting")}), cache="skip")
+    return await service.pipeline.decide(Arrival.of("cli", Caller(workspace, None, frozenset()), ask))

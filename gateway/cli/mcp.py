@@ -1,0 +1,57 @@
+import click
+import httpx
+import uvloop
+
+from gateway.api.toolbox import OwnToolbox, RemoteToolbox
+from gateway.cli.options import own_key, source_options
+from gateway.config import Source, load
+from gateway.config.files import Files
+from gateway.config.no_config import KEY_VARIABLE
+from gateway.core.errors import GatewayError
+from gateway.core.log import make_log
+from gateway.core.workspace import Caller
+from gateway.reload import Reloader
+from gateway.service import Service
+
+_BAD_KEY = f"Set {KEY_VARIABLE} to a workspace key that has the `decide` scope."
+
+
+@click.command()
+@source_options
+@click.option("--url", help="A running gateway to pass calls to. Without it, this process decides by itself.")
+def mcp(source: Source, url: str | None) -> None:
+    """Serve the tools over MCP on standard input and output. DECIDE_API_KEY picks the workspace."""
+    uvloop.run(_relay(url) if url else _serve(source))
+
+
+async def _serve(source: Source) -> None:
+    from gateway.api.mcp_server import serve_stdio
+
+    files = Files()
+    config = load(source, files)
+    try:
+        config.keyring.identify(own_key(), "decide")
+    except GatewayError:
+        raise click.ClickException(_BAD_KEY) from None
+    async with Service.running(config, make_log()) as service:
+
+        def identify() -> Caller:
+            return service.config.keyring.identify(own_key(), "decide")
+
+        service.run_in_background(Reloader(service, source, files).watch())
+        await serve_stdio(OwnToolbox(service.pipeline, identify))
+
+
+async def _relay(url: str) -> None:
+    from gateway.api.mcp_server import serve_stdio
+
+    headers = {b"authorization": b"Bearer " + own_key()} if own_key() else {}
+    root = url.rstrip("/").removesuffix("/mcp")
+    async with httpx.AsyncClient(base_url=root, headers=headers, timeout=120) as client:
+        toolbox = RemoteToolbox(client)
+        try:
+            await toolbox.definitions()
+        except (httpx.HTTPError, ValueError) as error:
+            refused = isinstance(error, httpx.HTTPStatusError) and error.response.status_code in (401, 403)
+            raise click.ClickException(_BAD_KEY if refused else "No gateway answers at --url.") from None
+        await serve_stdio(toolbox)

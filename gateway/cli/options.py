@@ -1,0 +1,51 @@
+"""Flags that several commands share."""
+
+import functools
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gateway.config import Config, Source
+from gateway.config.no_config import KEY_VARIABLE
+from gateway.config.problems import suggestion
+from gateway.core.workspace import Caller, key_digest
+
+Command = Callable[..., Any]
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+workspace_option = click.option("--workspace", help="The workspace, if the config has several.")
+
+
+def source_options(command: Command) -> Command:
+    """Hands the command `source` in place of `--config` and `--schemas`."""
+
+    @click.option("--config", type=FILE, help="The config file. Without one there is one workspace, `default`.")
+    @click.option("--schemas", type=click.Path(path_type=Path), help="The folder of pinned schemas.")
+    @functools.wraps(command)
+    def with_source(config: Path | None, schemas: Path | None, **flags: Any) -> Any:
+        return command(source=Source(config, schemas), **flags)
+
+    return with_source
+
+
+def own_key() -> bytes:
+    return os.environ.get(KEY_VARIABLE, "").strip().encode()
+
+
+def operator(config: Config, workspace: str | None, schema: str | None = None) -> Caller:
+    """Whoever can read the config may act for any workspace: the one named, the key's, or the only fit."""
+    if workspace is None and (caller := config.keyring.callers.get(key_digest(own_key()))):
+        return caller
+    if workspace is not None and workspace not in config.workspaces:
+        raise click.UsageError(f"There is no workspace {workspace}: {suggestion(workspace, config.workspaces)}")
+    name = (schema or "").partition("@")[0]
+    listing = [it.name for it in config.workspaces.values() if name in it.latest_schemas]
+    fits = [workspace] if workspace else listing or [*config.workspaces]
+    if len(fits) > 1:
+        raise click.UsageError(f"Choose a workspace with --workspace: {suggestion('', fits)}")
+    return Caller(config.workspaces[fits[0]], None, frozenset(("decide",)))

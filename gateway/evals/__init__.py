@@ -1,0 +1,1 @@
+"""Measuring models on labelled cases, and choosing thresholds from the evidence."""
