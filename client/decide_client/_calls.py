@@ -1,0 +1,160 @@
+"""Each operation as requests to send and responses to read, free of I/O so that both clients share it."""
+
+import json
+import os
+from collections.abc import Generator, Mapping, Sequence
+from typing import Any, Literal, TypedDict, TypeVar, Unpack
+from urllib.parse import quote
+
+import httpx
+import msgspec
+
+from decide_client import _ag_ui
+from decide_client._answers import Envelope, to_decision, to_value
+from decide_client._errors import DecideError, from_response, unreadable
+from decide_client._questions import fields_of, questions_of
+from decide_client._results import Decision, Route, Step, Trace
+from decide_client._runs import current_run
+
+T = TypeVar("T")
+
+Transport = Literal["http", "ag-ui"]
+Conversation = Generator[httpx.Request, httpx.Response, T]
+
+
+class DecideOptions(TypedDict, total=False):
+    schema: str | None  # a pinned schema, whose questions are asked in place of the type's
+    min_confidence: float | None
+    long_context: bool
+    cache: Literal["no-cache", "no-store"] | None
+
+
+class RouteOptions(TypedDict, total=False):
+    schema: str  # a pinned router; or else `branches` and `default`
+    branches: Mapping[str, str | None] | Sequence[str]
+    default: str
+    min_confidence: float
+    on_low_confidence: Literal["default", "ask_human"]
+
+
+class _TracePage(Trace, frozen=True, kw_only=True):
+    next: str | None = None
+
+
+class _Tools(msgspec.Struct):
+    tools: list[dict[str, Any]]
+
+
+class Calls:
+    def __init__(self, url: str | None, key: str | None, transport: Transport, timeout: float) -> None:
+        if transport not in ("http", "ag-ui"):
+            raise ValueError('transport must be "http" or "ag-ui".')
+        self._url = (url or os.environ.get("DECIDE_URL") or "http://127.0.0.1:8400").rstrip("/")
+        self._key = (os.environ.get("DECIDE_API_KEY", "") if key is None else key).strip()
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise ValueError("The key holds a character that no key has.")
+        self._transport = transport
+        self._timeout = httpx.Timeout(timeout).as_dict()
+
+    def decide(self, shape: type[T], state: object, **options: Unpack[DecideOptions]) -> Conversation[Decision[T]]:
+        if unknown := options.keys() - DecideOptions.__annotations__.keys():
+            raise TypeError(f"Unknown arguments: {sorted(unknown)}")
+        schema = options.get("schema")
+        fields_of(shape)  # an undecidable type fails before anything is paid for
+        body: dict[str, Any] = {"state": _finite(state)} | ({} if schema else {"questions": questions_of(shape)})
+        if (min_confidence := options.get("min_confidence")) is not None:
+            body["minConfidence"] = min_confidence
+        if options.get("long_context"):
+            body["options"] = {"longContext": True}
+        headers: dict[str, str] = {"cache-control": cache} if (cache := options.get("cache")) else {}
+        if self._transport == "http":
+            return to_decision(shape, _read((yield self._request(_path("decide", schema), body, headers)), Envelope))
+        headers["accept"] = "text/event-stream"
+        response = yield self._request(_path("ag-ui", schema), _ag_ui.run_input(body), headers)
+        if not response.is_success:
+            raise from_response(response)
+        try:
+            envelope = msgspec.convert(_ag_ui.run_result(response.text), Envelope)
+        except msgspec.ValidationError as error:
+            raise unreadable(str(error)) from None
+        return to_decision(shape, envelope)
+
+    def try_decide(
+        self, shape: type[T], state: object, **options: Unpack[DecideOptions]
+    ) -> Conversation[Decision[T] | None]:
+        try:
+            decision = yield from self.decide(shape, state, **options)
+        except DecideError:
+            return None
+        return None if decision.unsure else decision
+
+    def route(self, messages: Sequence[object], **options: Unpack[RouteOptions]) -> Conversation[Route]:
+        names = {"min_confidence": "minConfidence", "on_low_confidence": "onLowConfidence"}
+        if unknown := options.keys() - RouteOptions.__annotations__.keys():
+            raise TypeError(f"Unknown arguments: {sorted(unknown)}")
+        if ("schema" in options) == ("branches" in options):
+            raise TypeError("Give either `schema`, or `branches` and `default`.")
+        body = {names.get(name, name): value for name, value in options.items() if name != "schema"}
+        body["messages"] = [_message(message) for message in messages]
+        return _read((yield self._request(_path("route", options.get("schema")), body)), Route)
+
+    def tools(self, format: Literal["openai", "anthropic"] | None) -> Conversation[list[dict[str, Any]]]:
+        return _read((yield self._request(f"/v1/tools?format={format or ''}")), _Tools).tools
+
+    def call_tool(self, name: str, arguments: Mapping[str, Any]) -> Conversation[dict[str, Any]]:
+        return _read((yield self._request(_path("tools", name), dict(arguments))), dict[str, Any])
+
+    def feedback(self, decision: Decision[Any] | Route | str, right: object) -> Conversation[Step]:
+        decision_id = decision if isinstance(decision, str) else decision.id
+        path = f"{_path('decisions', decision_id)}/feedback"
+        return _read((yield self._request(path, {"value": to_value(right)})), Step)
+
+    def trace(self, run_id: str) -> Conversation[Trace]:
+        steps, cursor = [], ""
+        while True:
+            page = _read((yield self._request(f"{_path('runs', run_id)}?cursor={cursor}")), _TracePage)
+            steps += page.steps
+            if page.next is None:
+                return Trace(id=page.id, cost_usd=page.cost_usd, steps=steps)
+            cursor = page.next
+
+    def _request(self, path: str, body: object = None, headers: Mapping[str, str] | None = None) -> httpx.Request:
+        wanted = {"authorization": self._key and f"Bearer {self._key}", "decide-run-id": current_run.get()}
+        wanted |= {"content-type": "application/json", **(headers or {})}
+        return httpx.Request(
+            "GET" if body is None else "POST",
+            self._url + path,
+            headers={name.encode(): value.encode() for name, value in wanted.items() if value},
+            content=None if body is None else msgspec.json.encode(body),
+            extensions={"timeout": self._timeout},
+        )
+
+
+def _path(collection: str, name: str | None) -> str:
+    return f"/v1/{collection}/{quote(name, '@')}" if name else f"/v1/{collection}"
+
+
+def _read(response: httpx.Response, kind: type[T]) -> T:
+    if not response.is_success:
+        raise from_response(response)
+    try:
+        return msgspec.json.decode(response.content, type=kind)
+    except msgspec.DecodeError as error:
+        raise unreadable(str(error)) from None
+
+
+def _finite(state: object) -> object:
+    """msgspec would write NaN and Infinity as null, and the model would be asked about another state."""
+    plain = msgspec.to_builtins(state, str_keys=True)
+    json.dumps(plain, allow_nan=False)
+    return plain
+
+
+def _message(message: object) -> object:
+    """Dicts pass as they are. Frameworks' message objects have `role` or `type`, and `content`."""
+    if isinstance(message, Mapping):
+        return dict(message)
+    if isinstance(message, str):
+        return {"role": "user", "content": message}
+    role = getattr(message, "role", None) or getattr(message, "type", None)
+    return {"role": role, "content": getattr(message, "content", None)}

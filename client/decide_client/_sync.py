@@ -1,0 +1,72 @@
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Self, TypeVar, Unpack, cast
+
+import httpx
+
+from decide_client._calls import Calls, Conversation, DecideOptions, RouteOptions, Transport
+from decide_client._errors import from_network
+from decide_client._results import Decision, Route, Step, Trace
+
+T = TypeVar("T")
+
+
+class Client:
+    """`url` and `key` default to DECIDE_URL and DECIDE_API_KEY. It never retries, as the gateway has."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        transport: Transport = "http",
+        timeout: float = 15.0,
+        http: httpx.Client | None = None,
+    ) -> None:
+        self._calls = Calls(url, key, transport, timeout)
+        self._http = http or httpx.Client()
+
+    def decide(self, shape: type[T], state: object, **options: Unpack[DecideOptions]) -> Decision[T]:
+        """Answer the questions that `shape`, a dataclass or Struct, describes."""
+        return self._run(self._calls.decide(shape, state, **options))
+
+    def try_decide(self, shape: type[T], state: object, **options: Unpack[DecideOptions]) -> Decision[T] | None:
+        """`decide`, but None if any answer is unsure or the decision fails."""
+        return self._run(self._calls.try_decide(shape, state, **options))
+
+    def route(self, messages: Sequence[object], **options: Unpack[RouteOptions]) -> Route:
+        """Pick the branch that a conversation should take."""
+        return self._run(self._calls.route(messages, **options))
+
+    def tools(self, format: Literal["openai", "anthropic"] | None = None) -> list[dict[str, Any]]:
+        """The workspace's tool definitions, for a language model."""
+        return self._run(self._calls.tools(format))
+
+    def call_tool(self, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        return self._run(self._calls.call_tool(name, arguments))
+
+    def feedback(self, decision: Decision[Any] | Route | str, right: object) -> Step:
+        """Record the right answer: an instance of the decision's type, or a mapping with some of its fields."""
+        return self._run(self._calls.feedback(decision, right))
+
+    def trace(self, run_id: str) -> Trace:
+        return self._run(self._calls.trace(run_id))
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _run(self, conversation: Conversation[T]) -> T:
+        try:
+            request = next(conversation)
+            while True:
+                try:
+                    request = conversation.send(self._http.send(request))
+                except httpx.RequestError as error:
+                    request = conversation.throw(from_network(error))
+        except StopIteration as end:
+            return cast(T, end.value)

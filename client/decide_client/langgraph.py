@@ -1,0 +1,91 @@
+"""The gateway's tools and routers for LangGraph. Needs the extra: `decide-client[langgraph]`."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import Any, Unpack
+
+import msgspec
+from langchain_core.runnables import RunnableLambda
+from langchain_core.tools import BaseTool, StructuredTool, ToolException
+from langgraph.func import task
+from langgraph.graph import StateGraph
+from langgraph.types import Command, interrupt
+
+from decide_client._calls import RouteOptions
+from decide_client._errors import DecideError
+from decide_client._results import Route
+from decide_client._sync import Client
+
+__all__ = ["add_router", "decide_tools"]
+
+
+def decide_tools(client: Client) -> list[BaseTool]:
+    """The workspace's tools. A failed call goes back to the language model as a message that it can act on."""
+    return [_tool(client, definition) for definition in client.tools()]
+
+
+def add_router(
+    graph: StateGraph[Any, Any, Any, Any],
+    name: str,
+    client: Client,
+    destinations: Mapping[str, str],
+    **options: Unpack[RouteOptions],
+) -> None:
+    """Add a node that routes on the state's `messages`. `destinations` maps each branch to a node.
+
+    When the router asks for a person, the graph is interrupted with the options, until it is resumed
+    with one's name or number. Add no other edge out of this node: it would be followed as well.
+    """
+    expected = {*options.get("branches", ()), *filter(None, [options.get("default")])}
+    if missing := expected - destinations.keys():
+        raise ValueError(f"The router {name} has no destination for {sorted(missing)}.")
+
+    def pick(messages: list[Any]) -> Any:
+        return msgspec.to_builtins(client.route(messages, **options))
+
+    # A node runs again from its first line at each resume. A task's result is saved, so the model is asked once.
+    @task
+    def pick_once(messages: list[Any]) -> Any:
+        return pick(messages)
+
+    @task
+    async def apick_once(messages: list[Any]) -> Any:
+        return await asyncio.to_thread(pick, messages)
+
+    def follow(picked: Any) -> Command[Any]:
+        route = msgspec.convert(picked, Route)
+        branch, question = route.branch, "Which of these is it?"
+        while branch is None:
+            branch = route.resolve(interrupt({"question": question, "options": picked["options"], "id": route.id}))
+            question = "That is not one of the options. Reply with a name or a number."
+        if branch not in destinations:  # LangGraph would only log this, and end the run
+            raise ValueError(f"The router {name} has no destination for {branch!r}.")
+        return Command(goto=destinations[branch])
+
+    def node(state: Any) -> Command[Any]:
+        return follow(pick_once(_messages(state)).result())
+
+    async def anode(state: Any) -> Command[Any]:
+        return follow(await apick_once(_messages(state)))
+
+    graph.add_node(name, RunnableLambda(node, anode), destinations=tuple(dict.fromkeys(destinations.values())))
+
+
+def _messages(state: Any) -> list[Any]:
+    return list(state["messages"] if isinstance(state, Mapping) else state.messages)
+
+
+def _tool(client: Client, definition: dict[str, Any]) -> BaseTool:
+    def call(**arguments: Any) -> str:
+        try:
+            return msgspec.json.encode(client.call_tool(definition["name"], arguments)).decode()
+        except DecideError as error:
+            raise ToolException(str(error)) from None
+
+    return StructuredTool(
+        name=definition["name"],
+        description=definition["description"],
+        args_schema=definition["inputSchema"],
+        func=call,
+        handle_tool_error=True,
+    )
