@@ -1,5 +1,6 @@
 """The base of every adapter that posts JSON to one endpoint."""
 
+import asyncio
 import math
 import re
 import time
@@ -96,6 +97,9 @@ class HttpProvider(Provider):
             limits=httpx.Limits(max_connections=None, keepalive_expiry=30),
             proxy=httpx.Proxy(proxy if "://" in proxy else f"http://{proxy}") if proxy else None,
         )
+
+    async def start(self) -> None:
+        await asyncio.to_thread(getattr, self, "_transport")  # loading certificates would stall the first call
 
     async def post(self, body: bytes, headers: Mapping[str, str] | None = None) -> HttpReply:
         """Send one JSON body. Network faults raise `ProviderError`; any status is returned."""

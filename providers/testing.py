@@ -137,7 +137,7 @@ class HttpProviderContract(ProviderContract):
             host.shutdown()
 
     @pytest.fixture
-    def base_url(self, host: Host) -> str:  # type: ignore[override]
+    def base_url(self, host: Host) -> str:
         return f"http://127.0.0.1:{host.server_port}"
 
     def test_sends_everything_in_the_callers_order(self, provider: Provider, host: Host) -> None:

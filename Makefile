@@ -1,0 +1,45 @@
+PYTHON ?= python3
+# jev-fuse, one of the benchmark's peers, needs Python 3.12 or later.
+PEER_PYTHON ?= $(PYTHON)
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PEERS := .peers/rlcd-gateway/installed .peers/jev-fuse/installed .peers/litellm/installed
+
+.PHONY: run test lint bench lock
+
+run: .venv/for-running
+	@$(BIN)/decide-gateway serve --schemas config/schemas $(ARGS)
+
+test: .venv/for-testing
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/for-testing
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+bench: .venv/for-running $(PEERS)
+	$(BIN)/python -m benchmarks.peers $(ARGS)
+
+# Takes the newest versions that pyproject.toml allows.
+lock:
+	$(PYTHON) -m venv --clear .venv
+	$(BIN)/python -m pip install --quiet --upgrade pip
+	$(BIN)/python -m pip install --quiet --editable ".[local,postgres,redis,evals]" --group test --group lint --group sdks
+	$(BIN)/python -m pip freeze --all --exclude-editable --exclude setuptools > constraints.txt
+
+.venv/for-running: pyproject.toml client/pyproject.toml constraints.txt
+	@echo "Installing into .venv. This takes a minute, once."
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --upgrade pip
+	$(INSTALL) --editable ".[local,evals]" --editable client
+	@touch $@
+
+.venv/for-testing: .venv/for-running
+	$(INSTALL) --editable ".[postgres,redis]" --group test --group lint
+	@touch $@
+
+.peers/%/installed: benchmarks/requirements/%.txt
+	$(PEER_PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet --requirement $<
+	@touch $@
