@@ -59,3 +59,12 @@ def redis():
 def postgres():
     with closing(servers.Postgres()) as server:
         yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def either_ledger(request, site):
+    """The URL of the ledger that `site` will use."""
+    if request.param == "sqlite":
+        return f"sqlite:///{site.folder}/data/ledger.sqlite"
+    site.keep_ledger_in(url := request.getfixturevalue("postgres").url)
+    return url

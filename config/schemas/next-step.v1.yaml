@@ -7,7 +7,7 @@ questions:
     options:
       refund: They want their money back
       lookup: They ask about a particular order
-      answer: They have a general question
+      answer: They ask about products, shops or policies
       human: They want to talk to a person
   urgent:
     type: yesNo

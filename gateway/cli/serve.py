@@ -9,7 +9,7 @@ from gateway.config import Config, Source
 from gateway.config.no_config import KEY_VARIABLE
 from gateway.server import serve as run_server
 
-_MESSAGE = "I was charged twice and I want my money back"
+_MESSAGE = "Please refund me, I was charged twice"
 
 
 @click.command()

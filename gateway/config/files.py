@@ -24,7 +24,7 @@ class _KeysAsWritten(SafeConstructor):
         seen = set()
         for key, _ in node.value:
             if isinstance(key, ScalarNode) and key.tag != _MERGE:
-                if key.value in seen and not hasattr(node, "merge"):
+                if key.value in seen and node.merge is None:  # a merged mapping is seen again, with its overrides
                     raise ConstructorError(None, None, f"duplicate key {key.value!r}: keep one", key.start_mark)
                 seen.add(key.value)
                 key.tag = _TEXT

@@ -32,8 +32,9 @@ class Gate:
         self._single_file = False
         self._cooled_at = self._cool_until = -math.inf
         self._next_cooldown = _FIRST_COOLDOWN
-        # A queue for each workspace; both dicts are in order of turn.
-        self._queues: dict[str, dict[asyncio.Future[Turn], None]] = {}
+        self._paced_until = -math.inf
+        # A queue for each workspace, with the time at which each turn expires; both dicts are in order of turn.
+        self._queues: dict[str, dict[asyncio.Future[Turn], float]] = {}
         self._queued = 0
         self._room_changed = asyncio.Event()
         self._usher: asyncio.Task[None] | None = None
@@ -46,11 +47,11 @@ class Gate:
 
     def least_wait(self, workspace: str, now: float) -> float:
         """The least that a newcomer from this workspace would wait."""
-        if not (self._interval and self._queues):
+        if not self._interval:
             return self.cooldown_left(now)
         rounds = len(self._queues.get(workspace, ())) + 1
         ahead = sum(min(len(queue), rounds) for queue in self._queues.values())
-        return self.cooldown_left(now) + ahead * self._interval
+        return max(self.cooldown_left(now), self._paced_until - now) + ahead * self._interval
 
     def is_crowded(self, workspace: str, now: float) -> bool:
         return self._in_flight + self._queued >= self._room(now) or self.least_wait(workspace, now) > _SHORT_WAIT
@@ -64,7 +65,7 @@ class Gate:
     async def wait_for_turn(self, workspace: str, patience: float, shared: SharedState) -> Turn:
         loop = asyncio.get_running_loop()
         turn: asyncio.Future[Turn] = loop.create_future()
-        self._queues.setdefault(workspace, {})[turn] = None
+        self._queues.setdefault(workspace, {})[turn] = monotonic() + patience
         self._queued += 1
         if self._usher is None or self._usher.done():
             self._usher = loop.create_task(self._grant_turns(shared))
@@ -106,9 +107,13 @@ class Gate:
             self._room_changed.set()
 
     def dismiss_queue(self) -> None:
+        self._end_waits(Turn.DISMISSED, expiring_before=math.inf)
+
+    def _end_waits(self, outcome: Turn, expiring_before: float) -> None:
         for workspace, queue in list(self._queues.items()):
-            for turn in list(queue):
-                self._resolve(workspace, turn, Turn.DISMISSED)
+            for turn, expiry in list(queue.items()):
+                if expiry < expiring_before:
+                    self._resolve(workspace, turn, outcome)
 
     def _room(self, now: float) -> int:
         if now < self._cool_until:
@@ -124,6 +129,9 @@ class Gate:
             if self._in_flight >= self._room(monotonic()):
                 await self._wait_for_room()
             elif self._interval and (wait := await self._take_pace(shared)):
+                self._paced_until = monotonic() + wait
+                if wait > _SHORT_WAIT:  # perhaps for another replica's calls, which nobody here could foresee
+                    self._end_waits(Turn.EXPIRED, expiring_before=self._paced_until)
                 await asyncio.sleep(max(wait, 0.001))
             elif self._queues and self._in_flight < self._room(monotonic()):
                 workspace = next(iter(self._queues))

@@ -17,6 +17,11 @@ def missing(why):
     pytest.skip(why)
 
 
+def slow(why):
+    if not os.environ.get("DECIDE_TEST_EVERYTHING"):
+        pytest.skip(f"{why}: set DECIDE_TEST_EVERYTHING to run it")
+
+
 def program(name):
     debian_postgres = sorted(glob.glob(f"/usr/lib/postgresql/*/bin/{name}"))
     return (debian_postgres and debian_postgres[-1]) or shutil.which(name) or missing(f"{name} is not installed")

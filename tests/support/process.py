@@ -18,6 +18,10 @@ _FORKS.set_forkserver_preload(["gateway.cli", "genai_prices.data", "alembic.comm
 _UNSET = ("TYPESAFE_API_KEY", "OPENROUTER_API_KEY", "OPENAI_API_KEY", "DECIDE_API_KEY")
 
 
+def without_keys():
+    return {name: value for name, value in os.environ.items() if name not in _UNSET}
+
+
 def eventually(condition, seconds=20):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -90,6 +94,13 @@ class Gateway(Command):
         headers = (headers or {}) | ({"authorization": f"Bearer {key}"} if key else {})
         path = "/v1/decide" if "questions" in fields and schema == "next-step" else f"/v1/decide/{schema}"
         return self.post(path, json={"state": state, **fields}, headers=headers)
+
+    def records(self):
+        records, cursor = [], ""
+        while cursor is not None:
+            page = self.get("/v1/decisions", params={"limit": 1000, "cursor": cursor}).json()
+            records, cursor = records + page["items"], page["next"]
+        return records
 
     def samples(self):
         return [it for family in text_string_to_metric_families(self.get("/metrics").text) for it in family.samples]

@@ -9,6 +9,7 @@ from tests.support.process import Command, Gateway
 
 KEY = "key-of-support"
 SCHEMAS = ["next-step@1", "triage@1", "support-desk@1"]
+DOLLAR_A_CALL = {"price": {"input_per_million": 0, "output_per_million": 50_000}}  # every reply has 20 output tokens
 
 
 def connection(upstream, provider="typesafe", **settings):
@@ -25,7 +26,7 @@ class Site:
         self.folder, self.upstream = folder, upstream
         self.config, self.schemas = folder / "gateway.yaml", folder / "schemas"
         self.environment = {"PROVIDER_KEY": fake.KEY, "DECIDE_DATA_DIR": str(folder / "data")}
-        self._started = []
+        self._started, self._stores = [], {}
         shutil.copytree(ROOT / "config" / "schemas", self.schemas)
 
     def configure(self, connections=None, *, others=None, top=None, **support):
@@ -37,15 +38,23 @@ class Site:
             keys = [{"name": "app", "key_file": f"{name}.key", "scopes": ["decide", "records"]}]
             usual = {"keys": keys, "connections": [*connections], "schemas": SCHEMAS, "allow_questions": True}
             workspaces[name] = usual | settings
-        self.config.write_text(json.dumps({"connections": connections, "workspaces": workspaces, **(top or {})}))
+        file = {"connections": connections, "workspaces": workspaces, **self._stores, **(top or {})}
+        self.config.write_text(json.dumps(file))
         return self
+
+    def keep_ledger_in(self, url):
+        self.environment["LEDGER_URL"], self._stores["ledger"] = url, {"url_env": "LEDGER_URL"}
+
+    def share_state_in(self, url):
+        self.environment["REDIS_URL"], self._stores["redis"] = url, {"url_env": "REDIS_URL"}
 
     def serve(self, *arguments, **settings):
         return self.configure(*arguments, **settings).start()
 
     def start(self, *arguments, key=KEY):
-        self._started.append(Gateway(self.folder, arguments or ["--config", self.config], self.environment, key))
-        return self._started[-1]
+        gateway = Gateway(self.folder, arguments or ["--config", self.config], self.environment, key)
+        self._started.append(gateway)
+        return gateway
 
     def launch(self, *arguments):
         self._started.append(Command(self.folder, arguments, self.environment))

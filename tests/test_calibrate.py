@@ -1,0 +1,90 @@
+import json
+import math
+import random
+from statistics import fmean
+
+import pytest
+
+from gateway.evals.thresholds import cuts, guaranteed
+from tests.support import needs
+
+SPAM = {"spam": {"type": "noul", "instructions": "This is spam"}}
+
+
+def recorded(site, rows):
+    """Rows are a state, the recorded probability and the right answer."""
+    path = site.folder / "recorded.jsonl"
+    lines = [
+        {"state": state, "questions": SPAM, "gold": {"spam": gold}, "recorded": {"spam": {"noul": probability}}}
+        for state, probability, gold in rows
+    ]
+    path.write_text("\n".join(map(json.dumps, lines)))
+    return site.launch("calibrate", "--recorded", path, "--json").wait().json()["results"][0]
+
+
+@pytest.mark.parametrize(
+    ("name", "accuracy", "ece", "threshold"),
+    [("recorded_jev_choice_banking77", 0.782, 0.096, None), ("recorded_jev_noul_sms", 0.986, 0.058, 0.5)],
+)
+def test_the_published_figures_are_reproduced(site, name, accuracy, ece, threshold):
+    path = needs.data(f"labelled/{name}.jsonl")
+    report = site.launch("calibrate", "--recorded", path, "--max-error", "0.05", "--json").wait().json()
+    assert (round(report["accuracy"], 3), round(report["ece"], 3)) == (accuracy, ece)
+    assert report["results"][0]["threshold"] == threshold
+
+
+@pytest.mark.parametrize(
+    ("error_at", "size", "useful_share"),
+    [
+        (lambda certainty: 0.4 * (1 - certainty) ** 2, 2000, 0.45),  # 5% is reached at 61% of the traffic
+        (lambda certainty: 0.6 * (1 - certainty) ** 4, 500, 0.4),
+        (lambda certainty: 0.051, 2000, 0),  # every threshold is just too lax, so any offer is a violation
+    ],
+)
+def test_the_guarantee_holds_in_simulation(error_at, size, useful_share):
+    chance, levels, draws = random.Random(6), [step / 100 for step in range(101)], 1000
+    violations, shares = 0, []
+    for _ in range(draws):
+        sample = [(it, chance.random() >= error_at(it)) for it in chance.choices(levels, k=size)]
+        threshold = guaranteed(cuts(sample), 0.05).threshold
+        accepted = [it for it in levels if threshold is not None and it >= threshold]
+        violations += bool(accepted) and fmean(map(error_at, accepted)) > 0.05
+        shares.append(len(accepted) / len(levels))
+    assert violations / draws <= 0.05 + 2 * math.sqrt(0.05 * 0.95 / draws)
+    assert fmean(shares) >= useful_share
+
+
+def test_a_repeated_state_counts_once(site):
+    few = recorded(site, [(number % 10, 0.99, True) for number in range(500)])
+    assert (few["threshold"], few["distinctCases"], few["moreLabelsCouldHelp"]) == (None, 10, True)
+    assert recorded(site, [(number, 0.99, True) for number in range(59)])["errorBound"] == pytest.approx(
+        0.0495, abs=1e-4
+    )
+
+
+def test_ties_stay_together_and_more_labels_may_be_no_use(site):
+    tied = recorded(site, [(number, 1.0, number < 900) for number in range(1000)])
+    assert (tied["threshold"], tied["accepted"], tied["moreLabelsCouldHelp"]) == (None, 1000, False)
+
+
+def test_the_printed_threshold_does_in_the_gateway_what_it_promised(site):
+    rows = [f"refund {number},refund" for number in range(200)] + [f"unclear {number},human" for number in range(50)]
+    (site.folder / "cases.csv").write_text("\n".join(["state,step", *rows]))
+    printed = site.configure().run("calibrate", "next-step", site.folder / "cases.csv").stdout
+    assert "accepts 80% of cases" in printed
+    assert printed.endswith("model: jev-1.14.0\nquestions:\n  step:\n    min_confidence: 0.21\n")
+    schema = site.schemas / "next-step.v1.yaml"
+    tuned = schema.read_text().replace("questions:\n  step:\n", printed.partition("schema file:\n\n")[2])
+    schema.write_text(tuned)
+    gateway = site.start()
+    assert ["step" in gateway.decide(it).json()["unsure"] for it in ("refund", "unclear")] == [False, True]
+
+
+def test_feedback_gives_estimates_and_says_why(site, gateway):
+    assert "no feedback" in site.run("calibrate", "next-step").stderr
+    for state, right in (("refund", "refund"), ("lookup", "lookup"), ("unclear", "human")):
+        gateway.post(f"/v1/decisions/{gateway.decide(state).json()['id']}/feedback", json={"value": {"step": right}})
+    report = site.run("calibrate", "next-step", "--json").json()
+    (finding,) = report["results"]
+    assert (finding["threshold"], finding["errorBound"], report["guaranteed"]) == (0.21, None, False)
+    assert "not a random sample" in report["note"]

@@ -1,0 +1,209 @@
+import asyncio
+import enum
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import msgspec
+import pytest
+
+from decide_client import AsyncClient, Client, DecideError, Question, SchemaMismatch, run_scope
+from decide_client.testing import Stub
+from tests.support.needs import ROOT
+from tests.support.process import eventually
+from tests.support.servers import free_port
+from tests.support.site import KEY
+from tests.support.upstream import HTML, Says
+
+
+@dataclass
+class NextStep:
+    step: Literal["refund", "lookup", "answer", "human"]
+    urgent: bool
+
+
+class Topic(enum.Enum):
+    BILLING = "billing"
+    BUG = "bug"
+    ACCOUNT = "account"
+    OTHER = "other"
+
+
+class Tone(msgspec.Struct):
+    anger: Annotated[int, msgspec.Meta(ge=1, le=3, description="How upset?")]
+    is_leaving: Annotated[bool, "They will leave"] = msgspec.field(name="leaving")
+
+
+class Triage(msgspec.Struct):
+    topic: Annotated[Topic, Question("What about?", options={Topic.BUG: "It is broken"})]
+    tone: Tone
+
+
+@pytest.fixture
+def client(shared_gateway):
+    with Client(shared_gateway.url, KEY) as made:
+        yield made
+
+
+@pytest.mark.parametrize("schema", [None, "triage@1"])
+@pytest.mark.parametrize("transport", ["http", "ag-ui"])
+def test_one_type_decodes_its_own_questions_and_a_pinned_schema(shared_gateway, transport, schema):
+    async def asynchronously():
+        async with AsyncClient(shared_gateway.url, KEY, transport=transport) as client:
+            return await client.decide(Triage, {"text": "bug"}, schema=schema)
+
+    with Client(shared_gateway.url, KEY, transport=transport) as client:
+        decisions = [client.decide(Triage, {"text": "bug"}, schema=schema), asyncio.run(asynchronously())]
+    for decision in decisions:
+        assert decision.value == Triage(Topic.BUG, Tone(3, False))
+        assert (decision.meta.topic.confidence, decision.meta.tone.is_leaving.probability) == (0.88, 0.1)
+        assert decision.meta["tone.anger"].score == 3 and decision.unsure == [] and decision.cost_usd > 0
+
+
+def test_a_type_becomes_questions(client, shared_upstream):
+    client.decide(Triage, "x")
+    assert shared_upstream.calls[0].body["questions"] == {
+        "topic": {
+            "type": "choice",
+            "instructions": "What about?",
+            "criteria": {"billing": None, "bug": "It is broken", "account": None, "other": None},
+        },
+        "tone.anger": {"type": "score", "instructions": "How upset?", "criteria": [f"{n} of 1 to 3" for n in "123"]},
+        "tone.leaving": {"type": "noul", "instructions": "They will leave"},
+    }
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        [("step", Literal["refund", "lookup"]), ("urgent", bool)],  # even though this answer is "refund"
+        [("step", bool), ("urgent", bool)],
+        [("urgent", bool)],
+    ],
+)
+def test_a_type_that_does_not_fit_the_schema_is_a_programming_error(client, fields):
+    with pytest.raises(SchemaMismatch, match="step"):
+        client.try_decide(msgspec.defstruct("Stale", fields), "refund", schema="next-step")
+
+
+def test_other_programming_errors_propagate_before_anything_is_paid(client, shared_upstream):
+    with pytest.raises(TypeError, match="note"):
+        client.try_decide(msgspec.defstruct("Open", [("note", str)]), "x")
+    with pytest.raises(ValueError, match="float"):
+        client.try_decide(NextStep, {"amount": float("nan")})
+    assert not shared_upstream.calls
+
+
+@pytest.mark.parametrize("transport", ["http", "ag-ui"])
+@pytest.mark.parametrize(
+    ("step", "code", "retryable"),
+    [
+        (Says(413), "invalid_request", False),
+        (Says(401), "unauthorized", False),
+        (Says(429, headers={"retry-after": "60"}), "rate_limited", True),
+        (Says(501), "upstream", True),
+        (HTML, "invalid_response", False),
+    ],
+)
+def test_one_error_class_has_the_five_codes(gateway, upstream, transport, step, code, retryable):
+    upstream.otherwise = step
+    with Client(gateway.url, KEY, transport=transport) as client:
+        with pytest.raises(DecideError) as raised:
+            client.decide(NextStep, "x")
+        assert (raised.value.code, raised.value.retryable, raised.value.id[:4]) == (code, retryable, "dec_")
+        assert client.try_decide(NextStep, "x") is None
+
+
+def test_try_decide_is_none_when_unsure_or_unreachable(client):
+    assert client.try_decide(NextStep, "human").value == NextStep("human", False)
+    assert client.try_decide(NextStep, "human, unclear") is None
+    assert Client(f"http://127.0.0.1:{free_port()}").try_decide(NextStep, "human") is None
+
+
+def test_cancellation_propagates(gateway, upstream):
+    async def cancel():
+        async with AsyncClient(gateway.url, KEY) as client:
+            asking = asyncio.create_task(client.try_decide(NextStep, "x"))
+            await asyncio.to_thread(eventually, lambda: upstream.calls)
+            asking.cancel()
+            await asking
+
+    upstream.open.clear()
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(cancel())
+
+
+@pytest.mark.parametrize(
+    ("ending", "reason", "retryable"),
+    [
+        ('data: {"type": "RUN_FINISHED"}\r\n\r\n', "missing_result", False),
+        ('data: {"type": "RUN_FINISHED", "outcome": {"type": "cancelled"}}\n\n', "cancelled", False),
+        ('data: {"type": "RUN_FINISHED", "outcome": {"type": "interrupt"}}\n\n', "interrupted", False),
+        ('data: {"type": "RUN_FINISHED", "result": {"kind": "other"}}\n\n', "malformed", False),
+        ('data: {"type": "RUN_ERROR", "code": "boom", "message": "x"}\n\n', "boom", False),
+        ('data: {"type": "RUN_FINI', "cut_short", True),
+        ("", "cut_short", True),
+    ],
+)
+def test_ag_ui_runs_that_end_badly(upstream, ending, reason, retryable):
+    upstream.otherwise = Says(200, 'data: {"type": "RUN_STARTED"}\n\n' + ending)
+    with pytest.raises(DecideError) as raised:
+        Client(upstream.url, transport="ag-ui").decide(NextStep, "x")
+    assert (raised.value.reason, raised.value.retryable) == (reason, retryable)
+
+
+def test_a_run_its_feedback_and_its_trace(client):
+    with run_scope("ticket/42 é?") as run:
+        decision = client.decide(Triage, "billing")
+        route = client.route(["delivery"], schema="support-desk")
+    client.decide(NextStep, "outside the run")
+    client.feedback(decision, Triage(Topic.ACCOUNT, Tone(1, True)))
+    client.feedback(route, {"branch": "other"})
+    trace = client.trace(run)
+    assert [step.feedback["value"] for step in trace.steps] == [
+        {"topic": "account", "tone": {"anger": 1, "leaving": True}},
+        {"branch": "other"},
+    ]
+    assert trace.cost_usd == pytest.approx(decision.cost_usd + route.cost_usd)
+
+
+def test_a_persons_reply_is_taken_by_name_or_number(client):
+    route = client.route(["unclear"], branches=["Sales", "tech support"], default="x", on_low_confidence="ask_human")
+    replies = [" sales\n", "TECH  support", 2, " 1. ", "3", "0", "", "sal"]
+    assert [route.resolve(it) for it in replies] == ["Sales", "tech support", "tech support", "Sales", *[None] * 4]
+
+
+def test_tools(client):
+    assert client.tools("openai")[0]["function"]["name"] == "decide"
+    assert client.call_tool("decide", {"context": "urgent", "question": "Hurry"}) == {"probability": 0.95}
+
+
+def test_the_stub():
+    stub, triage = Stub(), Triage(Topic.BUG, Tone(2, False))
+    stub.answer(triage)
+    stub.answer(triage, unsure=["topic"])
+    stub.fail("rate_limited")
+    stub.ask_human(["a", "b"])
+    client = stub.client()
+    with run_scope("r"):
+        assert asyncio.run(stub.async_client().decide(Triage, "x")).value == triage
+    assert client.try_decide(Triage, "x") is client.try_decide(Triage, "x") is None
+    assert client.route(["x"], schema="desk").resolve("2") == "b"
+    assert (stub.requests[0].body["state"], stub.requests[0].run_id) == ("x", "r")
+    with pytest.raises(AssertionError, match="no reply queued"):
+        client.try_decide(Triage, "x")
+
+
+def test_a_type_checker_sees_the_callers_type(tmp_path):
+    program = (
+        "from dataclasses import dataclass\nfrom decide_client import Client\n"
+        "@dataclass\nclass Reply:\n    spam: bool\n"
+        "reveal_type(Client().decide(Reply, 'x').value.spam)\nClient().decide(Reply, 'x').value.ham\n"
+    )
+    (tmp_path / "app.py").write_text(program)
+    command = [sys.executable, "-m", "mypy", "--output=json", "--cache-dir=/dev/null", "app.py"]
+    checked = subprocess.run(command, cwd=tmp_path, env={"MYPYPATH": str(ROOT / "client")}, stdout=subprocess.PIPE)
+    revealed, mistake = (json.loads(line)["message"] for line in checked.stdout.splitlines())
+    assert revealed.endswith('bool"') and 'no attribute "ham"' in mistake

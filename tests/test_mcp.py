@@ -1,0 +1,83 @@
+"""The official MCP client against the gateway, by every transport."""
+
+import asyncio
+import json
+import sys
+from contextlib import asynccontextmanager
+
+import httpx2
+import mcp
+import pytest
+from mcp.client.streamable_http import streamable_http_client
+
+from tests.support.site import KEY
+from tests.support.upstream import Says
+
+
+@asynccontextmanager
+async def over_http(gateway, key=KEY, **options):
+    async with (
+        httpx2.AsyncClient(headers={"authorization": f"Bearer {key}"}) as http,
+        mcp.Client(streamable_http_client(f"{gateway.url}/mcp", http_client=http), **options) as client,
+    ):
+        yield client
+
+
+def over_stdio(site, *arguments):
+    command = ["-m", "gateway", "mcp", *map(str, arguments)]
+    environment = site.environment | {"DECIDE_API_KEY": KEY}
+    return mcp.Client(mcp.StdioServerParameters(command=sys.executable, args=command, env=environment))
+
+
+@pytest.mark.parametrize("transport", ["newest", "older", "stdio", "stdio to a url"])
+def test_listing_and_calling(site, upstream, transport):
+    site.configure()
+    connect = {
+        "newest": lambda: over_http(site.start()),
+        "older": lambda: over_http(site.start(), mode="legacy"),
+        "stdio": lambda: over_stdio(site, "--config", site.config),
+        "stdio to a url": lambda: over_stdio(site, "--url", site.start().url),
+    }[transport]
+
+    async def session():
+        async with connect() as client:
+            assert client.protocol_version == ("2025-11-25" if transport == "older" else "2026-07-28")
+            tools = (await client.list_tools()).tools
+            free = await client.call_tool("decide", {"context": "urgent", "question": "Hurry"}, meta={"runId": "r/1"})
+            pinned = await client.call_tool("decide_next-step", {"context": "human"}, meta={"runId": "r/1"})
+            wrong = await client.call_tool("decide", {"text": "x"})
+            upstream.otherwise = Says(501, {"detail": "the provider's own words"})
+            return tools, free, pinned, wrong, await client.call_tool("decide_triage", {"context": "x"})
+
+    tools, free, pinned, wrong, failed = asyncio.run(session())
+    assert [tool.name for tool in tools] == ["decide", "decide_next-step", "decide_triage"]
+    assert free.structured_content == json.loads(free.content[0].text) == {"probability": 0.95}
+    assert pinned.structured_content["value"] == {"step": "human", "urgent": False}
+    assert wrong.is_error and "Call decide again" in wrong.content[0].text
+    assert failed.is_error and "own words" not in failed.content[0].text
+    steps = site.run("trace", "r/1", "--json").json()["steps"]
+    assert [(it["id"], it["costUsd"]) for it in steps] == [(it.meta["id"], it.meta["costUsd"]) for it in (free, pinned)]
+
+
+def test_each_caller_has_its_own_tools(site):
+    gateway = site.serve(others={"pinned": {"allow_questions": False, "schemas": ["triage@1"]}})
+
+    async def session(key):
+        async with over_http(gateway, key) as client:
+            called = await client.call_tool("decide_next-step", {"context": "x"})
+            return len((await client.list_tools()).tools), called.is_error
+
+    async def together():
+        return await asyncio.gather(session(KEY), session("key-of-pinned"))
+
+    assert asyncio.run(together()) == [(3, False), (1, True)]
+    assert gateway.post("/mcp", json={}, headers={"authorization": "Bearer wrong"}).status_code == 401
+
+
+def test_stdio_says_what_is_wrong_before_it_serves(site):
+    gateway = site.serve()
+    site.environment["DECIDE_API_KEY"] = "wrong"
+    for refused in (site.run("mcp"), site.run("mcp", "--url", gateway.url)):
+        assert (refused.code, refused.stdout) == (1, "") and "DECIDE_API_KEY" in refused.stderr
+    gateway.kill()
+    assert "No gateway answers" in site.run("mcp", "--url", gateway.url).stderr
