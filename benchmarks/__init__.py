@@ -1,0 +1,1 @@
+"""Measurements on loopback, for Linux. docs/benchmarks.md has the method and the figures."""

@@ -1,0 +1,44 @@
+"""Taking a measurement that checks itself, and printing figures as Markdown."""
+
+import asyncio
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from benchmarks.callers import Job, closed_loop
+from benchmarks.gateways import Running
+from benchmarks.upstream import Upstream
+
+
+class Throughput(NamedTuple):
+    per_second: float
+    cpu_us: float  # for each request
+
+
+async def throughput(
+    gateway: Running, upstream: Upstream, jobs: Iterator[Job], seconds: float, *, callers: int = 64, cached: bool = False
+) -> Throughput:
+    cpu, calls = gateway.cpu_seconds(), upstream.calls
+    tally = await closed_loop(gateway.port, jobs, callers, seconds)
+    await asyncio.sleep(0.5)  # what a gateway writes after it has answered is its work too
+    expected = 0 if cached else tally.answered
+    if tally.failed or upstream.calls - calls != expected:
+        raise SystemExit(f"Statuses {dict(tally.statuses)}, and {upstream.calls - calls} upstream calls for {expected}.")
+    return Throughput(tally.answered / tally.seconds, (gateway.cpu_seconds() - cpu) / tally.answered * 1e6)
+
+
+def percentile(values: Iterable[float], share: float) -> float:
+    ordered = sorted(values)
+    return ordered[int(share * (len(ordered) - 1))]
+
+
+def print_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    names = list(headings)
+    for row in (names, ["---"] * len(names), *rows):
+        print("|", " | ".join(map(_cell, row)), "|")
+    print(flush=True)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.1f}" if abs(value) >= 10 else f"{value:.2f}"
+    return f"{value:,}" if isinstance(value, int) else str(value)
