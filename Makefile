@@ -1,6 +1,6 @@
 PYTHON ?= python3
 # jev-fuse, one of the benchmark's peers, needs Python 3.12 or later.
-PEER_PYTHON ?= $(PYTHON)
+JEV_FUSE_PYTHON ?= $(PYTHON)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PEERS := .peers/rlcd-gateway/installed .peers/jev-fuse/installed .peers/litellm/installed
@@ -40,6 +40,6 @@ lock:
 	@touch $@
 
 .peers/%/installed: benchmarks/requirements/%.txt
-	$(PEER_PYTHON) -m venv --clear $(@D)
+	$(if $(filter jev-fuse,$*),$(JEV_FUSE_PYTHON),$(PYTHON)) -m venv --clear $(@D)
 	$(@D)/bin/python -m pip install --quiet --requirement $<
 	@touch $@

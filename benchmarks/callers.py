@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import random
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any, NamedTuple
@@ -89,9 +89,7 @@ class Caller(asyncio.Protocol):
             self._status.set_result(0)
 
 
-async def closed_loop(
-    port: int, jobs: Iterator[Job], callers: int, seconds: float, pause: Callable[[], float] | None = None
-) -> Tally:
+async def closed_loop(port: int, jobs: Iterator[Job], callers: int, seconds: float, pause: float = 0) -> Tally:
     """Each caller asks again as soon as it is answered, or after `pause`, until the time or the jobs run out."""
     tally, sockets = Tally(), [await Caller.connect(port) for _ in range(callers)]
     started = monotonic()
@@ -100,7 +98,7 @@ async def closed_loop(
         while monotonic() < started + seconds and (job := next(jobs, None)):
             await caller.ask(job, tally)
             if pause:
-                await asyncio.sleep(pause())
+                await asyncio.sleep(pause)
         caller.transport.close()
 
     async with asyncio.timeout(seconds + 60):

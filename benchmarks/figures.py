@@ -15,15 +15,32 @@ class Throughput(NamedTuple):
 
 
 async def throughput(
-    gateway: Running, upstream: Upstream, jobs: Iterator[Job], seconds: float, *, callers: int = 64, cached: bool = False
+    gateway: Running,
+    upstream: Upstream,
+    jobs: Iterator[Job],
+    seconds: float,
+    *,
+    callers: int = 64,
+    cached: bool = False,
 ) -> Throughput:
     cpu, calls = gateway.cpu_seconds(), upstream.calls
     tally = await closed_loop(gateway.port, jobs, callers, seconds)
-    await asyncio.sleep(0.5)  # what a gateway writes after it has answered is its work too
+    await _until_idle(gateway)
     expected = 0 if cached else tally.answered
     if tally.failed or upstream.calls - calls != expected:
-        raise SystemExit(f"Statuses {dict(tally.statuses)}, and {upstream.calls - calls} upstream calls for {expected}.")
+        raise SystemExit(
+            f"Statuses {dict(tally.statuses)}, and {upstream.calls - calls} upstream calls for {expected}."
+        )
     return Throughput(tally.answered / tally.seconds, (gateway.cpu_seconds() - cpu) / tally.answered * 1e6)
+
+
+async def _until_idle(gateway: Running) -> None:
+    """What a gateway writes or counts after it has answered is its work too."""
+    for _ in range(20):
+        before = gateway.cpu_seconds()
+        await asyncio.sleep(0.3)
+        if gateway.cpu_seconds() - before < 0.03:
+            return
 
 
 def percentile(values: Iterable[float], share: float) -> float:

@@ -58,7 +58,7 @@ class Running:
 async def running(recipe: Recipe) -> AsyncIterator[Running]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory() as name, Path(name, "log").open("wb") as log:
+    with tempfile.TemporaryDirectory() as name, Path(name, "log").open("w+b") as log:  # noqa: ASYNC230
         command, variables = recipe(Path(name), port)
         environment, started = {"PATH": os.environ["PATH"], "HOME": name, **variables}, monotonic()
         process = await asyncio.create_subprocess_exec(
@@ -67,7 +67,8 @@ async def running(recipe: Recipe) -> AsyncIterator[Running]:
         try:
             while not await _answers(port):
                 if process.returncode is not None or monotonic() > started + 120:
-                    raise SystemExit(f"{command[0]} does not answer:\n{Path(log.name).read_text()[-2000:]}")  # noqa: ASYNC240
+                    log.seek(0)
+                    raise SystemExit(f"{command[0]} does not answer:\n{log.read()[-2000:].decode(errors='replace')}")
                 await asyncio.sleep(0.02)
             yield Running(process.pid, port, Path(name), monotonic() - started)
         finally:
@@ -92,19 +93,22 @@ def connection(upstream: Upstream, **settings: Any) -> dict[str, Any]:
     return {"provider": "typesafe", "base_url": upstream.url, "api_key_env": "PROVIDER_KEY", **settings}
 
 
-def ours(*connections: dict[str, Any], workspaces: int = 1, variables: dict[str, str] | None = None) -> Recipe:
+def ours(
+    *connections: dict[str, Any], workspaces: int = 1, ledger: str = "", variables: dict[str, str] | None = None
+) -> Recipe:
     """As it is deployed: keys, answer checks, cache, cost, metrics, the log and the SQLite ledger are all on."""
     named = {f"connection-{number}": it for number, it in enumerate(connections)}
 
     def workspace(number: int) -> dict[str, Any]:
         digest = hashlib.sha256(f"sk-benchmark-{number}".encode()).hexdigest()
-        return {"keys": [{"name": "app", "sha256": digest}], "connections": [*named], "allow_questions": True}
+        key = {"name": "app", "sha256": digest, "scopes": ["decide", "records"]}
+        return {"keys": [key], "connections": [*named], "allow_questions": True}
 
     def launch(folder: Path, port: int) -> Launch:
         config = {"connections": named, "workspaces": {f"team-{it}": workspace(it) for it in range(workspaces)}}
-        (folder / "gateway.yaml").write_text(json.dumps(config))
+        (folder / "gateway.yaml").write_text(json.dumps(config | ({"ledger": {"url_env": "LEDGER"}} if ledger else {})))
         command = [sys.executable, "-m", "gateway", "serve", "--config", "gateway.yaml", "--port", port]
-        return command, {"PROVIDER_KEY": KEY, "DECIDE_DATA_DIR": str(folder), **(variables or {})}
+        return command, {**(variables or {}), "PROVIDER_KEY": KEY, "DECIDE_DATA_DIR": str(folder), "LEDGER": ledger}
 
     return launch
 
@@ -123,7 +127,10 @@ def rlcd_gateway(upstream: Upstream) -> Recipe:
             "sections": {
                 "resilience": {"openrouter_catalog": False},  # or it would fetch one
                 "adapters": {"openai_base_url": f"{url}/v1", "chatgpt_base_url": url},
-                "decisions": {"default_backend": "jev", "backends": {"jev": {"base_url": url, "auth": "key", "token": KEY}}},
+                "decisions": {
+                    "default_backend": "jev",
+                    "backends": {"jev": {"base_url": url, "auth": "key", "token": KEY}},
+                },
             },
         }
         (folder / "config.json").write_text(json.dumps(config))

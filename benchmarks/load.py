@@ -13,7 +13,9 @@ async def measure(callers: int, upstream_ms: int, seconds: float) -> None:
     upstream = await Upstream(upstream_ms / 1000).start()
     async with running(ours(connection(upstream))) as gateway:
         result = await throughput(gateway, upstream, distinct_messages(), seconds, callers=callers)
-        print_table(("callers", "decisions/s", "CPU µs each", "peak MB"), [(callers, *result, gateway.peak_memory_mb())])
+        print_table(
+            ("callers", "decisions/s", "CPU µs each", "peak MB"), [(callers, *result, gateway.peak_memory_mb())]
+        )
 
 
 @click.command(help=__doc__)

@@ -66,7 +66,9 @@ async def _measure_latency(started: dict[str, Running], upstream: Upstream, seco
         tally = await open_loop(gateway.port, distinct_messages(), capacity[name] / 2, seconds)
         if tally.failed:
             raise SystemExit(f"{name} answered {dict(tally.statuses)}.")
-        series = {name: tally.latencies} | ({LESS_THE_LEDGER: _less_ledger_wait(gateway, tally)} if name == OURS else {})
+        series = {name: tally.latencies} | (
+            {LESS_THE_LEDGER: _less_ledger_wait(gateway, tally)} if name == OURS else {}
+        )
         for label, latencies in series.items():
             figures[label, "load"].append(capacity[name] / 2)
             for measure, share in (("p50", 0.5), ("p99", 0.99)):

@@ -58,4 +58,6 @@ def reply_body(request: bytes) -> bytes:
         "noul": {"type": "noul", "noul": 0.1},
     }
     answers = {name: by_type[question["type"]] for name, question in asked["questions"].items()}
-    return msgspec.json.encode({"model": MODEL, "answers": answers, "usage": {"input_tokens": 400, "output_tokens": 20}})
+    return msgspec.json.encode(
+        {"model": MODEL, "answers": answers, "usage": {"input_tokens": 400, "output_tokens": 20}}
+    )

@@ -17,11 +17,13 @@ from gateway.api.browsers import is_loopback
 from gateway.config import Config, ConfigError, Source, load
 from gateway.config.files import Files
 from gateway.core.log import make_log
+from gateway.one_write import OneWriteProtocol
 from gateway.reload import Reloader
 from gateway.service import Service
 
 _LAME_DUCK_SECONDS = 1  # time for a load balancer to see /readyz fail, while requests are still served
 _BACKLOG = 4096
+_OBJECTS_PER_COLLECTION = 20_000  # more than a busy moment's decisions hold, so that they end before one visits them
 
 
 class _Server(uvicorn.Server):
@@ -29,7 +31,7 @@ class _Server(uvicorn.Server):
         super().__init__(
             uvicorn.Config(
                 create_app(service),
-                http="httptools",
+                http=OneWriteProtocol,
                 ws="none",
                 lifespan="off",
                 log_config=None,
@@ -63,6 +65,7 @@ async def serve(source: Source, host: str, port: int, announce: Callable[[Config
             service.run_in_background(reloader.watch())
             asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, reloader.ask)
             gc.freeze()  # what is loaded by now stays, so collections need not visit it
+            gc.set_threshold(_OBJECTS_PER_COLLECTION)
             listener.listen(_BACKLOG)
             announce(config, listener.getsockname()[1])
             await server.serve([listener])

@@ -93,7 +93,8 @@ def test_an_interrupted_run_does_not_pay_again(site, upstream):
 @pytest.mark.parametrize(
     "saved",
     [
-        "\ufeffState;STEP;Urgent\r\nurgent refund;Refund;TRUE\r\n;;\r\nlookup, please;LOOKUP;no\r\nhuman;answer;0\r\n\r\n",
+        "\ufeffState;STEP;Urgent\r\nurgent refund;Refund;TRUE\r\n;;\r\n"
+        "lookup, please;LOOKUP;no\r\nhuman;answer;0\r\n\r\n",
         "Tickets, March\n\nurgent\tnotes\tstate\tstep\nyes\tok\turgent refund\trefund\nN\t\tlookup, please\t lookup \n"
         "false\t\thuman\tanswer",
         '{"state": "urgent refund", "gold": {"step": "refund", "urgent": "yes"}}\r\n\r\n'

@@ -6,13 +6,14 @@ import litestar
 from litestar import HttpMethod, Litestar
 from litestar.exceptions import HTTPException
 from litestar.handlers import HTTPRouteHandler
-from litestar.types import ASGIApp, HTTPScope, Receive, Scope, Send
+from litestar.types import HTTPScope, Receive, Scope, Send
 
 from gateway.api import ag_ui, decide, ops, records, route, schemas, systemone, tools
 from gateway.api.browsers import allow_origin, require_loopback
 from gateway.api.docs import docs_endpoints
 from gateway.api.exchange import Endpoint, Exchange, Response, error_response
 from gateway.api.mcp import McpOverHttp
+from gateway.api.questions import QuestionReaders
 from gateway.core.errors import GatewayError, Reason, internal, malformed
 from gateway.core.redaction import crash_site
 from gateway.service import Service
@@ -22,17 +23,18 @@ def create_app(service: Service) -> Litestar:
     ways_in = (decide, schemas, systemone, tools, route, ag_ui, records, ops)
     endpoints = [*(endpoint for module in ways_in for endpoint in module.ENDPOINTS), McpOverHttp().endpoint]
     service.metrics.registry.register(ops.Gauges(service))
+    questions = QuestionReaders()
     return Litestar(
-        [_mount(endpoint, service) for endpoint in (*endpoints, *docs_endpoints(endpoints))],
+        [_mount(endpoint, service, questions) for endpoint in (*endpoints, *docs_endpoints(endpoints))],
         exception_handlers={HTTPException: _unrouted},
         openapi_config=None,
         logging_config=None,
     )
 
 
-def _mount(endpoint: Endpoint, service: Service) -> HTTPRouteHandler:
+def _mount(endpoint: Endpoint, service: Service, questions: QuestionReaders) -> HTTPRouteHandler:
     async def respond(scope: Scope, receive: Receive, send: Send) -> None:
-        exchange = Exchange(service, cast(HTTPScope, scope), receive, send)
+        exchange = Exchange(service, questions, cast(HTTPScope, scope), receive, send)
         try:
             response = _turned_back(exchange, endpoint) or await endpoint.handle(exchange)
         except GatewayError as error:
@@ -43,12 +45,13 @@ def _mount(endpoint: Endpoint, service: Service) -> HTTPRouteHandler:
         if response is not None:
             await response.send(exchange.send)
 
-    async def handler() -> ASGIApp:
-        return respond
+    async def unreached() -> None: ...
 
     # A run's id is the caller's own, and may hold slashes.
     path = endpoint.path.replace("}", ":str}").replace("{run:str}", "{run:path}")
-    return litestar.route(path, http_method=list(HttpMethod))(handler)
+    # As the route's middleware, `respond` answers before Litestar builds a request for its handler.
+    # Litestar's plain ASGI routes would do the same, but cannot take path parameters.
+    return litestar.route(path, http_method=list(HttpMethod), middleware=[lambda app: respond])(unreached)
 
 
 def _turned_back(exchange: Exchange, endpoint: Endpoint) -> Response | None:

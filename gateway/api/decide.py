@@ -1,15 +1,12 @@
 """The decide API, in Hashbrown's decision format."""
 
-from typing import Any
-
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 from gateway.api.exchange import Endpoint, Exchange, Response, error_response, json_response
-from gateway.api.questions import decode_questions
 from gateway.core.decision import Ask
 from gateway.core.json_text import compact_state, decode
-from gateway.core.question_format import Threshold, WrittenQuestion, read_questions
+from gateway.core.question_format import Threshold, WrittenQuestion
 from gateway.core.records import DecisionAnswer
 from gateway.core.workspace import Workspace
 
@@ -38,7 +35,6 @@ class _Body(PinnedDecideRequest, kw_only=True):
 
 
 _BODY = Decoder(_Body)
-_QUESTION: Decoder[Any] = Decoder(WrittenQuestion)
 
 
 def to_ask(exchange: Exchange, workspace: Workspace, text: bytes | Raw, what: str = "The body") -> Ask:
@@ -49,7 +45,7 @@ def to_ask(exchange: Exchange, workspace: Workspace, text: bytes | Raw, what: st
     return Ask(
         state=compact_state(body.state),
         schema=schema,
-        questions=None if schema else read_questions(decode_questions(bytes(body.questions), _QUESTION, most)),
+        questions=None if schema else exchange.questions.decide.read(bytes(body.questions), most),
         model=body.model,
         min_confidence=body.min_confidence,
         long_context=body.options is not None and body.options.long_context,

@@ -13,6 +13,7 @@ from litestar.types import HTTPScope, Receive, Send
 from msgspec import Struct
 
 from gateway.api.body import read_body
+from gateway.api.questions import QuestionReaders
 from gateway.core.decision import Ask, CacheUse, Decision
 from gateway.core.errors import GatewayError
 from gateway.core.money import usd_text
@@ -36,10 +37,13 @@ class Response(Struct):
 
 
 class Exchange:
-    __slots__ = ("config", "headers", "receive", "scope", "send", "service")
+    __slots__ = ("config", "headers", "questions", "receive", "scope", "send", "service")
 
-    def __init__(self, service: Service, scope: HTTPScope, receive: Receive, send: Send) -> None:
+    def __init__(
+        self, service: Service, questions: QuestionReaders, scope: HTTPScope, receive: Receive, send: Send
+    ) -> None:
         self.service = service
+        self.questions = questions
         self.config = service.config  # one request sees one config, whatever is reloaded meanwhile
         self.scope = scope
         self.receive = receive

@@ -1,23 +1,49 @@
 """Reading a request's `questions`, one by one so that an error can name the question."""
 
-from typing import TypeVar
+from collections.abc import Callable
+from typing import Any
 
+from cachetools import FIFOCache
 from msgspec import Raw
 from msgspec.json import Decoder
 
 from gateway.core.errors import malformed, quoted
 from gateway.core.json_text import check_nesting, decode
-
-Q = TypeVar("Q")
+from gateway.core.question_format import WrittenQuestion, read_questions
+from gateway.core.questions import QuestionSet
+from providers import Question
 
 _BY_NAME = Decoder(dict[str, Raw])
+_REMEMBERED_BYTES = 512 * 1024
 
 
-def decode_questions(text: bytes, question: Decoder[Q], most: int) -> dict[str, Q]:
-    if not text:
-        raise malformed("`questions` is missing: send some, or post to a pinned schema's route.")
-    check_nesting(text, "A question", enclosing=2)
-    by_name = decode(_BY_NAME, text, "`questions`")
-    if len(by_name) > most:
-        raise malformed(f"`questions` has {len(by_name)} entries: send at most {most}.")
-    return {name: decode(question, raw, f"Question {quoted(name)}") for name, raw in by_name.items()}
+class QuestionReader:
+    """Callers send the same few sets again and again, so each is checked, encoded and hashed once."""
+
+    def __init__(self, kind: Any, to_set: Callable[[dict[str, Any]], QuestionSet]) -> None:
+        self._question = Decoder(kind)
+        self._to_set = to_set
+        self._known: FIFOCache[bytes, tuple[QuestionSet, int]] = FIFOCache(_REMEMBERED_BYTES, lambda it: it[1])
+
+    def read(self, text: bytes, most: int) -> QuestionSet:
+        if (known := self._known.get(text)) and len(known[0].questions) <= most:
+            return known[0]
+        questions = self._to_set(self._decode(text, most))
+        if len(text) <= _REMEMBERED_BYTES // 8:
+            self._known[text] = questions, len(text)
+        return questions
+
+    def _decode(self, text: bytes, most: int) -> dict[str, Any]:
+        if not text:
+            raise malformed("`questions` is missing: send some, or post to a pinned schema's route.")
+        check_nesting(text, "A question", enclosing=2)
+        by_name = decode(_BY_NAME, text, "`questions`")
+        if len(by_name) > most:
+            raise malformed(f"`questions` has {len(by_name)} entries: send at most {most}.")
+        return {name: decode(self._question, raw, f"Question {quoted(name)}") for name, raw in by_name.items()}
+
+
+class QuestionReaders:
+    def __init__(self) -> None:
+        self.decide = QuestionReader(WrittenQuestion, read_questions)
+        self.systemone = QuestionReader(Question, QuestionSet)

@@ -1,7 +1,5 @@
 """The drop-in route: TypeSafe's own format, so that its SDKs work by setting one variable."""
 
-from typing import Any
-
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 from msgspec.structs import replace
@@ -9,11 +7,9 @@ from msgspec.structs import replace
 from gateway.api.body import too_large
 from gateway.api.exchange import Endpoint, Exchange, Response, error_response, json_response
 from gateway.api.images import Asset, read_images, split_multipart
-from gateway.api.questions import decode_questions
 from gateway.core.decision import Ask, Decision
 from gateway.core.errors import GatewayError, Reason, malformed
 from gateway.core.json_text import compact_state, decode
-from gateway.core.questions import QuestionSet
 from gateway.core.records import Caveat
 from gateway.core.workspace import Workspace
 from providers import Answer, Box, Question, Score, ScoreAnswer, jev
@@ -70,7 +66,6 @@ class ModelList(Struct):
 
 
 _BODY = Decoder(_Body)
-_QUESTION: Decoder[Any] = Decoder(Question)
 
 
 async def systemone(exchange: Exchange) -> Response:
@@ -99,7 +94,7 @@ async def _read(exchange: Exchange) -> Ask:
     if len(body.state) + len(body.questions) > limits.body_bytes:  # the larger limit is for images alone
         raise too_large(limits.body_bytes)
     state = compact_state(body.state)
-    questions = QuestionSet(decode_questions(bytes(body.questions), _QUESTION, limits.questions))
+    questions = exchange.questions.systemone.read(bytes(body.questions), limits.questions)
     if (body.assets or parts) and not with_images:
         raise malformed("Images need the header `TypeSafe-Danger-Zone-Images: true`.")
     if not body.assets and any(isinstance(question, Box) for question in questions.questions.values()):

@@ -1,6 +1,6 @@
 """One decision as it passes through the pipeline: what was asked, and all that became of it."""
 
-import secrets
+import random
 import time
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -113,7 +113,7 @@ class Decision(Struct, kw_only=True):
     @classmethod
     def begin(cls, api: str) -> "Decision":
         now = time.time_ns() // 1000
-        return cls(api=api, id=f"{id_prefix(now)}{secrets.token_hex(6)}", time_us=now)
+        return cls(api=api, id=f"{id_prefix(now)}{random.getrandbits(48):012x}", time_us=now)
 
     def add_attempt(self, attempt: Attempt) -> None:
         self.attempts.append(attempt)

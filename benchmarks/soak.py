@@ -1,0 +1,50 @@
+"""Memory under a long load of distinct states, with callers who leave and a provider that fails."""
+
+import asyncio
+import itertools
+
+import click
+import uvloop
+
+from benchmarks import workload
+from benchmarks.callers import Caller, closed_loop, distinct_messages
+from benchmarks.figures import print_table
+from benchmarks.gateways import connection, ours, running
+from benchmarks.upstream import FAULTS, Upstream
+
+
+async def _keep_leaving(port: int) -> None:
+    for job in distinct_messages():
+        caller = await Caller.connect(port)
+        caller.send(workload.request_body(job.state))
+        await asyncio.sleep(0.01)
+        caller.transport.abort()
+
+
+async def _keep_failing(upstream: Upstream) -> None:
+    """Each fault in turn: first for one call in fifty, and then briefly for all."""
+    for upstream.fault in itertools.cycle([*FAULTS, "hung"]):
+        for upstream.fault_share, seconds in ((0.02, 9), (1.0, 1)):
+            await asyncio.sleep(seconds)
+
+
+async def measure(minutes: int) -> None:
+    first, second, rows = await Upstream(0.02).start(), await Upstream(0.02).start(), []
+    async with running(ours(connection(first), connection(second))) as gateway:
+        troubles = [asyncio.create_task(it) for it in (_keep_leaving(gateway.port), _keep_failing(first))]
+        for minute in range(1, minutes + 1):
+            tally = await closed_loop(gateway.port, distinct_messages(), 64, 60)
+            rows.append((minute, tally.answered, tally.failed, gateway.memory_mb(), gateway.peak_memory_mb()))
+        for trouble in troubles:
+            trouble.cancel()
+    print_table(("minute", "answered", "errors", "memory MB", "peak MB"), rows)
+
+
+@click.command(help=__doc__)
+@click.option("--minutes", default=10)
+def main(minutes: int) -> None:
+    uvloop.run(measure(minutes))
+
+
+if __name__ == "__main__":
+    main()
