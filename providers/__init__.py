@@ -1,6 +1,7 @@
 """What a provider plugin is written against. Every other name in this package may change."""
 
 from providers.answers import Answer, BoxAnswer, ChoiceAnswer, Edges, Refusal, Reply, ScoreAnswer, Usage, YesNoAnswer
+from providers.confidence import with_standard_confidence
 from providers.errors import Fault, ProviderError, SettingsError
 from providers.http import HttpProvider, HttpReply
 from providers.provider import Provider, Settings
@@ -31,4 +32,5 @@ __all__ = [
     "YesNo",
     "YesNoAnswer",
     "as_text",
+    "with_standard_confidence",
 ]

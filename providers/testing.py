@@ -145,7 +145,7 @@ class HttpProviderContract(ProviderContract):
         (sent,) = host.received
         for expected in (_KEY, _STATE, "12345678901234567890123", "Something is damaged", "Invoices", "furious"):
             assert expected in sent
-        assert sent.index("zebra") < sent.index("apple") and sent.index("transport") < sent.index("accounts")
+        assert sent.index("zebra") < sent.index("apple") and sent.index("Parcels") < sent.index("Invoices")
 
     def test_sends_an_image_or_says_that_it_cannot(self, provider: Provider, host: Host) -> None:
         request = _request({"<image>": Image("png", b"abc")})

@@ -125,7 +125,7 @@ class Calls:
             "GET" if body is None else "POST",
             self._url + path,
             headers={name.encode(): value.encode() for name, value in wanted.items() if value},
-            content=None if body is None else msgspec.json.encode(body),
+            content=None if body is None else msgspec.json.encode(body, enc_hook=_plain_text),
             extensions={"timeout": self._timeout},
         )
 
@@ -145,9 +145,16 @@ def _read(response: httpx.Response, kind: type[T]) -> T:
 
 def _finite(state: object) -> object:
     """msgspec would write NaN and Infinity as null, and the model would be asked about another state."""
-    plain = msgspec.to_builtins(state, str_keys=True)
+    plain = msgspec.to_builtins(state, str_keys=True, enc_hook=_plain_text)
     json.dumps(plain, allow_nan=False)
     return plain
+
+
+def _plain_text(value: object) -> str:
+    """msgspec refuses subclasses of str, such as the `text` of a LangChain message."""
+    if isinstance(value, str):
+        return str.__str__(value)
+    raise TypeError(f"A {type(value).__name__} cannot be sent as JSON.")
 
 
 def _message(message: object) -> object:
