@@ -2,7 +2,7 @@
 
     pip install "./client[langgraph]"
     python examples/support_agent.py "I was charged twice and I want a refund"
-    python examples/support_agent.py "The parcel or the invoice, one of them is wrong"
+    python examples/support_agent.py "About my order"
 
 A decision router picks the desk, and asks you when it is unsure. The agent then consults a decide tool.
 """

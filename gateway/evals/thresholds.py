@@ -17,7 +17,9 @@ from msgspec import Struct
 CONFIDENCE = 0.95
 
 _GRID = (1.0, 0.999, 0.995, *(step / 100 for step in range(99, -1, -1)))
-_STARTS = (2, 5, 25)  # in multiples of the fewest cases that could qualify: 118, 295 and 1,475 for 5%
+# Each start is a multiple of the fewest cases that could qualify (118, 295 and 1,475 for 5%),
+# or in a small sample a share of it.
+_STARTS = ((2, 0.5), (5, 0.75), (25, 1.0))
 
 
 class Cut(NamedTuple):
@@ -56,9 +58,7 @@ def cuts(answers: Sequence[tuple[float, bool]], lowest: float = 0.0) -> list[Cut
 def guaranteed(grid: list[Cut], max_error: float) -> Calibration:
     from scipy.special import betaincinv
 
-    total = grid[-1].accepted
-    sizes = {min(multiple * fewest_cases(max_error), total) for multiple in _STARTS}
-    starts = {next(index for index, cut in enumerate(grid) if cut.accepted >= size) for size in sizes}
+    starts = _starts(grid, max_error)
     risk = (1 - CONFIDENCE) / len(starts)
     # Clopper and Pearson's upper bound on each threshold's true error.
     bounds = [
@@ -83,9 +83,16 @@ def estimated(grid: list[Cut], max_error: float) -> Calibration:
     return _none_qualifies(grid, max_error, min(range(len(grid)), key=lambda index: grid[index].error), None)
 
 
-def fewest_cases(max_error: float) -> int:
+def fewest_cases(max_error: float, risk: float = 1 - CONFIDENCE) -> int:
     """How many accepted answers, all right, it takes to show an error this low."""
-    return math.ceil(math.log(1 - CONFIDENCE) / math.log(1 - max_error))
+    return math.ceil(math.log(risk) / math.log(1 - max_error))
+
+
+def _starts(grid: list[Cut], max_error: float) -> set[int]:
+    total = grid[-1].accepted
+    least = min(fewest_cases(max_error, (1 - CONFIDENCE) / len(_STARTS)), total)
+    sizes = [max(least, min(multiple * fewest_cases(max_error), share * total)) for multiple, share in _STARTS]
+    return {next(index for index, cut in enumerate(grid) if cut.accepted >= size) for size in sizes}
 
 
 def _calibration(grid: list[Cut], index: int, bound: float | None) -> Calibration:
