@@ -8,7 +8,7 @@ import urllib.request
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import aiohttp
 import httpx
@@ -77,10 +77,13 @@ class HttpProvider(Provider):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self._url = _endpoint(settings.base_url or self.default_base_url, self.path)
-        headers = {"content-type": "application/json", "accept-encoding": "identity", "user-agent": "decide-gateway"}
+        self._headers = {
+            "content-type": "application/json",
+            "accept-encoding": "identity",
+            "user-agent": "decide-gateway",
+        }
         if settings.api_key:
-            headers["authorization"] = f"Bearer {settings.api_key}"
-        self._headers = httpx.Headers(headers)
+            self._headers["authorization"] = f"Bearer {settings.api_key}"
 
     @cached_property
     def _transport(self) -> AiohttpTransport:
@@ -98,10 +101,10 @@ class HttpProvider(Provider):
 
     async def post(self, body: bytes, headers: Mapping[str, str] | None = None) -> HttpReply:
         """Send one JSON body. Network faults raise `ProviderError`; any status is returned."""
-        # Given `content`, httpx would spend a tenth of the decision on headers that the transport sets anyway.
+        # Given `content` or `headers`, httpx would spend a tenth of the decision on what the transport does anyway.
         request = httpx.Request("POST", self._url, stream=httpx.ByteStream(body))
         request.read()
-        request.headers = httpx.Headers({**self._headers, **headers}) if headers else self._headers
+        request.headers = cast(httpx.Headers, self._headers | _lower_case(headers) if headers else self._headers)
         try:
             response = await self._transport.handle_async_request(request)
             return HttpReply(response.status_code, response.headers, await _read(response))
@@ -120,6 +123,10 @@ def json_object(text: bytes | str) -> dict[str, Any]:
         return msgspec.json.decode(text, type=dict[str, Any])
     except (msgspec.DecodeError, RecursionError):
         return {}
+
+
+def _lower_case(headers: Mapping[str, str]) -> dict[str, str]:
+    return {name.lower(): value for name, value in headers.items()}
 
 
 async def _read(response: httpx.Response) -> bytes:

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from gateway.config.layout import ConnectionEntry, check_amount
+from gateway.config.layout import ConnectionEntry, PriceEntry, checked_amount
 from gateway.config.problems import Place, suggestion
 from gateway.config.reader import read
 from gateway.config.secrets import Secrets
@@ -37,9 +37,7 @@ def load_connection(
     if before and before.entry == entry and before.connection.provider.settings.api_key == api_key:
         return before
     options = read(entry.options, adapter.Options, place / "options")
-    rate = Rate(entry.price.input_per_million, entry.price.output_per_million) if entry.price else None
-    for amount in (rate.input, rate.output) if rate else ():
-        check_amount(amount, place / "price")
+    rate = _rate(entry.price, place / "price") if entry.price else None
     if options is None:
         return None
     try:
@@ -59,6 +57,10 @@ def load_connection(
         prices=Prices(provider, rate),
     )
     return ConfiguredConnection(entry, connection)
+
+
+def _rate(price: PriceEntry, place: Place) -> Rate:
+    return Rate(checked_amount(price.input_per_million, place), checked_amount(price.output_per_million, place))
 
 
 def _adapter(name: str, place: Place) -> type[Provider] | None:

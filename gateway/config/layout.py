@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 
 from gateway.config.problems import Place
+from gateway.core.money import to_pico
 from gateway.core.workspace import Scope
 
 NAME = r"[a-z0-9_-]{1,57}"
@@ -106,6 +107,9 @@ def check_name(name: str, place: Place) -> None:
         place.problem("rename it with 1 to 57 lower-case letters, digits, - or _")
 
 
-def check_amount(usd: Decimal, place: Place) -> None:
-    if not 0 <= usd <= 1_000_000:
-        place.problem("must be from 0 to 1,000,000 US dollars")
+def checked_amount(usd: Decimal, place: Place) -> int:
+    """In pico-dollars."""
+    if usd.is_finite() and 0 <= usd <= 1_000_000:
+        return to_pico(usd)
+    place.problem("must be from 0 to 1,000,000 US dollars")
+    return 0

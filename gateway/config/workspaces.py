@@ -5,11 +5,10 @@ import re
 from collections.abc import Mapping
 from typing import TypeVar
 
-from gateway.config.layout import KeyEntry, Limits, WorkspaceEntry, check_amount, check_name
+from gateway.config.layout import KeyEntry, Limits, WorkspaceEntry, check_name, checked_amount
 from gateway.config.problems import Place, suggestion
 from gateway.config.secrets import Secrets
 from gateway.core.connection import Connection
-from gateway.core.money import to_pico
 from gateway.core.schemas import Schema
 from gateway.core.workspace import Budget, Caller, RateLimit, Workspace, key_digest
 
@@ -39,12 +38,11 @@ def load_workspace(
         rate_limit=RateLimit(1 / rate.requests_per_second, rate.burst or math.ceil(rate.requests_per_second))
         if rate
         else None,
-        budget=Budget(to_pico(budget.usd), budget.per) if budget else None,
+        budget=Budget(checked_amount(budget.usd, place / "budget" / "usd"), budget.per) if budget else None,
         max_waiting=limits.waiting,
         max_waiting_bytes=limits.waiting_bytes,
     )
     if budget:
-        check_amount(budget.usd, place / "budget" / "usd")
         for connection in workspace.connections:
             if not connection.prices.prices_default_model():
                 fix = f"needs priced connections: give connections.{connection.name} a `price`"

@@ -3,7 +3,7 @@
 from time import monotonic
 from typing import Any
 
-from gateway.core.decision import Decision
+from gateway.core.decision import Decision, milliseconds
 from gateway.core.log import Log
 from gateway.core.metrics import Metrics
 from gateway.core.ports import Recorder
@@ -27,7 +27,7 @@ class Accounting:
 
 def _log_fields(decision: Decision, ledger_wait: float) -> dict[str, Any]:
     caller, error, source = decision.caller, decision.error, decision.source
-    fields = {
+    fields: dict[str, Any] = {
         "id": decision.id,
         "workspace": caller.workspace.name if caller else None,
         "key": caller.key_name if caller else None,
@@ -41,12 +41,16 @@ def _log_fields(decision: Decision, ledger_wait: float) -> dict[str, Any]:
         "model": source.model if source and decision.result else None,
         "attempts": len(decision.attempts),
         "costUsd": decision.cost_usd,
-        "latencyMs": round(decision.seconds * 1000, 2),
-        "ledgerWaitMs": round(ledger_wait * 1000, 2),
+        "latencyMs": milliseconds(decision.seconds),
+        "ledgerWaitMs": milliseconds(ledger_wait),
     }
     failures = [
         {"connection": attempt.connection, "outcome": attempt.outcome, "said": attempt.provider_said}
         for attempt in decision.attempts
         if attempt.outcome != "ok"
     ]
-    return fields | ({"failures": failures} if failures else {}) | ({"crash": decision.crash} if decision.crash else {})
+    if failures:
+        fields["failures"] = failures
+    if decision.crash:
+        fields["crash"] = decision.crash
+    return fields

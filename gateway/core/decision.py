@@ -61,7 +61,7 @@ class Attempt(Struct, kw_only=True):
             connection=self.connection,
             model=self.model,
             outcome=self.outcome,
-            latency_ms=round(self.seconds * 1000, 2),
+            latency_ms=milliseconds(self.seconds),
             cost_usd=None if self.cost is None else to_usd(self.cost),
             possibly_billed=self.possibly_billed,
         )
@@ -157,7 +157,7 @@ class Decision(Struct, kw_only=True):
             fingerprint=self.questions.fingerprint if self.questions else None,
             state_digest=self.state_digest,
             attempts=[attempt.record() for attempt in self.attempts],
-            latency_ms=round(self.seconds * 1000, 2),
+            latency_ms=milliseconds(self.seconds),
             error=self.error.body() if self.error else None,
             feedback=None,
             branch=self.branch,
@@ -196,3 +196,7 @@ class Decision(Struct, kw_only=True):
 def id_prefix(time_us: int) -> str:
     """Ids sort by time, so the ledger's key is also its time index."""
     return f"dec_{time_us:015x}"
+
+
+def milliseconds(seconds: float) -> float:
+    return round(seconds * 100_000) / 100  # round(…, 2) goes by way of text

@@ -17,13 +17,13 @@ _MOST_USD = 1000
 
 
 class Rate(Struct, frozen=True):
-    """US dollars per million tokens."""
+    """Pico-dollars per million tokens."""
 
-    input: Decimal
-    output: Decimal
+    input: int
+    output: int
 
     def __call__(self, usage: Usage) -> int:
-        return to_pico(((usage.input_tokens or 0) * self.input + usage.output_tokens * self.output) / 1_000_000)
+        return ((usage.input_tokens or 0) * self.input + usage.output_tokens * self.output + 500_000) // 1_000_000
 
 
 class Prices:
@@ -31,7 +31,7 @@ class Prices:
         self._provider = provider
         self._own_rate = own_rate
         self._listed = lru_cache(64)(self._look_up)
-        self.free = own_rate == Rate(Decimal(0), Decimal(0)) if own_rate else provider.free
+        self.free = own_rate == Rate(0, 0) if own_rate else provider.free
 
     def prices_default_model(self) -> bool:
         """Also loads the price table if it will be needed, which is too slow to leave to the first call."""
@@ -78,7 +78,7 @@ class Prices:
         except LookupError:
             return None
         if listed.keys() <= {"input_mtok", "output_mtok"} and all(isinstance(it, Decimal) for it in listed.values()):
-            return Rate(listed.get("input_mtok", Decimal(0)), listed.get("output_mtok", Decimal(0)))
+            return Rate(*(to_pico(listed.get(unit, Decimal(0))) for unit in ("input_mtok", "output_mtok")))
         return by_tiers
 
 

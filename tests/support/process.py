@@ -112,5 +112,6 @@ class Gateway(Command):
         return sum(matching)
 
     def log(self, event=None):
+        self.get("/healthz")  # lines are flushed just after their response
         lines = [json.loads(line) for line in self.stderr.splitlines() if line.startswith("{") and line.endswith("}")]
         return [line for line in lines if event is None or event in line["event"]]
