@@ -42,6 +42,12 @@ def test_every_mistake_is_reported_at_once_with_its_file_key_and_fix(site):
             assert expected in refused.stderr
 
 
+@pytest.mark.parametrize("saved", ["description:\u00a0Pasted\nbranches: [a, b]\n", "branches:\n\ta: One\n"])
+def test_an_invisible_mistake_is_named(site, saved):
+    (site.schemas / "pasted.v1.yaml").write_text(saved)
+    assert "has a tab or a no-break space" in site.configure().run("check").stderr
+
+
 def test_a_budget_needs_priced_connections(site, upstream):
     site.configure({"own": connection(upstream, "systemone", model="open-model")}, budget={"usd": 1, "per": "day"})
     assert "give connections.own a `price`" in site.run("check").stderr

@@ -1,6 +1,7 @@
 """Every file that a config is made of is read through here, so that a change to any of them is noticed."""
 
 import hashlib
+import re
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +63,8 @@ class Files:
         try:
             return yaml.load(content)
         except MarkedYAMLError as error:  # its own text would quote the line, which may hold a key
-            place.problem(f"line {error.problem_mark.line + 1}: not valid YAML: {error.problem}")
+            line = error.problem_mark.line + 1
+            place.problem(f"line {line}: not valid YAML: {error.problem}{_invisible_cause(content, line)}")
         except (YAMLError, ValueError, RecursionError):
             place.problem("not valid YAML: save it as plain UTF-8 text")
         return UNREADABLE
@@ -70,6 +72,13 @@ class Files:
     def current_digests(self) -> dict[Path, bytes | None]:
         """Contents, not times: Kubernetes swaps a symlink, and editors touch files without changing them."""
         return {path: _digest(path) for path in self.digests}
+
+
+def _invisible_cause(content: bytes, failing_line: int) -> str:
+    for number, line in enumerate(content.splitlines()[:failing_line], 1):
+        if re.search(rb"^ *(\t|\xc2\xa0)|:\xc2\xa0", line):
+            return f" (line {number} has a tab or a no-break space: use plain spaces)"
+    return ""
 
 
 def _digest(path: Path) -> bytes | None:

@@ -63,6 +63,8 @@ def read_lines(path: Path, convert: Callable[[int, CaseLine], T], text: str | No
 
 
 def _from_line(row: int, line: CaseLine, schema: Schema) -> Case:
+    if bytes(line.state) in (b"null", b'""'):
+        raise malformed("There is no state: fill it in, or remove the case.")
     gold = dict(flattened(line.gold, schema.questions))
     for name, scale in schema.questions.scales.items():
         if line.questions and name in gold and list(scale.values()) != list(range(len(scale))):
