@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import logging
 import resource
 import signal
 import socket
@@ -16,7 +17,7 @@ from gateway.api.app import create_app
 from gateway.api.browsers import is_loopback
 from gateway.config import Config, ConfigError, Source, load
 from gateway.config.files import Files
-from gateway.core.log import make_log
+from gateway.core.log import LibraryLines, make_log
 from gateway.one_write import OneWriteProtocol
 from gateway.reload import Reloader
 from gateway.service import Service
@@ -61,6 +62,7 @@ async def serve(source: Source, host: str, port: int, announce: Callable[[Config
     _prepare_process()
     with _bind(host, port) as listener:
         async with Service.running(config, make_log(), prune=True) as service:
+            logging.root.addHandler(LibraryLines(service.log))
             reloader, server = Reloader(service, source, files), _Server(service)
             service.run_in_background(reloader.watch())
             asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, reloader.ask)

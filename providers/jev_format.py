@@ -1,7 +1,7 @@
 """TypeSafe's wire format, as every host that speaks it reads and writes it."""
 
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, Raw, Struct
@@ -15,6 +15,7 @@ from providers.questions import Box, Request
 LONG_CONTEXT_HEADER = "typesafe-danger-zone-long-context"
 IMAGES_HEADER = "typesafe-danger-zone-images"
 
+T = TypeVar("T")
 Count = Annotated[int, Meta(ge=0)]
 
 
@@ -31,9 +32,12 @@ class _CostDetails(Struct):
     upstream_inference_cost: Decimal | None = None
 
 
-class _Usage(Struct):
+class _Tokens(Struct):
     input_tokens: Count | None = None
     output_tokens: Count | None = None
+
+
+class _Bill(Struct):
     cost: Decimal | None = None
     is_byok: bool | None = None
     cost_details: _CostDetails | None = None
@@ -41,7 +45,8 @@ class _Usage(Struct):
 
 _ENVELOPE = msgspec.json.Decoder(_Envelope)
 _ANSWERS = msgspec.json.Decoder(dict[str, Answer])
-_USAGE = msgspec.json.Decoder(_Usage)
+_TOKENS = msgspec.json.Decoder(_Tokens, strict=False)  # 400.0 is a count too
+_BILL = msgspec.json.Decoder(_Bill)
 
 
 class JevFormatProvider(HttpProvider):
@@ -93,15 +98,12 @@ class JevFormatProvider(HttpProvider):
         return headers
 
     def usage(self, raw: Raw, response: HttpReply) -> Usage:
-        try:
-            usage = _USAGE.decode(raw)
-        except (msgspec.DecodeError, RecursionError):
-            return Usage()
-        cost = usage.cost
-        if usage.is_byok:  # `cost` is then only the host's fee
-            inference = usage.cost_details.upstream_inference_cost if usage.cost_details else None
-            cost = total_cost(cost, inference)
-        return Usage(input_tokens=usage.input_tokens, output_tokens=usage.output_tokens or 0, cost_usd=cost)
+        # Apart, so that an odd token count does not lose a stated cost, nor the other way round.
+        tokens, bill = _or_empty(_TOKENS, raw), _or_empty(_BILL, raw)
+        cost = bill.cost
+        if bill.is_byok:  # `cost` is then only the host's fee
+            cost = total_cost(cost, bill.cost_details.upstream_inference_cost if bill.cost_details else None)
+        return Usage(input_tokens=tokens.input_tokens, output_tokens=tokens.output_tokens or 0, cost_usd=cost)
 
     def failure(self, response: HttpReply) -> ProviderError:
         fault, said = read_error(response.json_object())
@@ -144,6 +146,13 @@ def read_error(body: dict[str, Any]) -> tuple[Fault | None, str]:
         return Fault.TOO_LARGE, said
     # The API has no error type for an unknown model, only this opening.
     return Fault.UNKNOWN_MODEL if message.startswith("Unknown model") else None, said
+
+
+def _or_empty(decoder: msgspec.json.Decoder[T], raw: Raw) -> T:
+    try:
+        return decoder.decode(raw)
+    except (msgspec.DecodeError, RecursionError):
+        return decoder.decode(b"{}")
 
 
 def _as_failed(response: HttpReply, error: Any) -> HttpReply:

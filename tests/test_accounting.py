@@ -85,3 +85,17 @@ def test_a_budget_counts_what_commands_spend(site, upstream):
     gateway = site.serve({"main": connection(upstream, **DOLLAR_A_CALL)}, budget={"usd": 1, "per": "day"})
     assert site.run("ask", "next-step", "hello").code == 0
     eventually(lambda: gateway.metric("decide_budget_remaining_usd") == 0)
+
+
+def test_a_budget_that_runs_out_midway_leaves_the_free_connection(site, upstream, fallback):
+    paid, free = connection(upstream, **DOLLAR_A_CALL), connection(fallback, price={"input_per_million": 0})
+    gateway = site.serve({"first": paid, "second": paid, "free": free}, budget={"usd": 1, "per": "day"})
+    upstream.script.append(answers({}))
+    answer = gateway.decide().json()
+    assert (answer["connection"], answer["costUsd"], len(upstream.calls)) == ("free", 1, 1)
+
+
+def test_an_odd_token_count_does_not_lose_a_stated_cost(site, upstream):
+    gateway = site.serve({"main": connection(upstream, "openrouter")})
+    upstream.script.append(lambda reply: reply | {"usage": {"input_tokens": "many", "cost": 0.5}})
+    assert gateway.decide().json()["costUsd"] == 0.5

@@ -1,3 +1,7 @@
+import json
+import re
+from urllib.parse import quote
+
 import pytest
 
 from tests.support.site import outcome
@@ -95,3 +99,12 @@ def test_a_providers_words_reach_only_the_log_and_without_the_state(gateway, ups
         assert secret not in everything
     first, second = (line["failures"][0]["said"] for line in gateway.log("decision"))
     assert first.startswith("Cannot read …") and "Field required" in second
+
+
+@pytest.mark.parametrize("escape", [json.dumps, quote, lambda text: repr(text.encode())])
+def test_an_escaped_echo_of_the_state_does_not_reach_the_log(gateway, upstream, escape):
+    state = "Müller 患者 alice@example.com"
+    upstream.script.append(Says(400, {"detail": f"Bad input {escape(state)}"}))
+    gateway.decide(state)
+    (line,) = gateway.log("decision")
+    assert re.findall(r"\w+", line["failures"][0]["said"]) == ["Bad", "input"]

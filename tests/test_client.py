@@ -207,3 +207,26 @@ def test_a_type_checker_sees_the_callers_type(tmp_path):
     checked = subprocess.run(command, cwd=tmp_path, env={"MYPYPATH": str(ROOT / "client")}, stdout=subprocess.PIPE)
     revealed, mistake = (json.loads(line)["message"] for line in checked.stdout.splitlines())
     assert revealed.endswith('bool"') and 'no attribute "ham"' in mistake
+
+
+def test_an_int_in_steps_is_asked_at_its_multiples(client, shared_upstream):
+    @dataclass
+    class Share:
+        percent: Annotated[int, msgspec.Meta(gt=0, le=100, multiple_of=25)]
+
+    assert client.decide(Share, "x").value == Share(100)
+    assert len(shared_upstream.calls[0].body["questions"]["percent"]["criteria"]) == 4
+
+
+def test_feedback_keeps_answers_that_equal_their_defaults(client):
+    class Flags(msgspec.Struct, omit_defaults=True):
+        spam: bool = False
+        rude: bool = False
+
+    step = client.feedback(client.decide(Flags, "x"), Flags(spam=True))
+    assert step.feedback == {"value": {"spam": True, "rude": False}}
+
+
+def test_a_run_id_that_no_header_can_carry_is_a_mistake_in_the_program():
+    with pytest.raises(ValueError, match="run id"), run_scope("ticket\n"):
+        pass

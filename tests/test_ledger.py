@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 from datetime import UTC, datetime, timedelta
+from urllib.parse import quote
 
 import pytest
 
@@ -134,3 +135,10 @@ def test_a_version_that_served_other_questions_gets_a_warning_at_start(site):
     schema = site.schemas / "next-step.v1.yaml"
     schema.write_text(schema.read_text().replace("right away", "today"))
     assert "next-step@1 has other questions" in json.dumps(site.start().log())
+
+
+def test_slashes_in_a_runs_id_are_kept(gateway):
+    runs = ["a", "a/", "/a", "a//b", "a/b", "a%41", "https://host/runs/1"]
+    for run in runs:
+        gateway.decide(headers={"decide-run-id": run})
+    assert [gateway.get(f"/v1/runs/{quote(run, '')}").json()["id"] for run in runs] == runs

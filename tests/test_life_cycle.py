@@ -1,9 +1,14 @@
+import re
 import shutil
 import signal
+import subprocess
+import sys
+
+import httpx
 
 from tests.support.load import in_background
 from tests.support.process import eventually
-from tests.support.site import SCHEMAS, connection
+from tests.support.site import DOLLAR_A_CALL, KEY, SCHEMAS, connection
 
 VERSION_2 = "questions:\n  spam: {type: yesNo, instructions: This is spam}\n"
 
@@ -84,3 +89,51 @@ def test_sigterm_drains(site, gateway, upstream):
     upstream.open.set()
     assert (in_flight.result().status_code, gateway.wait().code) == (200, 0)
     assert site.run("usage", "--json").json()["items"][0]["decisions"] == 3
+
+
+def test_a_reload_does_not_bring_back_a_retired_models_answers(site, gateway, upstream):
+    gateway.decide("old")
+    upstream.latest = "jev-1.15.0"
+    gateway.decide("new")
+    site.configure({"main": connection(upstream, retries=3)})
+    eventually(lambda: gateway.log("config reloaded"))
+    assert [gateway.decide(state).json()["cache"] for state in ("old", "new")] == ["miss", "hit"]
+
+
+def test_nobody_joins_a_call_to_the_model_of_the_old_config(site, gateway, upstream):
+    upstream.open.clear()
+    before = in_background(gateway.decide)
+    eventually(lambda: upstream.calls)
+    site.configure({"main": connection(upstream, model="jev-1.13.0")})
+    eventually(lambda: gateway.log("config reloaded"))
+    after = in_background(gateway.decide)
+    eventually(lambda: len(upstream.calls) == 2)
+    upstream.open.set()
+    assert [it.result().json()["model"] for it in (before, after)] == ["jev-1.14.0", "jev-1.13.0"]
+
+
+def test_a_call_from_the_old_config_does_not_reopen_a_new_budget(site, upstream):
+    priced = {"main": connection(upstream, **DOLLAR_A_CALL)}
+    gateway = site.serve(priced, budget={"usd": 10, "per": "day"})
+    gateway.decide("first")
+    upstream.open.clear()
+    in_flight = in_background(gateway.decide)
+    eventually(lambda: len(upstream.calls) == 2)
+    site.configure(priced, budget={"usd": 1, "per": "month"})
+    eventually(lambda: gateway.log("config reloaded"))
+    upstream.open.set()
+    assert (in_flight.result().status_code, gateway.decide("more").status_code) == (200, 402)
+
+
+def test_decisions_go_on_when_the_log_cannot_be_written(site):
+    command = [sys.executable, "-m", "gateway", "serve", "--port", "0", "--config", site.configure().config]
+    with subprocess.Popen(command, env=site.environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as server:
+        try:
+            url = re.search(r"listening on (\S+),", server.stdout.readline().decode())[1]
+            server.stderr.close()
+            with httpx.Client(base_url=url, headers={"authorization": f"Bearer {KEY}"}, trust_env=False) as client:
+                assert {client.post("/v1/decide/next-step", json={"state": it}).status_code for it in range(50)} == {
+                    200
+                }
+        finally:
+            server.kill()

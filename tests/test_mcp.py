@@ -10,6 +10,7 @@ import mcp
 import pytest
 from mcp.client.streamable_http import streamable_http_client
 
+from tests.support.process import eventually
 from tests.support.site import KEY
 from tests.support.upstream import Says
 
@@ -81,3 +82,10 @@ def test_stdio_says_what_is_wrong_before_it_serves(site):
         assert (refused.code, refused.stdout) == (1, "") and "DECIDE_API_KEY" in refused.stderr
     gateway.kill()
     assert "No gateway answers" in site.run("mcp", "--url", gateway.url).stderr
+
+
+def test_the_sdks_own_warnings_are_lines_of_our_log(gateway):
+    notice = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": ["private"]}}
+    gateway.post("/mcp", json=notice, headers={"accept": "application/json, text/event-stream"})
+    (line,) = eventually(gateway.log)
+    assert line["library"].startswith("mcp") and "private" not in gateway.stderr

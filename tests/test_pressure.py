@@ -1,5 +1,10 @@
+import asyncio
+import itertools
+
 import pytest
 
+from gateway.core import gate
+from gateway.store.memory import MemoryState
 from tests.support.load import ask_all, in_background
 from tests.support.process import eventually
 from tests.support.site import connection, outcome
@@ -124,3 +129,25 @@ def test_a_workspaces_rate_limit(site):
     refused = gateway.decide()
     assert outcome(refused) == (429, "rate_limited", "workspace") and int(refused.headers["retry-after"]) > 60
     assert gateway.decide(key="key-of-free").status_code == 200
+
+
+def test_those_who_joined_a_call_do_not_crowd_out_its_retry(site, upstream):
+    gateway = site.serve(top={"limits": {"waiting": 3}})
+    upstream.script.append(Says(503))
+    upstream.open.clear()
+    burst = in_background(ask_all, gateway, ["same"] * 4)
+    eventually(lambda: gateway.metric("decide_waiting") == 3)
+    upstream.open.set()
+    assert (statuses(burst.result()), len(upstream.calls)) == ([200], 2)
+
+
+def test_a_cooldown_that_ends_between_two_looks_at_the_clock_still_lets_a_caller_in(monkeypatch):
+    async def turn():
+        single = gate.Gate("main", 1, None)
+        single.cool_down(0.05, 0)
+        return await single.wait_for_turn("support", 5, MemoryState(0))
+
+    for ticks_to_the_end in range(1, 8):
+        clock = itertools.count(0, 0.05 / ticks_to_the_end)
+        monkeypatch.setattr(gate, "monotonic", clock.__next__)
+        assert asyncio.run(turn()) is gate.Turn.GRANTED

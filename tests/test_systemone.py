@@ -108,3 +108,9 @@ def test_a_connection_that_cannot_take_images_is_passed_over(site, upstream, fal
     refused = ask(gateway, "<a>", IMAGES | {"authorization": "Bearer key-of-blind"}, assets={"<a>": asset()})
     assert failure(refused) == (422, "unsupported") and not fallback.calls
     assert ask(gateway).headers["decide-connection"] == "text"  # as jev-latest names no model
+
+
+def test_a_placeholder_that_is_all_over_the_state_is_refused(shared_gateway):
+    assets = {"1": {"data_base64": base64.b64encode(PNG).decode()}}
+    refused = ask(shared_gateway, "1" * 20_000, IMAGES, assets=assets)
+    assert refused.status_code == 400 and "mentioned too often" in refused.text

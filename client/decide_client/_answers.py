@@ -60,7 +60,7 @@ def to_decision(shape: type[T], envelope: Envelope) -> Decision[T]:
 
 def to_value(right: object) -> dict[str, Any]:
     """An instance of a decision's type, or a mapping with some of its answers, as the gateway spells it."""
-    flat = dict(flatten(msgspec.to_builtins(right)))
+    flat = dict(flatten(msgspec.to_builtins(_with_defaults(right))))
     for field in () if isinstance(right, Mapping) else fields_of(type(right)):
         spellings = {msgspec.to_builtins(member): name for name, member in (field.values or {}).items()}
         if field.id in flat:
@@ -85,6 +85,13 @@ def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
             node = node.setdefault(parent, {})
         node[leaf] = item
     return tree
+
+
+def _with_defaults(value: Any) -> Any:
+    """A Struct may omit its defaults when encoded, but they are answers too."""
+    if not isinstance(value, msgspec.Struct):
+        return value
+    return {field.encode_name: _with_defaults(getattr(value, field.name)) for field in msgspec.structs.fields(value)}
 
 
 def _renamed_fields(value: Any) -> Iterator[tuple[str, str]]:

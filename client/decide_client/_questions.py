@@ -1,6 +1,7 @@
 """From the caller's type to the gateway's questions."""
 
 import dataclasses
+import math
 from collections.abc import Iterator, Mapping
 from enum import Enum
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
@@ -89,7 +90,8 @@ def _levels(name: str, about: Question, notes: list[Any]) -> dict[int, str]:
             low = note.ge if note.gt is None else note.gt + 1
             high = note.le if note.lt is None else note.lt - 1
             if low is not None and high is not None:
-                steps = range(int(low), int(high) + 1, int(note.multiple_of or 1))
+                step = int(note.multiple_of or 1)
+                steps = range(math.ceil(low / step) * step, int(high) + 1, step)
                 levels = {level: f"{level} of {low} to {high}" for level in steps[:11]}
     if levels and not 2 <= len(levels) <= 10:
         raise TypeError(f"{name} must have from 2 to 10 values.")

@@ -73,7 +73,7 @@ class Exchange:
 
     def path(self, name: str) -> str:
         """Empty if this endpoint's path has no such part."""
-        return str(self.scope["path_params"].get(name, "")).removeprefix("/")
+        return str(self.scope["path_params"].get(name, ""))
 
     def query(self) -> dict[str, str]:
         return dict(parse_qsl(self.scope["query_string"].decode(errors="replace")))

@@ -13,6 +13,7 @@ from providers import Image
 _MOST_IMAGES = 128
 _MOST_IMAGE_BYTES = 16 * 1024 * 1024
 _MOST_PLACEHOLDER_BYTES = 1024
+_MOST_MENTIONS = 10_000  # of all the images together, as each costs work in the cache key
 _FORMAT_BY_OPENING = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg"}
 
 
@@ -48,11 +49,13 @@ def read_images(assets: dict[str, Asset], parts: dict[str, bytes], texts: tuple[
     if unclaimed := parts.keys() - {asset.part for asset in assets.values()}:
         raise malformed(f"No asset names the part {quoted(min(unclaimed))}: name it in `assets`, or leave it out.")
     text = b"".join(msgspec.json.encode(msgspec.json.decode(it)) for it in texts) if assets else b""
-    images = {}
+    images, mentions = {}, 0
     for placeholder, asset in assets.items():
         what, encoded = f"Asset {quoted(placeholder)}", msgspec.json.encode(placeholder)[1:-1]
         if not 0 < len(encoded) <= _MOST_PLACEHOLDER_BYTES or encoded not in text:
             raise malformed(f"{what} is not used: put its name, of up to 1,024 bytes, in the state or a question.")
+        if (mentions := mentions + text.count(encoded)) > _MOST_MENTIONS:
+            raise malformed(f"{what} is mentioned too often: give it a name that ordinary text does not hold.")
         data = asset.data_base64 if asset.part is None else parts.get(asset.part)
         if not data or (asset.part is not None and asset.data_base64 is not None):
             raise malformed(f"{what} needs either `data_base64` or the name of a `part` that was sent.")

@@ -1,6 +1,7 @@
 """Reading the ledger: a workspace's own decisions, runs and usage, and its feedback on them."""
 
 from typing import Any, cast, get_args
+from urllib.parse import unquote
 
 from msgspec import Struct
 from msgspec.json import Decoder
@@ -62,7 +63,8 @@ async def list_runs(exchange: Exchange) -> Response:
 
 
 async def get_run(exchange: Exchange) -> Response:
-    workspace, window, run = _workspace(exchange), _window(exchange, _PAGING, MAX_PAGE), exchange.path("run")
+    workspace, window = _workspace(exchange), _window(exchange, _PAGING, MAX_PAGE)
+    run = unquote(exchange.scope["raw_path"].partition(b"/runs/")[2])  # routing would tidy away an id's slashes
     found = await exchange.service.ledger.read(queries.find_runs, workspace, run, window) if is_run_id(run) else []
     if not found:
         raise GatewayError(Reason.NOT_FOUND, "This workspace has no run with that id.")

@@ -56,6 +56,8 @@ def load_connection(
         gate=Gate(name, entry.max_concurrency or adapter.max_concurrency, entry.requests_per_second),
         prices=Prices(provider, rate),
     )
+    if before and before.connection.identity == connection.identity:  # its cache entries still count, so this must too
+        connection.answering = before.connection.answering
     return ConfiguredConnection(entry, connection)
 
 

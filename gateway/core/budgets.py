@@ -25,7 +25,7 @@ class _Spending:
 class Budgets:
     def __init__(self, shared: SharedState) -> None:
         self._shared = shared
-        self._spending: dict[str, _Spending] = {}
+        self._spending: dict[tuple[str, str], _Spending] = {}  # by `per` too, which a reload may change
 
     def remaining(self, workspace: Workspace, budget: Budget) -> int:
         return max(0, budget.pico_usd - self._current(workspace, budget).total)
@@ -55,9 +55,9 @@ class Budgets:
 
     def _current(self, workspace: Workspace, budget: Budget) -> _Spending:
         account = f"{workspace.name}:{budget.per}:{period_start(budget)}"
-        spending = self._spending.get(workspace.name)
+        spending = self._spending.get((workspace.name, budget.per))
         if spending is None or spending.account != account:
-            spending = self._spending[workspace.name] = _Spending(account)
+            spending = self._spending[workspace.name, budget.per] = _Spending(account)
         return spending
 
 

@@ -26,7 +26,8 @@ class Cache:
     def __init__(self, shared: SharedState, waiting: WaitingRoom) -> None:
         self._shared = shared
         self._waiting = waiting
-        self._flights: dict[bytes, _Flight] = {}
+        # A reload makes new workspaces, so nobody joins a call that was made under another config.
+        self._flights: dict[tuple[Workspace, bytes], _Flight] = {}
 
     async def answer(
         self,
@@ -48,12 +49,12 @@ class Cache:
         if (stored := _servable(await self._shared.cached(key), ttl, targets)) is not None:
             decision.cache = "hit"
             return stored
-        if (flight := self._flights.get(key)) is not None:
+        if (flight := self._flights.get((workspace, key))) is not None:
             with self._waiting.seat(workspace, request):
                 decision.cache = "joined"
                 return await _join(flight)
         decision.cache = "miss"
-        flight = self._flights[key] = _Flight()
+        flight = self._flights[workspace, key] = _Flight()
         try:
             result = flight.outcome = await call()
             await self._shared.store(key, msgspec.json.encode(result), ttl)
@@ -62,7 +63,7 @@ class Cache:
             flight.outcome = error
             raise
         finally:
-            del self._flights[key]
+            del self._flights[workspace, key]
             if flight.landed is not None:
                 flight.landed.set()
 

@@ -35,12 +35,14 @@ class Dispatcher:
             previous, (leg, share) = leg, choice
             if leg is not previous:
                 self._metrics.count_failover(previous.target.connection.name)
-            if not await self._enter(leg, workspace, request, (itinerary.last_start - monotonic()) * share):
+            patience = (itinerary.last_start - monotonic()) * share
+            if not await self._enter(leg, workspace, request, patience, has_tried=bool(decision.attempts)):
                 continue
             connection, started = leg.target.connection, monotonic()
             try:
-                await self._affordable(workspace, [leg.target])  # again, as the wait may have been long
-                if not _begin_try(leg):
+                if workspace.budget is not None:  # again, as the wait may have been long
+                    itinerary.keep_only(await self._affordable(workspace, itinerary.targets_left()))
+                if leg.finished or not _begin_try(leg):
                     continue
                 seconds = (itinerary.deadline - started) * share
                 made, outcome = await attempt(leg.target, request, model_is_named, seconds)
@@ -66,12 +68,13 @@ class Dispatcher:
             return free
         raise refusal
 
-    async def _enter(self, leg: Leg, workspace: Workspace, request: Request, patience: float) -> bool:
+    async def _enter(self, leg: Leg, workspace: Workspace, request: Request, patience: float, has_tried: bool) -> bool:
         """Take a place in the connection, or wait and return False so that the choice is made afresh."""
         connection, now = leg.target.connection, monotonic()
         if leg.not_before <= now and connection.gate.try_enter():
             return True
-        with self._waiting.seat(workspace, request):
+        # Or those who have joined this call could take the seat of the retry that they are waiting for.
+        with self._waiting.seat(workspace, request, admitted=has_tried):
             if leg.not_before > now:
                 await asyncio.sleep(leg.not_before - now)
                 leg.not_before = 0.0

@@ -126,8 +126,8 @@ class Gate:
 
     async def _grant_turns(self, shared: SharedState) -> None:
         while self._queues:
-            if self._in_flight >= self._room(monotonic()):
-                await self._wait_for_room()
+            if self._in_flight >= self._room(now := monotonic()):
+                await self._wait_for_room(now)
             elif self._interval and (wait := await self._take_pace(shared)):
                 self._paced_until = monotonic() + wait
                 if wait > _SHORT_WAIT:  # perhaps for another replica's calls, which nobody here could foresee
@@ -142,8 +142,8 @@ class Gate:
     async def _take_pace(self, shared: SharedState) -> float:
         return await shared.take(f"pace:{self._name}", self._interval, 1 + _TIMER_SLACK / self._interval)
 
-    async def _wait_for_room(self) -> None:
-        now = monotonic()
+    async def _wait_for_room(self, now: float) -> None:
+        """`now` is when there was none: by a later clock a cooldown may be over, and nothing would end this wait."""
         grows_in = (self.cooldown_left(now) or _DOUBLING_SECONDS / 4) if self.is_recovering(now) else None
         self._room_changed.clear()
         with suppress(TimeoutError):

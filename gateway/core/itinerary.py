@@ -50,6 +50,13 @@ class Itinerary:
         )
         return best, 0.5 if has_fallback else 1.0
 
+    def targets_left(self) -> list[Target]:
+        return [leg.target for leg in self.legs if not leg.finished]
+
+    def keep_only(self, targets: list[Target]) -> None:
+        for leg in self.legs:
+            leg.finished = leg.target not in targets
+
     def why_it_failed(self, last: Leg) -> GatewayError:
         now = monotonic()
         # That a fallback could not take the request matters less than why it was needed.

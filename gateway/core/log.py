@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import sys
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, cast
 
@@ -10,29 +11,47 @@ import msgspec
 import structlog
 from structlog.typing import EventDict, FilteringBoundLogger
 
+from gateway.core.redaction import crash_site
+
 Log = FilteringBoundLogger
 
 
 class _StandardError:
-    """The lines of one turn of the event loop share a system call."""
+    """The lines of one turn of the event loop share a system call. A log that cannot be written stops nothing."""
 
     def __init__(self) -> None:
         self._flush_is_due = False
 
     def info(self, line: bytes) -> None:
-        sys.stderr.buffer.write(line)
+        try:
+            sys.stderr.buffer.write(line)
+        except OSError:
+            return
         if not self._flush_is_due:
             try:
                 asyncio.get_running_loop().call_soon(self._flush)
                 self._flush_is_due = True
             except RuntimeError:  # on another thread
-                sys.stderr.buffer.flush()
+                self._flush()
 
     warning = error = info
 
     def _flush(self) -> None:
         self._flush_is_due = False
-        sys.stderr.buffer.flush()
+        with suppress(OSError):
+            sys.stderr.buffer.flush()
+
+
+class LibraryLines(logging.Handler):
+    """Libraries' warnings as our own lines, less their arguments and exceptions' words, which could hold a state."""
+
+    def __init__(self, log: Log) -> None:
+        super().__init__(logging.WARNING)
+        self._log = log
+
+    def emit(self, record: logging.LogRecord) -> None:
+        crash = {"crash": crash_site(error)} if record.exc_info and (error := record.exc_info[1]) else {}
+        self._log.warning(str(record.msg).partition("\n")[0], library=record.name, **crash)
 
 
 def make_log(level: int = logging.INFO) -> Log:

@@ -8,6 +8,7 @@ import msgspec
 from providers import Request
 
 _WORD = re.compile(r"\w+")
+_ESCAPED_TEXT = re.compile(r"\S*(\\|%[0-9a-fA-F]{2}|&#)\S*")  # as JSON, a URL or a page would spell the state
 _MOST_CHARACTERS = 300
 
 
@@ -17,7 +18,8 @@ def scrubbed(said: str, request: Request, api_key: str | None) -> str:
         return ""
     unescaped = msgspec.json.encode(msgspec.json.decode(request.state_json))
     private = b" ".join({request.state_json, unescaped, (api_key or "").encode()}).decode().casefold()
-    return _WORD.sub(lambda word: "…" if word[0].casefold() in private else word[0], said[:_MOST_CHARACTERS])
+    plain = _ESCAPED_TEXT.sub("…", said[:_MOST_CHARACTERS])
+    return _WORD.sub(lambda word: "…" if word[0].casefold() in private else word[0], plain)
 
 
 def crash_site(error: BaseException) -> str:

@@ -15,11 +15,13 @@ class WaitingRoom:
         self._bytes: Counter[str] = Counter()
 
     @contextmanager
-    def seat(self, workspace: Workspace, request: Request) -> Iterator[None]:
+    def seat(self, workspace: Workspace, request: Request, *, admitted: bool = False) -> Iterator[None]:
+        """One that is `admitted` is counted but never refused."""
         name = workspace.name
         size = len(request.state_json) + len(request.questions_json)
         size += sum(len(image.data) for image in request.images.values())
-        if self.requests[name] >= workspace.max_waiting or self._bytes[name] + size > workspace.max_waiting_bytes:
+        full = self.requests[name] >= workspace.max_waiting or self._bytes[name] + size > workspace.max_waiting_bytes
+        if full and not admitted:
             raise GatewayError(Reason.OVERLOADED, "Too many of this workspace's requests are waiting: slow down.")
         self.requests[name] += 1
         self._bytes[name] += size
