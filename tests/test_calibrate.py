@@ -87,4 +87,6 @@ def test_feedback_gives_estimates_and_says_why(site, gateway):
     report = site.run("calibrate", "next-step", "--json").json()
     (finding,) = report["results"]
     assert (finding["threshold"], finding["errorBound"], report["guaranteed"]) == (0.21, None, False)
-    assert "not a random sample" in report["note"]
+    assert "not a random sample" in report["note"] and report["schemaLines"] == {}
+    (site.schemas / "next-step.v2.yaml").write_text("branches: [a, other]\ndefault: a\n")  # a draft, listed by nobody
+    assert "too few to go by" in site.run("calibrate", "next-step").stdout

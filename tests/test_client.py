@@ -230,3 +230,19 @@ def test_feedback_keeps_answers_that_equal_their_defaults(client):
 def test_a_run_id_that_no_header_can_carry_is_a_mistake_in_the_program():
     with pytest.raises(ValueError, match="run id"), run_scope("ticket\n"):
         pass
+
+
+@pytest.mark.parametrize("messages", ["delivery", [("user", "delivery")], [{"type": "human", "content": "delivery"}]])
+def test_a_router_takes_messages_in_any_usual_form(client, messages):
+    assert client.route(messages, schema="support-desk").branch == "delivery"
+
+
+def test_a_tools_arguments_may_be_the_text_that_a_model_wrote(client):
+    assert client.call_tool("decide", '{"context": "urgent", "question": "It is"}') == {"probability": 0.95}
+    with pytest.raises(DecideError, match="Call decide again"):
+        client.call_tool("decide", '{"context": ')
+
+
+def test_try_decide_warns_of_a_failure_that_will_not_pass(client, caplog):
+    assert client.try_decide(NextStep, "x", schema="next_step") is None
+    assert "No schema 'next_step'" in caplog.text

@@ -117,6 +117,7 @@ def test_files_as_people_save_them(site, upstream, saved):
         ("state,step\n,refund\n", "row 2 has no state"),
         ('state,step\n"never closed,refund\nb,human\n', "row 2 has a quotation mark out of place"),
         ('{"state": null, "gold": {"step": "refund"}}', "line 1: There is no state"),
+        ("state,step\na,maybe\nb,perhaps\n", "row 3: 'perhaps'"),
         ("text,step\na,refund\n", "needs a `state` column"),
         ('{"state": "a", "gold": {"step": "refund"}}\n{"state": "b"}', "line 2: The case: Object missing required"),
     ],

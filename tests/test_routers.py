@@ -88,3 +88,9 @@ def test_a_router_without_other_gets_a_warning(site):
     (site.schemas / "narrow.v1.yaml").write_text("branches: [sales, help]\ndefault: help\n")
     (warning,) = site.serve().log("`other`")
     assert "narrow.v1.yaml" in warning["event"]
+
+
+def test_a_safeguard_spelt_as_in_a_file_is_refused_and_not_ignored(shared_gateway):
+    assert "`onLowConfidence`" in route(shared_gateway, "x", "/v1/route", **INLINE, on_low_confidence="ask_human").text
+    assert "`minConfidence`" in shared_gateway.decide(min_confidence=0.99).text
+    assert shared_gateway.decide({"min_confidence": 1}).status_code == 200

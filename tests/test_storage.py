@@ -22,7 +22,7 @@ def sqlite(site):
 
 
 def test_the_migrations_make_the_tables_that_the_code_expects(site, either_ledger):
-    assert site.configure().run("usage").code == 0
+    assert site.configure().run("ask", "next-step", "x").code == 0
     with create_engine(either_ledger.replace("postgresql:", "postgresql+psycopg:")).connect() as database:
         context = MigrationContext.configure(database)
         assert (context.get_current_revision(), compare_metadata(context, metadata)) == (REVISION, [])
@@ -41,7 +41,7 @@ def test_a_format_1_ledger_opens_whole(site):
 
 
 def test_a_ledger_from_a_newer_release_is_left_alone(site):
-    site.configure().run("usage")
+    site.configure().run("ask", "next-step", "x")
     with sqlite(site) as database:
         database.execute("UPDATE alembic_version SET version_num = '99'")
     refused = site.run("serve", "--port", "0")
@@ -93,3 +93,10 @@ def test_a_full_queue_drops_unpaid_records_first_and_counts_them(site):
     eventually(lambda: gateway.metric("decide_ledger_up") == 1)
     assert gateway.get(f"/v1/decisions/{paid}").status_code == 200
     eventually(lambda: gateway.get("/v1/usage").json()["items"][0]["decisions"] == 17)
+
+
+def test_commands_show_a_routers_real_branch_and_say_why_they_show_nothing(site):
+    assert "There is no ledger at" in site.configure().run("usage").stderr and not (site.folder / "data").exists()
+    site.run("ask", "support-desk", "unclear")
+    assert "ask_human: a person chooses" in site.run("decisions").stdout
+    assert "did you mean support?" in site.run("decisions", "--workspace", "suport").stderr

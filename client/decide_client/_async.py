@@ -37,7 +37,8 @@ class AsyncClient:
     async def tools(self, format: Literal["openai", "anthropic"] | None = None) -> list[dict[str, Any]]:
         return await self._run(self._calls.tools(format))
 
-    async def call_tool(self, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    async def call_tool(self, name: str, arguments: Mapping[str, Any] | str) -> dict[str, Any]:
+        """`arguments` may be the JSON text that a language model wrote."""
         return await self._run(self._calls.call_tool(name, arguments))
 
     async def feedback(self, decision: Decision[Any] | Route | str, right: object) -> Step:

@@ -1,6 +1,7 @@
 """Each operation as requests to send and responses to read, free of I/O so that both clients share it."""
 
 import json
+import logging
 import os
 from collections.abc import Generator, Mapping, Sequence
 from typing import Any, Literal, TypedDict, TypeVar, Unpack
@@ -50,6 +51,8 @@ class Calls:
         if transport not in ("http", "ag-ui"):
             raise ValueError('transport must be "http" or "ag-ui".')
         self._url = (url or os.environ.get("DECIDE_URL") or "http://127.0.0.1:8400").rstrip("/")
+        if not self._url.lower().startswith(("http://", "https://")):
+            raise ValueError("The gateway's URL must start with http:// or https://.")
         self._key = (os.environ.get("DECIDE_API_KEY", "") if key is None else key).strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise ValueError("The key holds a character that no key has.")
@@ -84,7 +87,9 @@ class Calls:
     ) -> Conversation[Decision[T] | None]:
         try:
             decision = yield from self.decide(shape, state, **options)
-        except DecideError:
+        except DecideError as error:
+            if not error.retryable:  # a wrong key or schema would otherwise send all traffic to the fallback unseen
+                logging.getLogger("decide_client").warning("try_decide returns None: %s", error)
             return None
         return None if decision.unsure else decision
 
@@ -95,14 +100,15 @@ class Calls:
         if ("schema" in options) == ("branches" in options):
             raise TypeError("Give either `schema`, or `branches` and `default`.")
         body = {names.get(name, name): value for name, value in options.items() if name != "schema"}
-        body["messages"] = [_message(message) for message in messages]
+        body["messages"] = [_message(message) for message in ([messages] if isinstance(messages, str) else messages)]
         return _read((yield self._request(_path("route", options.get("schema")), body)), Route)
 
     def tools(self, format: Literal["openai", "anthropic"] | None) -> Conversation[list[dict[str, Any]]]:
         return _read((yield self._request(f"/v1/tools?format={format or ''}")), _Tools).tools
 
-    def call_tool(self, name: str, arguments: Mapping[str, Any]) -> Conversation[dict[str, Any]]:
-        return _read((yield self._request(_path("tools", name), dict(arguments))), dict[str, Any])
+    def call_tool(self, name: str, arguments: Mapping[str, Any] | str) -> Conversation[dict[str, Any]]:
+        body = msgspec.Raw(arguments.encode()) if isinstance(arguments, str) else dict(arguments)
+        return _read((yield self._request(_path("tools", name), body)), dict[str, Any])
 
     def feedback(self, decision: Decision[Any] | Route | str, right: object) -> Conversation[Step]:
         decision_id = decision if isinstance(decision, str) else decision.id
@@ -158,9 +164,11 @@ def _plain_text(value: object) -> str:
 
 
 def _message(message: object) -> object:
-    """Dicts pass as they are. Frameworks' message objects have `role` or `type`, and `content`."""
+    """Frameworks' messages, as dicts or objects, have `role` or `type`, and `content`."""
     if isinstance(message, Mapping):
-        return dict(message)
+        return {"role": message.get("role") or message.get("type"), "content": message.get("content")}
+    if isinstance(message, tuple) and len(message) == 2:
+        return {"role": message[0], "content": message[1]}
     if isinstance(message, str):
         return {"role": "user", "content": message}
     role = getattr(message, "role", None) or getattr(message, "type", None)

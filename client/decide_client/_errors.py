@@ -68,7 +68,8 @@ def from_response(response: httpx.Response) -> DecideError:
 
 def from_network(error: httpx.RequestError) -> DecideError:
     reason = "timeout" if isinstance(error, httpx.TimeoutException) else "unavailable"
-    return DecideError("upstream", reason, f"The gateway did not answer ({type(error).__name__}).", retryable=True)
+    message = f"The gateway at {error.request.url.netloc.decode()} did not answer ({type(error).__name__})."
+    return DecideError("upstream", reason, message, retryable=True)
 
 
 def unreadable(what: str) -> DecideError:

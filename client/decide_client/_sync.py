@@ -41,7 +41,8 @@ class Client:
         """The workspace's tool definitions, for a language model."""
         return self._run(self._calls.tools(format))
 
-    def call_tool(self, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    def call_tool(self, name: str, arguments: Mapping[str, Any] | str) -> dict[str, Any]:
+        """`arguments` may be the JSON text that a language model wrote."""
         return self._run(self._calls.call_tool(name, arguments))
 
     def feedback(self, decision: Decision[Any] | Route | str, right: object) -> Step:

@@ -4,6 +4,7 @@ from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 from gateway.api.exchange import Endpoint, Exchange, Response, error_response, json_response
+from gateway.api.spelling import refuse_file_spellings
 from gateway.core.decision import Ask
 from gateway.core.json_text import compact_state, decode
 from gateway.core.question_format import Threshold, WrittenQuestion
@@ -41,6 +42,7 @@ def to_ask(exchange: Exchange, workspace: Workspace, text: bytes | Raw, what: st
     reference = exchange.path("schema")
     schema = workspace.question_schema(reference) if reference else None
     body = decode(_BODY, text, what)
+    refuse_file_spellings(bytes(text))
     most = exchange.config.limits.questions
     return Ask(
         state=compact_state(body.state),

@@ -7,7 +7,7 @@ from cachetools import FIFOCache
 from msgspec import Raw
 from msgspec.json import Decoder
 
-from gateway.core.errors import malformed, quoted
+from gateway.core.errors import GatewayError, malformed, quoted
 from gateway.core.json_text import check_nesting, decode
 from gateway.core.question_format import WrittenQuestion, read_questions
 from gateway.core.questions import QuestionSet
@@ -20,7 +20,8 @@ _REMEMBERED_BYTES = 512 * 1024
 class QuestionReader:
     """Callers send the same few sets again and again, so each is checked, encoded and hashed once."""
 
-    def __init__(self, kind: Any, to_set: Callable[[dict[str, Any]], QuestionSet]) -> None:
+    def __init__(self, kind: Any, to_set: Callable[[dict[str, Any]], QuestionSet], forms: str) -> None:
+        self._forms = forms
         self._question = Decoder(kind)
         self._to_set = to_set
         self._known: FIFOCache[bytes, tuple[QuestionSet, int]] = FIFOCache(_REMEMBERED_BYTES, lambda it: it[1])
@@ -40,10 +41,19 @@ class QuestionReader:
         by_name = decode(_BY_NAME, text, "`questions`")
         if len(by_name) > most:
             raise malformed(f"`questions` has {len(by_name)} entries: send at most {most}.")
-        return {name: decode(self._question, raw, f"Question {quoted(name)}") for name, raw in by_name.items()}
+        try:
+            return {name: decode(self._question, raw, f"Question {quoted(name)}") for name, raw in by_name.items()}
+        except GatewayError as error:
+            raise malformed(f"{error.message} A question's `type` is {self._forms}.") from None
 
 
 class QuestionReaders:
     def __init__(self) -> None:
-        self.decide = QuestionReader(WrittenQuestion, read_questions)
-        self.systemone = QuestionReader(Question, QuestionSet)
+        self.decide = QuestionReader(
+            WrittenQuestion,
+            read_questions,
+            'yesNo, choice with `options`, or score with `levels` like {"1": "Calm", "2": "Angry"}',
+        )
+        self.systemone = QuestionReader(
+            Question, QuestionSet, "noul, box, choice with an object of `criteria`, or score with a list of them"
+        )

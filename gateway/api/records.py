@@ -53,7 +53,7 @@ async def get_decision(exchange: Exchange) -> Response:
 async def add_feedback(exchange: Exchange) -> Response:
     workspace, body = _workspace(exchange), await exchange.body()
     check_nesting(body, "`value`", enclosing=1)
-    value = decode(_FEEDBACK, body, "The body").value
+    value = decode(_FEEDBACK, body, 'The body, which is like {"value": {"<question>": <answer>}}').value
     return json_response(await exchange.service.ledger.add_feedback(workspace, exchange.path("id"), value))
 
 

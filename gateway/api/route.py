@@ -5,6 +5,7 @@ from msgspec.json import Decoder
 
 from gateway.api.conversation import Message, router_state
 from gateway.api.exchange import Endpoint, Exchange, Response, error_response, json_response
+from gateway.api.spelling import refuse_file_spellings
 from gateway.core.decision import Ask, Decision
 from gateway.core.errors import malformed
 from gateway.core.json_text import check_nesting, decode
@@ -84,6 +85,7 @@ async def _read(exchange: Exchange, workspace: Workspace) -> Ask:
     text = await exchange.body()
     check_nesting(text, "The body", enclosing=3)
     body = decode(_PINNED if schema else _INLINE, text, "The body")
+    refuse_file_spellings(text)
     state = router_state(body.messages)
     if not isinstance(body, RouteRequest):
         return Ask(state=state, schema=schema, min_confidence=body.min_confidence, cache=exchange.cache_use)

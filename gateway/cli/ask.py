@@ -28,6 +28,8 @@ def ask(schema: str, state: str, source: Source, workspace: str | None, json_sta
     """Ask a pinned SCHEMA about STATE, which is read from standard input if left out. No server is needed."""
     config = load(source)
     caller = operator(config, workspace, schema)
+    if not config.schemas:
+        raise click.UsageError("No schemas were found: give their folder with --schemas, or a --config.")
     pinned = caller.workspace.schema(schema)
     given = sys.stdin.buffer.read() if state == "-" else state.encode(errors="surrogateescape")
     text = given.decode("utf-8-sig", "replace").strip()

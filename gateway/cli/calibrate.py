@@ -8,7 +8,7 @@ from gateway.cli.ledger import reading
 from gateway.cli.options import FILE, json_option, source_options, workspace_option
 from gateway.cli.trials import connection_option, find_schema, report_option, try_cases
 from gateway.config import Source
-from gateway.config.load import load_for_reading
+from gateway.config.load import load_ledger_url, load_schemas_alone
 from gateway.core.schemas import Schema
 from gateway.evals import calibration
 from gateway.evals.evidence import Marked
@@ -81,9 +81,8 @@ def _from_models(
 
 
 def _from_ledger(source: Source, workspace: str | None, reference: str) -> tuple[Schema, list[Marked]]:
-    url, schemas = load_for_reading(source, with_schemas=True)
-    schema = find_schema(reference, schemas, {})
-    with reading(url) as ledger:
+    schema = find_schema(reference, *load_schemas_alone(source, workspace))
+    with reading(load_ledger_url(source)) as ledger:
         answers = from_feedback(decisions_with_feedback(ledger, workspace, schema.label), schema)
     if not answers:
         fix = "post some to /v1/decisions/{id}/feedback, name another version, or give a file of CASES"
@@ -99,4 +98,4 @@ def _print(result: calibration.CalibrationReport) -> None:
     guarantee = "Each bound holds with 95% confidence, if the cases are a random sample of your traffic."
     click.echo(f"\n{result.note or guarantee}")
     for lines in result.schema_lines.values():
-        click.echo(f"\nFor the schema file:\n\n{lines}")
+        click.echo(f"\nSet these keys, among those already in the schema file:\n\n{lines}")

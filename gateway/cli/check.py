@@ -27,6 +27,8 @@ def check(source: Source, probe: bool) -> None:
         click.echo(f"Warning: {warning}")
     counts = f"connections: {len(config.connections)}, workspaces: {len(config.workspaces)}"
     click.echo(f"The config is sound ({counts}, schemas: {len(config.schemas)}).")
+    if source.file is None:
+        click.echo("No config file was read: name one with --config.")
     if probe and not uvloop.run(_probe_all(config)):
         raise SystemExit(1)
 

@@ -3,22 +3,29 @@
 import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
-from sqlalchemy import URL, Connection
+from sqlalchemy import URL, Connection, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from gateway.cli.options import Command, json_option, source_options
 from gateway.config import Source
-from gateway.config.load import load_for_reading
+from gateway.config.load import load_ledger_url
+from gateway.config.problems import suggestion
 from gateway.store.database import cause, migrate, open_database
-from gateway.store.queries import Window, parse_time
+from gateway.store.queries import EPOCH, Window, parse_time
+from gateway.store.usage import spending
 
 
 @contextmanager
 def reading(url: URL) -> Iterator[Connection]:
-    engine = open_database(url)
+    if url.get_backend_name() == "sqlite" and not Path(url.database or "").exists():
+        click.echo(f"There is no ledger at {url.database} yet: is DECIDE_DATA_DIR or --config right?", err=True)
+        engine = create_engine("sqlite://")  # an empty one in memory
+    else:
+        engine = open_database(url)
     try:
         migrate(engine)
         with engine.connect() as connection:
@@ -36,9 +43,11 @@ def ledger_options(command: Command) -> Command:
     @click.option("--workspace", help="Only this workspace. All by default.")
     @json_option
     @functools.wraps(command)
-    def with_ledger(source: Source, **flags: Any) -> Any:
-        with reading(load_for_reading(source)[0]) as ledger:
-            return command(ledger=ledger, **flags)
+    def with_ledger(source: Source, workspace: str | None, **flags: Any) -> Any:
+        with reading(load_ledger_url(source)) as ledger:
+            if workspace is not None and workspace not in (known := spending(ledger, since=EPOCH.date())) and known:
+                click.echo(f"The workspace {workspace} has no records: {suggestion(workspace, known)}", err=True)
+            return command(ledger=ledger, workspace=workspace, **flags)
 
     return with_ledger
 

@@ -53,5 +53,7 @@ async def _relay(url: str) -> None:
             await toolbox.definitions()
         except (httpx.HTTPError, ValueError) as error:
             refused = isinstance(error, httpx.HTTPStatusError) and error.response.status_code in (401, 403)
-            raise click.ClickException(_BAD_KEY if refused else "No gateway answers at --url.") from None
+            raise click.ClickException(
+                _BAD_KEY if refused else "No gateway answers at --url: give one like http://127.0.0.1:8400."
+            ) from None
         await serve_stdio(toolbox)

@@ -85,8 +85,11 @@ def _notes(step: DecisionRecord) -> list[str]:
 
 
 def _outcome(record: DecisionRecord) -> tuple[str, str]:
-    if record.error:
-        return f"{record.error.code}: {record.error.reason}", ""
-    text = ", ".join(f"{name}={label_text(value)}" for name, value in answers(record).items())
+    if record.status:  # a router's branch is not always the model's choice
+        text = f"{record.status}: {record.branch or 'a person chooses'}"
+    elif record.error:
+        text = f"{record.error.code}: {record.error.reason}"
+    else:
+        text = ", ".join(f"{name}={label_text(value)}" for name, value in answers(record).items())
     sureness = [it for it in map(certainty, (record.meta or {}).values()) if it is not None]
     return text if len(text) <= 60 else f"{text[:59]}…", bar(min(sureness)) if sureness else ""

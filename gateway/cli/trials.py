@@ -28,10 +28,10 @@ connection_option = click.option(
 report_option = click.option("--report", type=FILE, callback=_writable, help="Also write an HTML report here.")
 
 
-def find_schema(reference: str, schemas: Mapping[str, Schema], listed: Mapping[str, Schema]) -> Schema:
+def find_schema(reference: str, schemas: Mapping[str, Schema], listed: list[Schema]) -> Schema:
     """Any version in the folder can be tried before a workspace lists it. A bare name prefers the listed one."""
-    latest = {schema.name: schema for schema in sorted(schemas.values(), key=lambda it: it.version)}
-    known = {**schemas, **latest, **listed}
+    by_preference = sorted(schemas.values(), key=lambda it: (it in listed, it.version))
+    known = {**schemas, **{schema.name: schema for schema in by_preference}}
     if reference not in known:
         advice = suggestion(reference, known) if known else "give its folder with --schemas, or a --config"
         raise click.UsageError(f"There is no schema {reference}: {advice}")
@@ -44,7 +44,7 @@ def try_cases(
     """Each schema on each connection, in that order. The cases are read against the first schema."""
     config = load(source)
     caller = operator(config, workspace, references[0])
-    schemas = [find_schema(it, config.schemas, caller.workspace.latest_schemas) for it in references]
+    schemas = [find_schema(it, config.schemas, caller.workspace.schemas) for it in references]
     cases = read_cases(path, schemas[0], lambda note: click.echo(note, err=True))
     for other in schemas[1:]:
         labelled = any(name in other.questions.questions for case in cases for name in case.gold)

@@ -102,16 +102,25 @@ def load(source: Source, files: Files | None = None, before: Config | None = Non
     )
 
 
-def load_for_reading(source: Source, with_schemas: bool = False) -> tuple[URL, dict[str, Schema]]:
-    """The ledger's URL and the schemas alone: whoever only reads records needs no provider's key."""
-    files, findings = Files(), Findings()
-    place, folder = Place(findings, str(source.file or "")), _folder(source)
+def load_ledger_url(source: Source) -> URL:
+    """Whoever only reads records needs no provider's key."""
+    files, place, folder = Files(), Place(Findings(), str(source.file or "")), _folder(source)
     file, _ = _read_file(source, files, place)
     url = storage.ledger_url(file.ledger, place / "ledger", Secrets(files, folder), folder)
-    schemas = _load_schemas(source, file, files, place) if with_schemas else {}
-    if findings.problems:
-        raise ConfigError(findings.problems)
-    return url, {label: schema for label, schema in schemas.items() if schema}
+    if place.findings.problems:
+        raise ConfigError(place.findings.problems)
+    return url
+
+
+def load_schemas_alone(source: Source, workspace: str | None) -> tuple[dict[str, Schema], list[Schema]]:
+    """All the schemas by label, and those that the workspace lists (any workspace, if none is named)."""
+    files, place = Files(), Place(Findings(), str(source.file or ""))
+    file, _ = _read_file(source, files, place)
+    schemas = {label: schema for label, schema in _load_schemas(source, file, files, place).items() if schema}
+    if place.findings.problems:
+        raise ConfigError(place.findings.problems)
+    listed = {label for name, entry in file.workspaces.items() if workspace in (None, name) for label in entry.schemas}
+    return schemas, [schema for label, schema in schemas.items() if label in listed]
 
 
 def _folder(source: Source) -> Path:

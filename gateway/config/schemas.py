@@ -57,6 +57,8 @@ def load_schemas(folder: Path, files: Files, findings: Findings, max_questions: 
         if match is None:
             if path.suffix.lower() in (".yaml", ".yml"):
                 place.problem("name the file like next-step.v1.yaml, in lower case")
+            elif re.search(r"\.v\d+\.json$", path.name, re.IGNORECASE):
+                place.warning("is not read: rename it to end in .yaml, which can hold JSON")
             continue
         label = f"{match[1]}@{match[2]}"
         if label in schemas:

@@ -20,7 +20,8 @@ def read_labels(value: dict[str, Any], questions: QuestionSet) -> dict[str, Labe
         # In Python True equals 1, which must not pass for a level, nor 1 for true.
         matches = [it for it in allowed if it == label and isinstance(it, bool) == isinstance(label, bool)]
         if not matches:
-            raise malformed(f"{quoted(name)} must be one of: {spelt_out(allowed)}.")
+            bare = " (without quotes)" if isinstance(label, str) and not isinstance(allowed[0], str) else ""
+            raise malformed(f"{quoted(name)} must be one of: {spelt_out(allowed)}{bare}.")
         labels[name] = matches[0]
     if not labels:
         raise malformed(f"No answer is given: give one for any of {spelt_out([*questions.questions])}.")

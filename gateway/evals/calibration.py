@@ -28,12 +28,13 @@ class Finding(Calibration, kw_only=True, rename="camel"):
 
     def verdict(self, max_error: float) -> str:
         seen = f"{self.errors} of {self.accepted} accepted answers wrong"
+        fewest = thresholds.fewest_cases(max_error)
         if self.threshold is not None:
             bound = "" if self.error_bound is None else f", so the error is at most {self.error_bound:.1%}"
-            return f"Threshold {self.threshold:g} accepts {self.coverage:.0%} of cases, with {seen}{bound}."
+            caution = f" That is too few to go by: it takes at least {fewest}." if self.accepted < fewest else ""
+            return f"Threshold {self.threshold:g} accepts {self.coverage:.0%} of cases, with {seen}{bound}.{caution}"
         advice = "More labels are unlikely to help: the error is above the target at every threshold."
         if self.more_labels_could_help:
-            fewest = thresholds.fewest_cases(max_error)
             advice = f"More labels could help: it takes at least {fewest} accepted cases, and more for each wrong one."
         return f"No threshold qualifies for {max_error * 100:g}% error. The closest has {seen}. {advice}"
 
@@ -65,7 +66,7 @@ def calibrate(answers: list[Marked], max_error: float, *, random_sample: bool, r
                 ece=calibration_error(evidence.answers),
             )
         )
-    tuned = [finding for finding in findings if finding.threshold is not None]
+    tuned = [it for it in findings if it.threshold is not None and it.accepted >= thresholds.fewest_cases(max_error)]
     return CalibrationReport(
         max_error=max_error,
         confidence=thresholds.CONFIDENCE if random_sample else None,

@@ -18,6 +18,8 @@ from gateway.evals.table import table_rows
 
 T = TypeVar("T")
 
+_MOST_PROBLEMS = 10
+
 
 class Case(Struct, frozen=True):
     row: int
@@ -46,11 +48,7 @@ def read_cases(path: Path, schema: Schema, note: Callable[[str], None]) -> list[
     if text.lstrip().startswith(("{", "[")) or path.suffix.lower() == ".jsonl":
         return read_lines(path, lambda row, line: _from_line(row, line, schema), text)
     rows = table_rows(text, [*schema.questions.questions], note)
-    try:
-        cases = [_at("row", row, _case, row, msgspec.json.encode(state), gold, schema) for row, state, gold in rows]
-    except GatewayError as error:
-        raise malformed(f"{path}: {error}") from None
-    return _some(cases, path)
+    return _each(path, "row", rows, lambda row, state, gold: _case(row, msgspec.json.encode(state), gold, schema))
 
 
 def read_lines(path: Path, convert: Callable[[int, CaseLine], T], text: str | None = None) -> list[T]:
@@ -59,7 +57,7 @@ def read_lines(path: Path, convert: Callable[[int, CaseLine], T], text: str | No
             raise malformed("This is a JSON array: put each case on a line of its own, with no commas between.")
         return convert(row, decode(_LINE, line.encode(), "The case"))
 
-    return _some([_at(f"{path}: line", row, one, row, line) for row, line in _lines(text or _text(path))], path)
+    return _each(path, "line", _lines(text or _text(path)), one)
 
 
 def _from_line(row: int, line: CaseLine, schema: Schema) -> Case:
@@ -104,14 +102,19 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
             yield row, stripped
 
 
-def _at(unit: str, row: int, convert: Callable[..., T], *arguments: Any) -> T:
+def _each(path: Path, unit: str, rows: Iterator[tuple[Any, ...]], convert: Callable[..., T]) -> list[T]:
+    """Each row starts with its number. Several mistakes are reported at once."""
+    cases, problems = [], []
     try:
-        return convert(*arguments)
-    except GatewayError as error:
-        raise malformed(f"{unit} {row}: {error}") from None
-
-
-def _some(cases: list[T], path: Path) -> list[T]:
-    if not cases:
-        raise malformed(f"{path} holds no cases.")
+        for row in rows:
+            try:
+                cases.append(convert(*row))
+            except GatewayError as error:
+                problems.append(f"{path}: {unit} {row[0]}: {error}")
+                if len(problems) == _MOST_PROBLEMS:
+                    break
+    except GatewayError as error:  # the rest cannot be read
+        problems.append(f"{path}: {error}")
+    if problems or not cases:
+        raise malformed("\n".join(problems) or f"{path} holds no cases.")
     return cases

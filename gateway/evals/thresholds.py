@@ -111,5 +111,6 @@ def _none_qualifies(grid: list[Cut], max_error: float, closest: int, bound: floa
     calibration = _calibration(grid, closest, bound)
     calibration.threshold = None
     # More labels narrow a bound down to the observed error, and no further.
-    calibration.more_labels_could_help = any(cut.error < max_error for cut in grid)
+    too_few = grid[-1].accepted < fewest_cases(max_error)
+    calibration.more_labels_could_help = too_few or any(cut.error < max_error for cut in grid)
     return calibration
