@@ -10,7 +10,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from types import FrameType
 
-import prometheus_client
 import uvicorn
 
 from gateway.api.app import create_app
@@ -86,7 +85,6 @@ def _bind(host: str, port: int) -> socket.socket:
 
 
 def _prepare_process() -> None:
-    prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is a config to reload
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):  # each decision in flight holds two sockets; macOS refuses "unlimited"
