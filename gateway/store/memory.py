@@ -5,20 +5,25 @@ from time import monotonic
 from cachetools import LRUCache
 
 _ENTRY_OVERHEAD = 400  # bytes that an entry's key and bookkeeping take
+# A full table is rebuilt again and again as entries turn over. One large table would fragment the heap, so the cache
+# is kept in parts.
+_PART_BYTES = 4 * 1024 * 1024
 
 
 class MemoryState:
     def __init__(self, cache_bytes: int) -> None:
+        count = max(1, cache_bytes // _PART_BYTES)
         # Entries carry their own time, and the reader judges their age.
-        self._cache: LRUCache[bytes, bytes] = LRUCache(cache_bytes, getsizeof=_footprint)
+        self._parts = [LRUCache[bytes, bytes](cache_bytes // count, getsizeof=_footprint) for _ in range(count)]
         self._booked_until: dict[str, float] = {}
 
     async def cached(self, key: bytes) -> bytes | None:
-        return self._cache.get(key)
+        return self._part(key).get(key)
 
     async def store(self, key: bytes, entry: bytes, ttl: float) -> None:
-        if _footprint(entry) <= self._cache.maxsize:
-            self._cache[key] = entry
+        part = self._part(key)
+        if _footprint(entry) <= part.maxsize:
+            part[key] = entry
 
     async def take(self, limit: str, interval: float, burst: float) -> float:
         """The generic cell rate algorithm: each request books `interval` seconds of the future."""
@@ -32,6 +37,9 @@ class MemoryState:
 
     async def add_spending(self, account: str, at_least: int, amount: int) -> int | None:
         return None
+
+    def _part(self, key: bytes) -> LRUCache[bytes, bytes]:
+        return self._parts[hash(key) % len(self._parts)]
 
 
 def _footprint(entry: bytes) -> int:
