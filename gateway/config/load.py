@@ -10,7 +10,7 @@ from gateway.config import no_config, storage
 from gateway.config.connections import ConfiguredConnection, load_connection
 from gateway.config.files import UNREADABLE, Files
 from gateway.config.layout import ConfigFile, Limits, check_name
-from gateway.config.problems import ConfigError, Findings, Place
+from gateway.config.problems import Findings, Place
 from gateway.config.reader import read
 from gateway.config.schemas import load_schemas
 from gateway.config.secrets import Secrets
@@ -83,8 +83,7 @@ def load(source: Source, files: Files | None = None, before: Config | None = Non
     if redis_url and ledger_url.get_backend_name() == "sqlite":
         (place / "redis").warning("replicas share Redis but not a SQLite ledger: set `ledger` to PostgreSQL")
     cors_origins = _origins(file.cors_origins, place / "cors_origins")
-    if findings.problems:
-        raise ConfigError(findings.problems)
+    findings.raise_problems()
     is_open = source.file is None and not callers
     anyone = Caller(workspaces[no_config.WORKSPACE], None, frozenset(("decide", "records"))) if is_open else None
     return Config(
@@ -107,8 +106,7 @@ def load_ledger_url(source: Source) -> URL:
     files, place, folder = Files(), Place(Findings(), str(source.file or "")), _folder(source)
     file, _ = _read_file(source, files, place)
     url = storage.ledger_url(file.ledger, place / "ledger", Secrets(files, folder), folder)
-    if place.findings.problems:
-        raise ConfigError(place.findings.problems)
+    place.findings.raise_problems()
     return url
 
 
@@ -117,8 +115,7 @@ def load_schemas_alone(source: Source, workspace: str | None) -> tuple[dict[str,
     files, place = Files(), Place(Findings(), str(source.file or ""))
     file, _ = _read_file(source, files, place)
     schemas = {label: schema for label, schema in _load_schemas(source, file, files, place).items() if schema}
-    if place.findings.problems:
-        raise ConfigError(place.findings.problems)
+    place.findings.raise_problems()
     listed = {label for name, entry in file.workspaces.items() if workspace in (None, name) for label in entry.schemas}
     return schemas, [schema for label, schema in schemas.items() if label in listed]
 

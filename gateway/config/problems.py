@@ -16,6 +16,10 @@ class Findings(Struct):
     problems: list[str] = []
     warnings: list[str] = []
 
+    def raise_problems(self) -> None:
+        if self.problems:
+            raise ConfigError(self.problems)
+
 
 class Place(Struct, frozen=True):
     """A key in a file, where a problem can be noted."""
