@@ -8,7 +8,7 @@ import urllib.request
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from functools import cached_property
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import aiohttp
 import httpx
@@ -18,6 +18,9 @@ from httpx_aiohttp import AiohttpTransport
 from providers.errors import Fault, ProviderError, SettingsError
 from providers.provider import Provider, Settings
 
+T = TypeVar("T")
+
+_OBJECT = msgspec.json.Decoder(dict[str, Any])
 _MAX_REPLY_BYTES = 32 * 1024 * 1024
 _PASTED_TAIL = re.compile(r"(/api)?(/v1|/alpha)?(/systemone|/decisions)?$")
 _CHECK_BASE_URL = "Check the connection's base_url."
@@ -119,10 +122,14 @@ class HttpProvider(Provider):
 
 
 def json_object(text: bytes | str) -> dict[str, Any]:
+    return decode_or_empty(_OBJECT, text)
+
+
+def decode_or_empty(decoder: msgspec.json.Decoder[T], text: bytes | str | msgspec.Raw) -> T:
     try:
-        return msgspec.json.decode(text, type=dict[str, Any])
+        return decoder.decode(text)
     except (msgspec.DecodeError, RecursionError):
-        return {}
+        return decoder.decode(b"{}")
 
 
 def _lower_case(headers: Mapping[str, str]) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """TypeSafe's wire format, as every host that speaks it reads and writes it."""
 
 from decimal import Decimal
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Raw, Struct
@@ -9,13 +9,12 @@ from msgspec import Meta, Raw, Struct
 from providers import jev
 from providers.answers import Answer, Reply, Usage
 from providers.errors import Fault, ProviderError
-from providers.http import HttpProvider, HttpReply
+from providers.http import HttpProvider, HttpReply, decode_or_empty
 from providers.questions import Box, Request
 
 LONG_CONTEXT_HEADER = "typesafe-danger-zone-long-context"
 IMAGES_HEADER = "typesafe-danger-zone-images"
 
-T = TypeVar("T")
 Count = Annotated[int, Meta(ge=0)]
 
 
@@ -99,7 +98,7 @@ class JevFormatProvider(HttpProvider):
 
     def usage(self, raw: Raw, response: HttpReply) -> Usage:
         # Apart, so that an odd token count does not lose a stated cost, nor the other way round.
-        tokens, bill = _or_empty(_TOKENS, raw), _or_empty(_BILL, raw)
+        tokens, bill = decode_or_empty(_TOKENS, raw), decode_or_empty(_BILL, raw)
         cost = bill.cost
         if bill.is_byok:  # `cost` is then only the host's fee
             cost = total_cost(cost, bill.cost_details.upstream_inference_cost if bill.cost_details else None)
@@ -146,13 +145,6 @@ def read_error(body: dict[str, Any]) -> tuple[Fault | None, str]:
         return Fault.TOO_LARGE, said
     # The API has no error type for an unknown model, only this opening.
     return Fault.UNKNOWN_MODEL if message.startswith("Unknown model") else None, said
-
-
-def _or_empty(decoder: msgspec.json.Decoder[T], raw: Raw) -> T:
-    try:
-        return decoder.decode(raw)
-    except (msgspec.DecodeError, RecursionError):
-        return decoder.decode(b"{}")
 
 
 def _as_failed(response: HttpReply, error: Any) -> HttpReply:
