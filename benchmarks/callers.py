@@ -13,7 +13,12 @@ import httptools
 
 from benchmarks import workload
 
-KEY = "sk-benchmark-0"
+
+def key_of(workspace: int) -> str:
+    return f"sk-benchmark-{workspace}"
+
+
+KEY = key_of(0)
 
 
 class Job(NamedTuple):

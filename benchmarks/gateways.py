@@ -9,24 +9,21 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
-from typing import Any, Protocol
+from typing import Any
 
 from benchmarks import workload
-from benchmarks.callers import KEY, Caller
+from benchmarks.callers import KEY, Caller, key_of
 from benchmarks.upstream import Upstream
 
 PEERS = Path(__file__).parents[1] / ".peers"
 
 Launch = tuple[list[Any], dict[str, str]]  # a command, and the variables that it needs
-
-
-class Recipe(Protocol):
-    def __call__(self, folder: Path, port: int) -> Launch: ...
+Recipe = Callable[[Path, int], Launch]  # given a folder and a port
 
 
 @dataclass
@@ -100,7 +97,7 @@ def ours(
     named = {f"connection-{number}": it for number, it in enumerate(connections)}
 
     def workspace(number: int) -> dict[str, Any]:
-        digest = hashlib.sha256(f"sk-benchmark-{number}".encode()).hexdigest()
+        digest = hashlib.sha256(key_of(number).encode()).hexdigest()
         key = {"name": "app", "sha256": digest, "scopes": ["decide", "records"]}
         return {"keys": [key], "connections": [*named], "allow_questions": True}
 

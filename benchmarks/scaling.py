@@ -8,7 +8,7 @@ import click
 import uvloop
 
 from benchmarks import workload
-from benchmarks.callers import Job, closed_loop, distinct_messages
+from benchmarks.callers import Job, closed_loop, distinct_messages, key_of
 from benchmarks.figures import print_table, throughput
 from benchmarks.gateways import connection, ours, running
 from benchmarks.upstream import Upstream
@@ -25,7 +25,7 @@ def _questions(count: int) -> Iterator[Job]:
 
 
 def _keys(count: int) -> Iterator[Job]:
-    keys = itertools.cycle(f"sk-benchmark-{number}" for number in range(count))
+    keys = itertools.cycle(map(key_of, range(count)))
     return (Job(job.state, key=next(keys)) for job in distinct_messages())
 
 
