@@ -14,9 +14,9 @@ from benchmarks.callers import KEY, closed_loop, distinct_messages
 from benchmarks.figures import print_table, throughput
 from benchmarks.gateways import connection, ours, running
 from benchmarks.upstream import Upstream
-from gateway.core.decision import id_prefix
+from gateway.pipeline.decision import id_prefix
 from gateway.store.database import migrate, open_database
-from gateway.store.rows import Row, insert_decisions
+from gateway.store.ledger.rows import Row, insert_decisions
 from gateway.store.tables import DAY_US
 
 DAYS = 30

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from gateway.config import Config, ConfigError, Source, load
 from gateway.config.files import Files
-from gateway.core.redaction import crash_site
 from gateway.service import Service
+from gateway.telemetry.scrubbing import crash_site
 
 _POLL_SECONDS = 1.0
 _SETTLE_SECONDS = 0.2

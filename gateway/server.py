@@ -13,13 +13,13 @@ from types import FrameType
 import uvicorn
 
 from gateway.api.app import create_app
-from gateway.api.browsers import is_loopback
+from gateway.api.http.cors import is_loopback
 from gateway.config import Config, ConfigError, Source, load
 from gateway.config.files import Files
-from gateway.core.log import LibraryLines, make_log
 from gateway.one_write import OneWriteProtocol
 from gateway.reload import Reloader
 from gateway.service import Service
+from gateway.telemetry.log import LibraryLines, make_log
 
 _LAME_DUCK_SECONDS = 1  # time for a load balancer to see /readyz fail, while requests are still served
 _BACKLOG = 4096

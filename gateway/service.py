@@ -6,23 +6,23 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from gateway.config import Config, ConfigError
-from gateway.core.accounting import Accounting
-from gateway.core.budgets import Budgets, period_start
-from gateway.core.cache import Cache
-from gateway.core.connection import Connection
-from gateway.core.dispatch import Dispatcher
-from gateway.core.errors import GatewayError
-from gateway.core.log import Log
-from gateway.core.metrics import Metrics
-from gateway.core.pipeline import Pipeline
-from gateway.core.waiting import WaitingRoom
-from gateway.store import queries, usage
-from gateway.store.ledger import Ledger
-from gateway.store.memory import MemoryState
+from gateway.domain.errors import GatewayError
+from gateway.pipeline.accounting import Accounting
+from gateway.pipeline.cache import Cache
+from gateway.pipeline.decide import Pipeline
+from gateway.store.ledger import queries, usage
+from gateway.store.ledger.ledger import Ledger
+from gateway.store.shared.memory import MemoryState
+from gateway.telemetry.log import Log
+from gateway.telemetry.metrics import Metrics
+from gateway.upstream.connection import Connection
+from gateway.upstream.dispatch import Dispatcher
+from gateway.upstream.wait_limits import WaitingRoom
+from gateway.workspaces.budgets import Budgets, period_start
 from providers import SettingsError
 
 if TYPE_CHECKING:
-    from gateway.store.redis import RedisState
+    from gateway.store.shared.redis import RedisState
 
 _RECONCILE_EVERY = 5
 _RETIREMENT_MARGIN = 60  # seconds for a request that began on the old config to finish arriving
@@ -137,6 +137,6 @@ class Service:
 
 
 def _connect_redis(url: str, own_state: MemoryState, log: Log) -> "RedisState":
-    from gateway.store.redis import RedisState  # needs the extra
+    from gateway.store.shared.redis import RedisState  # needs the extra
 
     return RedisState(url, own_state, log)

@@ -8,8 +8,8 @@ import pytest
 from msgspec.inspect import type_info
 
 from gateway.cli import main
-from gateway.config.layout import ConfigFile
-from gateway.config.schemas import _SchemaFile
+from gateway.config.file_format import ConfigFile
+from gateway.config.schema_files import _SchemaFile
 from tests.support import surface
 from tests.support.needs import ROOT
 from tests.support.site import connection

@@ -8,15 +8,17 @@ from litestar.exceptions import HTTPException
 from litestar.handlers import HTTPRouteHandler
 from litestar.types import HTTPScope, Receive, Scope, Send
 
-from gateway.api import ag_ui, decide, ops, records, route, schemas, systemone, tools
-from gateway.api.browsers import allow_origin, require_loopback
-from gateway.api.docs import docs_endpoints
-from gateway.api.exchange import Endpoint, Exchange, Response, error_response
-from gateway.api.mcp import McpOverHttp
-from gateway.api.questions import QuestionReaders
-from gateway.core.errors import GatewayError, Reason, internal, malformed
-from gateway.core.redaction import crash_site
+from gateway.api import ops, records, schemas
+from gateway.api.formats import ag_ui, decide, route, systemone
+from gateway.api.formats.question_reader import QuestionReaders
+from gateway.api.http.cors import allow_origin, require_loopback
+from gateway.api.http.docs_page import docs_endpoints
+from gateway.api.http.exchange import Endpoint, Exchange, Response, error_response
+from gateway.api.tools import http as tools
+from gateway.api.tools.mcp_http import McpOverHttp
+from gateway.domain.errors import GatewayError, Reason, internal, malformed
 from gateway.service import Service
+from gateway.telemetry.scrubbing import crash_site
 
 
 def create_app(service: Service) -> Litestar:

@@ -7,11 +7,11 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from gateway.api.exchange import Endpoint, Exchange, Response
-from gateway.core.errors import GatewayError, Reason
-from gateway.core.money import to_usd
-from gateway.core.workspace import key_digest
+from gateway.api.http.exchange import Endpoint, Exchange, Response
+from gateway.domain.errors import GatewayError, Reason
+from gateway.domain.money import to_usd
 from gateway.service import Service
+from gateway.workspaces.workspace import key_digest
 
 
 class Gauges(Collector):

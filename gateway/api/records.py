@@ -6,14 +6,14 @@ from urllib.parse import unquote
 from msgspec import Struct
 from msgspec.json import Decoder
 
-from gateway.api.exchange import Endpoint, Exchange, Response, json_response
-from gateway.core.errors import GatewayError, Reason, malformed, quoted
-from gateway.core.json_text import check_nesting, decode
-from gateway.core.pipeline import is_run_id
-from gateway.core.records import DecisionRecord
-from gateway.store import queries
-from gateway.store.queries import MAX_PAGE, Page, Run, RunSummary, Window, parse_time
-from gateway.store.usage import Grouping, usage
+from gateway.api.http.exchange import Endpoint, Exchange, Response, json_response
+from gateway.domain.errors import GatewayError, Reason, malformed, quoted
+from gateway.domain.json_text import check_nesting, decode
+from gateway.domain.records import DecisionRecord
+from gateway.pipeline.decide import is_run_id
+from gateway.store.ledger import queries
+from gateway.store.ledger.queries import MAX_PAGE, Page, Run, RunSummary, Window, parse_time
+from gateway.store.ledger.usage import Grouping, usage
 
 _PAGING = {"limit": f"1 to {MAX_PAGE}", "cursor": "an earlier page's `next`"}
 _WINDOW = _PAGING | {"since": "a date or time, UTC by default", "until": "as `since`, and excluded"}

@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from gateway.api.exchange import Endpoint, Exchange, Response, json_response
-from gateway.core.question_format import WrittenQuestion, write_questions
-from gateway.core.schemas import OnLowConfidence, Schema
+from gateway.api.http.exchange import Endpoint, Exchange, Response, json_response
+from gateway.domain.question_format import WrittenQuestion, write_questions
+from gateway.domain.schemas import OnLowConfidence, Schema
 
 
 class SchemaDescription(Struct, kw_only=True, omit_defaults=True, rename="camel"):

@@ -6,7 +6,7 @@ import click
 
 from gateway.cli import ask, calibrate, check, evaluate, key, mcp, records, serve, usage
 from gateway.config import ConfigError
-from gateway.core.errors import GatewayError
+from gateway.domain.errors import GatewayError
 from gateway.store.database import LedgerUnusable
 
 

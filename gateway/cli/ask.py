@@ -5,16 +5,16 @@ import click
 import msgspec
 import uvloop
 
-from gateway.api.conversation import Message, router_state
-from gateway.api.route import route_answer
+from gateway.api.formats.conversation import Message, router_state
+from gateway.api.formats.route import route_answer
 from gateway.cli.display import dollars, plain, print_answers, print_json
 from gateway.cli.options import json_option, operator, source_options, workspace_option
 from gateway.config import Config, Source, load
-from gateway.core.decision import Ask, Decision
-from gateway.core.json_text import compact_state
-from gateway.core.log import make_log
-from gateway.core.pipeline import Arrival
+from gateway.domain.json_text import compact_state
+from gateway.pipeline.decide import Arrival
+from gateway.pipeline.decision import Ask, Decision
 from gateway.service import Service
+from gateway.telemetry.log import make_log
 
 
 @click.command()

@@ -4,18 +4,18 @@ from pathlib import Path
 import click
 
 from gateway.cli.display import plain, print_json, print_table
-from gateway.cli.ledger import reading
+from gateway.cli.ledger_options import reading
 from gateway.cli.options import FILE, json_option, source_options, workspace_option
 from gateway.cli.trials import connection_option, find_schema, report_option, try_cases
 from gateway.config import Source
 from gateway.config.load import load_ledger_url, load_schemas_alone
-from gateway.core.schemas import Schema
+from gateway.domain.schemas import Schema
 from gateway.evals import calibration
+from gateway.evals.cases.recorded import from_feedback, read_recorded
 from gateway.evals.evidence import Marked
-from gateway.evals.recorded import from_feedback, read_recorded
-from gateway.evals.report import calibration_page
-from gateway.evals.summaries import calibration_summary
-from gateway.store.queries import decisions_with_feedback
+from gateway.evals.report.page import calibration_page
+from gateway.evals.report.tables import calibration_summary
+from gateway.store.ledger.queries import decisions_with_feedback
 
 
 @click.command()

@@ -7,13 +7,13 @@ import uvloop
 from gateway.cli.display import dollars
 from gateway.cli.options import source_options
 from gateway.config import Config, Source, load
-from gateway.core.connection import Connection
-from gateway.core.decision import Ask, Decision
-from gateway.core.log import make_log
-from gateway.core.pipeline import Arrival
-from gateway.core.questions import QuestionSet
-from gateway.core.workspace import Caller
+from gateway.domain.questions import QuestionSet
+from gateway.pipeline.decide import Arrival
+from gateway.pipeline.decision import Ask, Decision
 from gateway.service import Service
+from gateway.telemetry.log import make_log
+from gateway.upstream.connection import Connection
+from gateway.workspaces.workspace import Caller
 from providers import YesNo
 
 

@@ -10,8 +10,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from gateway.core.labels import label_text
-from gateway.core.records import AnswerMeta, DecisionAnswer
+from gateway.domain.labels import label_text
+from gateway.domain.records import AnswerMeta, DecisionAnswer
 
 _BAR_WIDTH = 20
 _MOST_BARS = 12

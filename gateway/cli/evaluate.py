@@ -7,8 +7,8 @@ from gateway.cli.options import FILE, json_option, source_options, workspace_opt
 from gateway.cli.trials import connection_option, report_option, try_cases
 from gateway.config import Source
 from gateway.evals.ranking import Ranking, changes, rank
-from gateway.evals.report import eval_page
-from gateway.evals.summaries import changes_summary, ranking_summary
+from gateway.evals.report.page import eval_page
+from gateway.evals.report.tables import changes_summary, ranking_summary
 
 
 @click.command("eval")

@@ -2,16 +2,16 @@ import click
 import httpx
 import uvloop
 
-from gateway.api.toolbox import OwnToolbox, RemoteToolbox
+from gateway.api.tools.toolbox import OwnToolbox, RemoteToolbox
 from gateway.cli.options import own_key, source_options
 from gateway.config import Source, load
+from gateway.config.defaults import KEY_VARIABLE
 from gateway.config.files import Files
-from gateway.config.no_config import KEY_VARIABLE
-from gateway.core.errors import GatewayError
-from gateway.core.log import make_log
-from gateway.core.workspace import Caller
+from gateway.domain.errors import GatewayError
 from gateway.reload import Reloader
 from gateway.service import Service
+from gateway.telemetry.log import make_log
+from gateway.workspaces.workspace import Caller
 
 _BAD_KEY = f"Set {KEY_VARIABLE} to a workspace key that has the `decide` scope."
 
@@ -25,7 +25,7 @@ def mcp(source: Source, url: str | None) -> None:
 
 
 async def _serve(source: Source) -> None:
-    from gateway.api.mcp_server import serve_stdio
+    from gateway.api.tools.mcp_server import serve_stdio
 
     files = Files()
     config = load(source, files)
@@ -43,7 +43,7 @@ async def _serve(source: Source) -> None:
 
 
 async def _relay(url: str) -> None:
-    from gateway.api.mcp_server import serve_stdio
+    from gateway.api.tools.mcp_server import serve_stdio
 
     headers = {b"authorization": b"Bearer " + own_key()} if own_key() else {}
     root = url.rstrip("/").removesuffix("/mcp")

@@ -9,9 +9,9 @@ from typing import Any
 import click
 
 from gateway.config import Config, Source
-from gateway.config.no_config import KEY_VARIABLE
+from gateway.config.defaults import KEY_VARIABLE
 from gateway.config.problems import suggestion
-from gateway.core.workspace import Caller, key_digest
+from gateway.workspaces.workspace import Caller, key_digest
 
 Command = Callable[..., Any]
 

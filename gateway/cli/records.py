@@ -2,13 +2,13 @@ import click
 from sqlalchemy import Connection
 
 from gateway.cli.display import answers, bar, dollars, plain, print_answers, print_json, print_table
-from gateway.cli.ledger import ledger_options, print_more, window_options
-from gateway.core.judge import certainty
-from gateway.core.labels import label_text
-from gateway.core.pipeline import is_run_id
-from gateway.core.records import DecisionRecord
-from gateway.store import queries
-from gateway.store.queries import Run, Window
+from gateway.cli.ledger_options import ledger_options, print_more, window_options
+from gateway.domain.labels import label_text
+from gateway.domain.records import DecisionRecord
+from gateway.pipeline.decide import is_run_id
+from gateway.pipeline.judge import certainty
+from gateway.store.ledger import queries
+from gateway.store.ledger.queries import Run, Window
 
 _TIME = "%Y-%m-%d %H:%M:%S"
 

@@ -6,7 +6,7 @@ import uvloop
 
 from gateway.cli.options import source_options
 from gateway.config import Config, Source
-from gateway.config.no_config import KEY_VARIABLE
+from gateway.config.defaults import KEY_VARIABLE
 from gateway.server import serve as run_server
 
 _MESSAGE = "Please refund me, I was charged twice"

@@ -10,8 +10,8 @@ import uvloop
 from gateway.cli.options import FILE, operator
 from gateway.config import Source, load
 from gateway.config.problems import suggestion
-from gateway.core.schemas import Schema
-from gateway.evals.cases import Case, read_cases
+from gateway.domain.schemas import Schema
+from gateway.evals.cases.cases import Case, read_cases
 from gateway.evals.runner import Trial, run_trials
 
 

@@ -6,9 +6,9 @@ import click
 from sqlalchemy import Connection
 
 from gateway.cli.display import dollars, print_json, print_table
-from gateway.cli.ledger import ledger_options, print_more, window_options
-from gateway.store import usage as totals
-from gateway.store.queries import Window
+from gateway.cli.ledger_options import ledger_options, print_more, window_options
+from gateway.store.ledger import usage as totals
+from gateway.store.ledger.queries import Window
 
 
 @click.command()

@@ -7,13 +7,13 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from gateway.config.layout import ConnectionEntry, PriceEntry, checked_amount
+from gateway.config.file_format import ConnectionEntry, PriceEntry, checked_amount
 from gateway.config.problems import Place, suggestion
 from gateway.config.reader import read
 from gateway.config.secrets import Secrets
-from gateway.core.connection import Connection
-from gateway.core.gate import Gate
-from gateway.core.prices import Prices, Rate
+from gateway.upstream.connection import Connection
+from gateway.upstream.gate import Gate
+from gateway.upstream.prices import Prices, Rate
 from providers import Provider, Settings, SettingsError
 
 ENTRY_POINT_GROUP = "decide_gateway.providers"

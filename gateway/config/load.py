@@ -6,18 +6,18 @@ from pathlib import Path
 
 from sqlalchemy import URL
 
-from gateway.config import no_config, storage
+from gateway.config import defaults, storage
 from gateway.config.connections import ConfiguredConnection, load_connection
+from gateway.config.file_format import ConfigFile, Limits, check_name
 from gateway.config.files import UNREADABLE, Files
-from gateway.config.layout import ConfigFile, Limits, check_name
 from gateway.config.problems import Findings, Place
 from gateway.config.reader import read
-from gateway.config.schemas import load_schemas
+from gateway.config.schema_files import load_schemas
 from gateway.config.secrets import Secrets
 from gateway.config.workspaces import add_keys, load_workspace
-from gateway.core.connection import Connection
-from gateway.core.schemas import Schema
-from gateway.core.workspace import Caller, Keyring, Workspace, key_digest
+from gateway.domain.schemas import Schema
+from gateway.upstream.connection import Connection
+from gateway.workspaces.workspace import Caller, Keyring, Workspace, key_digest
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def load(source: Source, files: Files | None = None, before: Config | None = Non
     file, connection_names = _read_file(source, files, place)
     schemas = _load_schemas(source, file, files, place)
     if source.file is None:
-        file = no_config.stand_in([*schemas], place)
+        file = defaults.stand_in([*schemas], place)
 
     configured = {}
     for name, entry in file.connections.items():
@@ -85,7 +85,7 @@ def load(source: Source, files: Files | None = None, before: Config | None = Non
     cors_origins = _origins(file.cors_origins, place / "cors_origins")
     findings.raise_problems()
     is_open = source.file is None and not callers
-    anyone = Caller(workspaces[no_config.WORKSPACE], None, frozenset(("decide", "records"))) if is_open else None
+    anyone = Caller(workspaces[defaults.WORKSPACE], None, frozenset(("decide", "records"))) if is_open else None
     return Config(
         configured_connections=configured,
         workspaces=workspaces,

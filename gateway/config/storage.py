@@ -8,7 +8,7 @@ import platformdirs
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
-from gateway.config.layout import UrlEntry
+from gateway.config.file_format import UrlEntry
 from gateway.config.problems import Place
 from gateway.config.secrets import Secrets
 

@@ -5,12 +5,12 @@ import re
 from collections.abc import Mapping
 from typing import TypeVar
 
-from gateway.config.layout import KeyEntry, Limits, WorkspaceEntry, check_name, checked_amount
+from gateway.config.file_format import KeyEntry, Limits, WorkspaceEntry, check_name, checked_amount
 from gateway.config.problems import Place, suggestion
 from gateway.config.secrets import Secrets
-from gateway.core.connection import Connection
-from gateway.core.schemas import Schema
-from gateway.core.workspace import Budget, Caller, RateLimit, Workspace, key_digest
+from gateway.domain.schemas import Schema
+from gateway.upstream.connection import Connection
+from gateway.workspaces.workspace import Budget, Caller, RateLimit, Workspace, key_digest
 
 T = TypeVar("T")
 

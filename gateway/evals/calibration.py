@@ -6,8 +6,8 @@ import re
 from msgspec import Struct
 
 from gateway.evals import thresholds
+from gateway.evals.cases.recorded import UNNAMED_MODEL
 from gateway.evals.evidence import Evidence, Marked, accuracy, by_question_and_model, calibration_error
-from gateway.evals.recorded import UNNAMED_MODEL
 from gateway.evals.thresholds import Calibration, Cut
 
 NOT_A_RANDOM_SAMPLE = (

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from gateway.core.labels import Label
+from gateway.domain.labels import Label
 
 _BINS = 10
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from gateway.core.labels import Label
+from gateway.domain.labels import Label
 
 _LIFETIME = 7 * 86400  # older answers may be another model's, under the same alias
 

@@ -7,10 +7,10 @@ from statistics import NormalDist, fmean, median, stdev
 import msgspec
 from msgspec import Struct
 
-from gateway.core.labels import Label
-from gateway.core.money import PICO, to_usd
-from gateway.core.schemas import BRANCH
-from gateway.evals.cases import Case
+from gateway.domain.labels import Label
+from gateway.domain.money import PICO, to_usd
+from gateway.domain.schemas import BRANCH
+from gateway.evals.cases.cases import Case
 from gateway.evals.evidence import calibration_error
 from gateway.evals.journal import Outcome
 from gateway.evals.runner import Trial

@@ -12,19 +12,19 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from gateway.config import Config
 from gateway.config.storage import data_folder
-from gateway.core.connection import Connection
-from gateway.core.decision import Ask, Decision
-from gateway.core.errors import GatewayError, Reason
-from gateway.core.judge import certainty
-from gateway.core.labels import Label
-from gateway.core.log import make_log
-from gateway.core.pipeline import Arrival, Pipeline
-from gateway.core.schemas import Schema
-from gateway.core.workspace import Caller
-from gateway.evals.cases import Case
+from gateway.domain.errors import GatewayError, Reason
+from gateway.domain.labels import Label
+from gateway.domain.schemas import Schema
+from gateway.evals.cases.cases import Case
 from gateway.evals.evidence import Marked
 from gateway.evals.journal import Journal, Outcome
+from gateway.pipeline.decide import Arrival, Pipeline
+from gateway.pipeline.decision import Ask, Decision
+from gateway.pipeline.judge import certainty
 from gateway.service import Service
+from gateway.telemetry.log import make_log
+from gateway.upstream.connection import Connection
+from gateway.workspaces.workspace import Caller
 
 _CALLS_AT_ONCE = 8
 _MOST_PROVIDER_LIMITS = 5  # for one case, each after the wait that was asked for

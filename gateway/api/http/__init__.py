@@ -1,0 +1,1 @@
+"""What all routes share: requests, responses, CORS and the API's description."""

@@ -1,0 +1,1 @@
+"""Decisions as tools for agents, over plain HTTP and MCP."""

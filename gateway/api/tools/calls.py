@@ -1,0 +1,89 @@
+"""A tool call as a decision. Language models get arguments slightly wrong, so errors show a right call."""
+
+from typing import Any
+
+from msgspec import Raw, Struct
+from msgspec.json import Decoder
+
+from gateway.api.tools.definitions import FREE_FORM, schema_tools, tool_definitions
+from gateway.domain.errors import GatewayError, Reason, malformed, quoted
+from gateway.domain.json_text import check_nesting, compact_state, decode
+from gateway.domain.question_format import ChoiceQuestion, WrittenQuestion, YesNoQuestion, described, read_questions
+from gateway.pipeline.decision import Ask, CacheUse, Decision
+from gateway.workspaces.workspace import Workspace
+from providers.questions import Content
+
+_ANSWER = "answer"  # the id of the free-form tool's one question
+_PINNED_EXAMPLE = '{"context": "<the text to judge>"}'
+_FREE_FORM_EXAMPLE = (
+    '{"context": "<the text to judge>", "question": "<a statement>"} for a probability, or with '
+    '"options": ["<name>", "<name>"] or {"<name>": "<when it applies>"} added for a choice'
+)
+
+
+class _PinnedArguments(Struct, forbid_unknown_fields=True):
+    context: Raw
+
+
+class DescribedOption(Struct, forbid_unknown_fields=True):
+    name: str
+    description: str | None = None
+
+
+class ToolArguments(_PinnedArguments):
+    """A pinned schema's tool takes `context` alone."""
+
+    question: str
+    options: dict[str, Content | None] | list[str | DescribedOption] | None = None
+
+
+_PINNED = Decoder(_PinnedArguments)
+_FREE_FORM: Decoder[_PinnedArguments] = Decoder(ToolArguments)
+
+
+def tool_ask(workspace: Workspace, name: str, arguments: bytes, cache: CacheUse = "use") -> Ask:
+    schema = schema_tools(workspace).get(name)
+    if schema is None and not (name == FREE_FORM and workspace.decide_tool):
+        known = ", ".join(tool.name for tool in tool_definitions(workspace)) or "none"
+        raise GatewayError(Reason.NOT_FOUND, f"There is no tool {quoted(name)}. The tools are: {known}.")
+    try:
+        check_nesting(arguments, "An argument", enclosing=1)
+        given = decode(_PINNED if schema else _FREE_FORM, arguments, "The arguments")
+        if bytes(given.context) in (b"null", b'""'):
+            raise malformed("`context` is empty.")
+        questions = read_questions({_ANSWER: _question(given)}) if isinstance(given, ToolArguments) else None
+        state = compact_state(given.context)
+    except GatewayError as error:
+        example = _PINNED_EXAMPLE if schema else _FREE_FORM_EXAMPLE
+        raise malformed(f"{error.message} Call {name} again with {example}.") from None
+    return Ask(state=state, schema=schema, questions=questions, questions_allowed=True, cache=cache)
+
+
+def tool_result(name: str, decision: Decision) -> dict[str, Any]:
+    assert decision.meta is not None
+    result: dict[str, Any]
+    if name != FREE_FORM:
+        result = {"value": decision.value, "meta": decision.meta, "unsure": decision.unsure}
+    elif (meta := decision.meta[_ANSWER]).probability is not None:
+        result = {"probability": meta.probability}
+    else:
+        choice = decision.values[_ANSWER]
+        result = {"choice": choice, "confidence": meta.confidence, "probabilities": meta.probabilities}
+    if warnings := decision.warnings():
+        result["warnings"] = warnings
+    return result
+
+
+def _question(given: ToolArguments) -> WrittenQuestion:
+    if not given.question.strip():
+        raise malformed("`question` is empty.")
+    options = given.options
+    if not options:  # models in strict mode send null or [] for an argument that they mean to leave out
+        return YesNoQuestion(given.question)
+    if len(options) == 1:
+        raise malformed("`options` has one entry, which would always be picked: give at least two.")
+    if isinstance(options, list):
+        listed = [DescribedOption(option) if isinstance(option, str) else option for option in options]
+        options = described(_ANSWER, [option.name for option in listed])
+        options.update((option.name, option.description) for option in listed)
+    return ChoiceQuestion(given.question, options)

@@ -1,0 +1,80 @@
+"""A workspace's tools, described for a language model to read."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from gateway.domain.labels import allowed_labels, spelt_out
+from gateway.domain.schemas import Schema
+from gateway.workspaces.workspace import Workspace
+from providers import as_text
+
+FREE_FORM = "decide"
+
+_MOST_QUESTIONS_DESCRIBED = 30
+_DECIDE = (
+    "Get a fast, cheap, probabilistic judgement about a piece of text from a decision model. Use it for closed "
+    "questions: whether something is true of the text, or which of several options fits it best. "
+    'Without `options`, give a statement and get {"probability"}, from 0 to 1, that it is true. '
+    'With `options`, give a question and get {"choice", "confidence", "probabilities"}. '
+    "It sees only what you pass. It does not write text, look things up or do arithmetic. "
+    "If the probability is near 0.5 or the confidence is below 0.7, rely on your own judgement instead."
+)
+
+
+class ToolDefinition(Struct, rename="camel"):
+    name: str
+    description: str
+    input_schema: dict[str, Any]
+
+
+def schema_tools(workspace: Workspace) -> dict[str, Schema]:
+    return {f"{FREE_FORM}_{name}": it for name, it in workspace.latest_schemas.items() if it.routing is None}
+
+
+def tool_definitions(workspace: Workspace) -> list[ToolDefinition]:
+    pinned = [
+        ToolDefinition(name, _description(schema), _arguments(["context"]))
+        for name, schema in schema_tools(workspace).items()
+    ]
+    return [_free_form(), *pinned] if workspace.decide_tool else pinned
+
+
+def _free_form() -> ToolDefinition:
+    question = {
+        "type": "string",
+        "description": 'A statement to test, such as "The customer wants a refund"; with options, a question.',
+    }
+    options = {
+        "description": (
+            "Leave out for a yes/no judgement. Otherwise 2 to 255 choices: a list of names or, better, an object "
+            'from each name to when it applies. One is always picked, so add "other" if none may fit.'
+        ),
+        "anyOf": [
+            {"type": "array", "items": {"type": "string"}},
+            {"type": "object", "additionalProperties": {"type": ["string", "null"]}},
+        ],
+    }
+    return ToolDefinition(FREE_FORM, _DECIDE, _arguments(["context", "question"], question=question, options=options))
+
+
+def _arguments(required: list[str], **more: Any) -> dict[str, Any]:
+    context = {"type": "string", "description": "The text to judge, with all that the judgement depends on."}
+    properties = {"context": context, **more}
+    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+
+
+def _description(schema: Schema) -> str:
+    questions = list(schema.questions.questions.items())
+    lines = [
+        f"- {name} ({spelt_out(allowed_labels(name, schema.questions))}): {as_text(question.instructions or '')}"
+        for name, question in questions[:_MOST_QUESTIONS_DESCRIBED]
+    ]
+    if len(questions) > len(lines):
+        lines.append(f"- and {len(questions) - len(lines)} more")
+    opening = f"{schema.description.rstrip('. ')}. " if schema.description else ""
+    closing = (
+        "Returns `value` (the answers), `meta` (their probabilities) and `unsure` (the answers too uncertain "
+        "to act on: judge those yourself)."
+    )
+    return "\n".join([f"{opening}A fast decision model answers these questions about `context`:", *lines, closing])

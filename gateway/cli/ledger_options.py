@@ -1,0 +1,76 @@
+"""What the commands that read the ledger share."""
+
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+from sqlalchemy import URL, Connection, create_engine
+from sqlalchemy.exc import DBAPIError
+
+from gateway.cli.options import Command, json_option, source_options
+from gateway.config import Source
+from gateway.config.load import load_ledger_url
+from gateway.config.problems import suggestion
+from gateway.store.database import cause, migrate, open_database
+from gateway.store.ledger.queries import EPOCH, Window, parse_time
+from gateway.store.ledger.usage import spending
+
+
+@contextmanager
+def reading(url: URL) -> Iterator[Connection]:
+    if url.get_backend_name() == "sqlite" and not Path(url.database or "").exists():
+        click.echo(f"There is no ledger at {url.database} yet: is DECIDE_DATA_DIR or --config right?", err=True)
+        engine = create_engine("sqlite://")  # an empty one in memory
+    else:
+        engine = open_database(url)
+    try:
+        migrate(engine)
+        with engine.connect() as connection:
+            yield connection
+    except DBAPIError as error:
+        raise click.ClickException(f"The ledger cannot be read: {cause(error)}") from None
+    finally:
+        engine.dispose()
+
+
+def ledger_options(command: Command) -> Command:
+    """Hands the command an open `ledger`, with `workspace` and `as_json`."""
+
+    @source_options
+    @click.option("--workspace", help="Only this workspace. All by default.")
+    @json_option
+    @functools.wraps(command)
+    def with_ledger(source: Source, workspace: str | None, **flags: Any) -> Any:
+        with reading(load_ledger_url(source)) as ledger:
+            if workspace is not None and workspace not in (known := spending(ledger, since=EPOCH.date())) and known:
+                click.echo(f"The workspace {workspace} has no records: {suggestion(workspace, known)}", err=True)
+            return command(ledger=ledger, workspace=workspace, **flags)
+
+    return with_ledger
+
+
+def window_options(default_limit: int) -> Command:
+    """Hands the command `window`."""
+
+    def decorate(command: Command) -> Command:
+        @click.option("--limit", default=default_limit, show_default=True, type=click.IntRange(1, 10**9))
+        @click.option("--cursor", help="Where an earlier page ended.")
+        @click.option("--since", help="A date or time, UTC by default.")
+        @click.option("--until", help="As --since, and excluded.")
+        @functools.wraps(command)
+        def with_window(limit: int, cursor: str | None, since: str | None, until: str | None, **flags: Any) -> Any:
+            start = parse_time(since, "--since") if since else None
+            end = parse_time(until, "--until") if until else None
+            return command(window=Window(limit, cursor, start, end), **flags)
+
+        return with_window
+
+    return decorate
+
+
+def print_more(cursor: str | None) -> None:
+    if cursor:
+        click.echo(f"There is more: add --cursor {cursor}", err=True)

@@ -1,0 +1,115 @@
+"""The keys of the config file, and their defaults."""
+
+import re
+from decimal import Decimal
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+from gateway.config.problems import Place
+from gateway.domain.money import to_pico
+from gateway.workspaces.workspace import Scope
+
+NAME = r"[a-z0-9_-]{1,57}"
+
+Seconds = Annotated[float, Meta(gt=0, le=86_400)]
+Frequency = Annotated[float, Meta(ge=0.0001)]
+Positive = Annotated[int, Meta(ge=1)]
+Count = Annotated[int, Meta(ge=0)]
+
+
+class PriceEntry(Struct):
+    input_per_million: Decimal
+    output_per_million: Decimal = Decimal(0)
+
+
+class ConnectionEntry(Struct):
+    provider: str
+    api_key_env: str | None = None
+    api_key_file: str | None = None
+    base_url: str | None = None
+    model: str | None = None
+    retries: Annotated[int, Meta(ge=0, le=10)] = 2
+    timeout: Seconds | None = None
+    requests_per_second: Frequency | None = None
+    max_concurrency: Positive | None = None
+    price: PriceEntry | None = None
+    options: dict[str, Any] = {}
+
+
+class KeyEntry(Struct):
+    name: str
+    key_env: str | None = None
+    key_file: str | None = None
+    sha256: str | None = None
+    scopes: list[Scope] = field(default_factory=lambda: ["decide"])
+
+
+class CacheEntry(Struct, frozen=True):
+    ttl: Annotated[float, Meta(ge=0, le=10**9)] = 300
+
+
+class RateLimitEntry(Struct):
+    requests_per_second: Frequency
+    burst: Positive | None = None
+
+
+class BudgetEntry(Struct):
+    usd: Decimal
+    per: Literal["day", "month"]
+
+
+class WorkspaceEntry(Struct, kw_only=True):
+    keys: list[KeyEntry] = []
+    connections: list[str] = []
+    schemas: list[str] = []
+    allow_questions: bool = False
+    decide_tool: bool | None = None
+    timeout: Seconds = 8
+    cache: CacheEntry = CacheEntry()
+    record_state: bool = False
+    rate_limit: RateLimitEntry | None = None
+    budget: BudgetEntry | None = None
+
+
+class Limits(Struct, frozen=True):
+    body_bytes: Positive = 4 * 1024 * 1024
+    image_body_bytes: Positive = 32 * 1024 * 1024
+    questions: Positive = 1000
+    cache_bytes: Count = 64 * 1024 * 1024
+    waiting: Positive = 2000
+    waiting_bytes: Positive = 128 * 1024 * 1024
+
+
+class UrlEntry(Struct, frozen=True):
+    url_env: str | None = None
+    url_file: str | None = None
+
+
+class LedgerEntry(UrlEntry, frozen=True):
+    retention_days: Positive = 400
+
+
+class ConfigFile(Struct):
+    connections: dict[str, ConnectionEntry] = {}
+    workspaces: dict[str, WorkspaceEntry] = {}
+    schemas_dir: str | None = None
+    cors_origins: list[str] = []
+    limits: Limits = Limits()
+    metrics_key_env: str | None = None
+    metrics_key_file: str | None = None
+    redis: UrlEntry | None = None
+    ledger: LedgerEntry = LedgerEntry()
+
+
+def check_name(name: str, place: Place) -> None:
+    if not re.fullmatch(NAME, name):
+        place.problem("rename it with 1 to 57 lower-case letters, digits, - or _")
+
+
+def checked_amount(usd: Decimal, place: Place) -> int:
+    """In pico-dollars."""
+    if usd.is_finite() and 0 <= usd <= 1_000_000:
+        return to_pico(usd)
+    place.problem("must be from 0 to 1,000,000 US dollars")
+    return 0

@@ -1,0 +1,134 @@
+"""Schema files: `<name>.v<N>.yaml`, each a pinned set of questions or a router."""
+
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from gateway.config.file_format import NAME
+from gateway.config.files import UNREADABLE, Files
+from gateway.config.problems import Findings, Place
+from gateway.config.reader import read
+from gateway.domain import question_format
+from gateway.domain.errors import GatewayError
+from gateway.domain.question_format import Options, Threshold, read_questions
+from gateway.domain.questions import QuestionSet
+from gateway.domain.schemas import (
+    BRANCH,
+    DEFAULT_THRESHOLD,
+    ROUTER_THRESHOLD,
+    OnLowConfidence,
+    Routing,
+    Schema,
+    router_questions,
+)
+
+_FILE_NAME = re.compile(rf"({NAME})\.v([1-9]\d{{0,8}})\.(?i:ya?ml)")
+
+
+class _YesNo(question_format.YesNoQuestion, tag="yesNo"):
+    min_confidence: Threshold | None = None
+
+
+class _Choice(question_format.ChoiceQuestion, tag="choice"):
+    min_confidence: Threshold | None = None
+
+
+class _Score(question_format.ScoreQuestion, tag="score"):
+    min_confidence: Threshold | None = None
+
+
+class _SchemaFile(Struct):
+    description: str | None = None
+    model: str | None = None
+    min_confidence: Threshold | None = None
+    questions: dict[str, _YesNo | _Choice | _Score] | None = None
+    branches: Options | None = None
+    default: str | None = None
+    on_low_confidence: OnLowConfidence | None = None
+
+
+def load_schemas(folder: Path, files: Files, findings: Findings, max_questions: int) -> dict[str, Schema | None]:
+    """By label. A file with mistakes is None, so that a workspace listing it is not blamed as well."""
+    schemas: dict[str, Schema | None] = {}
+    for path in files.list_folder(folder):
+        place = Place(findings, str(path))
+        match = _FILE_NAME.fullmatch(path.name)
+        if match is None:
+            if path.suffix.lower() in (".yaml", ".yml"):
+                place.problem("name the file like next-step.v1.yaml, in lower case")
+            elif re.search(r"\.v\d+\.json$", path.name, re.IGNORECASE):
+                place.warning("is not read: rename it to end in .yaml, which can hold JSON")
+            continue
+        label = f"{match[1]}@{match[2]}"
+        if label in schemas:
+            place.problem(f"another file is also {label}: remove one")
+        schemas[label] = schema = _load(path, match[1], int(match[2]), files, place)
+        if schema is not None and len(schema.questions.questions) > max_questions:
+            (place / "questions").problem(f"are more than {max_questions}: split them or raise limits.questions")
+    return schemas
+
+
+def _load(path: Path, name: str, version: int, files: Files, place: Place) -> Schema | None:
+    earlier_problems = len(place.findings.problems)
+    raw = files.read_yaml(path, place)
+    file = None if raw is UNREADABLE else read(raw, _SchemaFile, place)
+    if file is None:
+        return None
+    sound = len(place.findings.problems) == earlier_problems
+    if file.branches is not None and file.questions is None:
+        questions, routing = _router(file, file.branches, place)
+        thresholds = {BRANCH: _first_set(file.min_confidence, ROUTER_THRESHOLD)}
+    elif file.questions and file.branches is None:
+        questions, routing = _questions(file, file.questions, place), None
+        default = _first_set(file.min_confidence, DEFAULT_THRESHOLD)
+        thresholds = {key: _first_set(it.min_confidence, default) for key, it in file.questions.items()}
+    else:
+        if sound:
+            place.problem("needs either `questions` or, for a router, `branches`")
+        return None
+    if questions is None or len(place.findings.problems) > earlier_problems:
+        return None
+    return Schema(
+        name=name,
+        version=version,
+        label=f"{name}@{version}",
+        description=file.description,
+        questions=questions,
+        thresholds=thresholds,
+        model=file.model,
+        routing=routing,
+    )
+
+
+def _questions(file: _SchemaFile, written: dict[str, _YesNo | _Choice | _Score], place: Place) -> QuestionSet | None:
+    if file.default is not None or file.on_low_confidence is not None:
+        place.problem("`default` and `on_low_confidence` are for routers: remove them")
+    # One by one first, so that each question's mistake is reported.
+    alone = [_checked({key: question}, place / "questions" / key) for key, question in written.items()]
+    return _checked(written, place / "questions") if all(alone) else None
+
+
+def _checked(written: dict[str, _YesNo | _Choice | _Score], place: Place) -> QuestionSet | None:
+    try:
+        return read_questions(written)
+    except GatewayError as error:
+        place.problem(error.message)
+        return None
+
+
+def _router(file: _SchemaFile, branches: Options, place: Place) -> tuple[QuestionSet | None, Routing]:
+    if not file.default:
+        (place / "default").problem("is missing: name the branch to take when the model is unsure or away")
+    if "other" not in (branch.casefold() for branch in branches):
+        (place / "branches").warning("there is no `other` branch, so an off-topic message will pick one of these")
+    routing = Routing(file.default or "", file.on_low_confidence or "default")
+    try:
+        return router_questions(branches), routing
+    except GatewayError as error:
+        (place / "branches").problem(error.message)
+        return None, routing
+
+
+def _first_set(threshold: float | None, default: float) -> float:
+    return default if threshold is None else threshold

@@ -1,0 +1,25 @@
+"""What the core needs from storage. `gateway.store` provides it."""
+
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from gateway.pipeline.decision import Decision
+
+
+class SharedState(Protocol):
+    """State that replicas share if they can. No method fails: each falls back on this process's own."""
+
+    async def cached(self, key: bytes) -> bytes | None: ...
+
+    async def store(self, key: bytes, entry: bytes, ttl: float) -> None: ...
+
+    async def take(self, limit: str, interval: float, burst: float) -> float:
+        """Take one request's place under a rate limit and return 0, or return the wait for one."""
+
+    async def add_spending(self, account: str, at_least: int, amount: int) -> int | None:
+        """Raise the replicas' total to `at_least`, add `amount` and return it; None when alone."""
+
+
+class Recorder(Protocol):
+    async def record(self, decision: "Decision") -> None:
+        """Keep a decision. A paid one waits briefly for its commit."""

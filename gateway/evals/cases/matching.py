@@ -1,0 +1,45 @@
+"""Labels and column names as people and spreadsheets write them."""
+
+import re
+import unicodedata
+from typing import Any
+
+from gateway.domain.errors import malformed, quoted
+from gateway.domain.labels import Label, label_text, spelt_out
+
+_TRUE, _FALSE = ("true", "t", "yes", "y", "1", "1.0"), ("false", "f", "no", "n", "0", "0.0")
+_BOOLEANS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
+_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?", re.ASCII)
+_THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+def meant_label(name: str, written: Any, allowed: list[Label]) -> Label:
+    text = label_text(written).strip()
+    matches: list[Label]
+    if isinstance(allowed[0], bool):
+        matches = [_BOOLEANS[text.casefold()]] if text.casefold() in _BOOLEANS else []
+    elif isinstance(allowed[0], str):
+        matches = [*meant_names(text, [*map(str, allowed)])]
+    elif _NUMBER.fullmatch(text):
+        readings = {float(text.replace(",", "."))}
+        readings |= {float(text.replace(",", ""))} if _THOUSANDS_OR_DECIMALS.fullmatch(text) else set()
+        matches = [level for level in allowed if level in readings]
+    else:
+        matches = []
+    if len(matches) > 1:
+        raise malformed(f"{quoted(text)} under {quoted(name)} could be any of {spelt_out(matches)}: write it exactly.")
+    if not matches:
+        raise malformed(f"{quoted(text)} is not an answer to {quoted(name)}: use one of {spelt_out(allowed)}.")
+    return matches[0]
+
+
+def meant_names(written: str, names: list[str]) -> list[str]:
+    """The exact name, or else all that differ only in letter case and in what separates their words."""
+    if written in names:
+        return [written]
+    loose = _loosely(written)
+    return [name for name in dict.fromkeys(names) if _loosely(name) == loose]
+
+
+def _loosely(name: str) -> str:
+    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", " ", unicodedata.normalize("NFC", name).strip().casefold())

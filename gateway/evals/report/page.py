@@ -1,0 +1,107 @@
+"""One self-contained HTML page. It runs no script and loads nothing, and every value in it is escaped."""
+
+from collections import Counter
+from collections.abc import Iterable
+from html import escape
+
+from gateway.domain.labels import label_text
+from gateway.evals.calibration import CalibrationReport, cuts_of
+from gateway.evals.cases.cases import Case
+from gateway.evals.evidence import Evidence, Marked, accuracy, by_question_and_model, calibration_error, reliability
+from gateway.evals.ranking import Ranking
+from gateway.evals.report.charts import coverage_chart, reliability_chart
+from gateway.evals.report.tables import Summary, calibration_summary, changes_summary, ranking_summary, state_excerpt
+from gateway.evals.runner import Trial
+
+_MOST_LABELS = 12
+_MOST_MISTAKES = 15
+_STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem; color: #1c2430 }
+h2 { margin-top: 2.2rem; border-top: 1px solid #d9dee5; padding-top: 1rem } h3 { font-size: 1rem; margin: 1rem 0 .3rem }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: 14px }
+th, td { text-align: left; padding: .25rem .7rem; border-bottom: 1px solid #e6eaef; overflow-wrap: break-word }
+th, small { color: #5c6878 } pre { background: #f4f6f9; padding: .8rem 1rem }
+.charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(20rem, 1fr)); gap: 0 2rem }
+.matrix { display: block; overflow-x: auto } .matrix td { text-align: center; border: 1px solid #e6eaef }
+svg text { font-size: 11px; fill: #5c6878 } polyline { fill: none } circle { fill: #1d5fc2; fill-opacity: .75 }
+.data { stroke: #1d5fc2; stroke-width: 1.5 } .grid { stroke: #e6eaef } .guide { stroke: #8793a3; stroke-dasharray: 4 4 }
+.chosen { fill: #d9730d; fill-opacity: 1 }
+"""
+
+
+def eval_page(title: str, ranking: Ranking, trials: list[Trial], cases: list[Case]) -> str:
+    parts = ["<h2>Ranking</h2>", _table(ranking_summary(ranking.ranking)), "<p><small>With 95% intervals.</small></p>"]
+    if ranking.changes is not None:
+        parts += ["<h2>Changed answers</h2>", _table(changes_summary(ranking.changes))]
+    for trial in trials:
+        for evidence in by_question_and_model(trial.marked(cases)):
+            parts.append(_section(f"{trial.schema.label} on {trial.connection.name}", evidence, "", None, None))
+    return _page(title, parts)
+
+
+def calibration_page(title: str, report: CalibrationReport, answers: list[Marked]) -> str:
+    parts = [f"<p>{_text(report.note)}</p>", "<h2>Ranking</h2>", _table(calibration_summary(report))]
+    parts += [f"<h3>For the schema file</h3><pre>{_text(lines)}</pre>" for lines in report.schema_lines.values()]
+    for evidence, finding in zip(by_question_and_model(answers), report.results, strict=True):
+        verdict = finding.verdict(report.max_error)
+        parts.append(_section(evidence.model, evidence, verdict, report.max_error, finding.threshold))
+    return _page(title, parts)
+
+
+def _page(title: str, parts: list[str]) -> str:
+    return (
+        '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+        "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">"
+        f"<title>{_text(title)}</title><style>{_STYLE}</style><h1>{_text(title)}</h1>{''.join(parts)}</html>"
+    )
+
+
+def _section(source: str, evidence: Evidence, verdict: str, max_error: float | None, threshold: float | None) -> str:
+    answers = evidence.answers
+    figures = f"{len(answers)} answers, {accuracy(answers):.1%} right, ECE {calibration_error(answers):.3f}."
+    return (
+        f"<h2>{_text(evidence.question)} <small>{_text(source)}</small></h2><p>{figures} {_text(verdict)}</p>"
+        f'<div class="charts"><div><h3>Reliability</h3>{reliability_chart(reliability(answers))}</div>'
+        f"<div><h3>Error against coverage</h3>{coverage_chart(cuts_of(evidence), max_error, threshold)}</div></div>"
+        f"<h3>Confusion matrix</h3>{_confusion(answers)}<h3>Confidently wrong</h3>{_mistakes(answers)}"
+    )
+
+
+def _confusion(answers: list[Marked]) -> str:
+    counts = Counter((label_text(answer.gold), label_text(answer.given)) for answer in answers)
+    confused = Counter(dict.fromkeys((label for pair in counts for label in pair), 0))
+    for (gold, given), count in counts.items():
+        confused.update({gold: count, given: count} if gold != given else {})
+    labels = sorted(label for label, _ in confused.most_common(_MOST_LABELS))
+    largest = max(counts[gold, given] for gold in labels for given in labels) or 1
+
+    def cell(gold: str, given: str) -> str:
+        count, colour = counts[gold, given], "29 95 194" if gold == given else "217 72 13"
+        return f'<td style="background: rgb({colour} / {0.55 * (count / largest) ** 0.5:.2f})">{count or ""}</td>'
+
+    rows = "".join(f"<tr><th>{_text(gold)}</th>{''.join(cell(gold, it) for it in labels)}</tr>" for gold in labels)
+    scope = f"The {len(labels)} most confused of {len(confused)} answers." if len(confused) > len(labels) else ""
+    return f'<table class="matrix">{_row("th", ["right ↓ given →", *labels])}{rows}</table><small>{scope}</small>'
+
+
+def _mistakes(answers: list[Marked]) -> str:
+    wrong = sorted((answer for answer in answers if not answer.right), key=lambda answer: -answer.certainty)
+    rows: list[tuple[object, ...]] = [
+        (it.where, state_excerpt(it.state, 300), it.gold, it.given, f"{it.certainty:.2f}")
+        for it in wrong[:_MOST_MISTAKES]
+    ]
+    return _table(Summary(("case", "state", "right", "given", "how sure"), rows))
+
+
+def _table(summary: Summary) -> str:
+    if not summary.rows:
+        return "<p>None.</p>"
+    return f"<table>{_row('th', summary.headings)}{''.join(_row('td', row) for row in summary.rows)}</table>"
+
+
+def _row(tag: str, cells: Iterable[object]) -> str:
+    return f"<tr>{''.join(f'<{tag}>{_text(cell)}</{tag}>' for cell in cells)}</tr>"
+
+
+def _text(value: object) -> str:
+    return "" if value is None else escape(label_text(value))

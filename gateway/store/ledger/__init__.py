@@ -1,0 +1,1 @@
+"""The ledger: every decision and its cost, written and read."""

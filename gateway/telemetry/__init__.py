@@ -1,0 +1,1 @@
+"""What ops see: the log and the metrics."""

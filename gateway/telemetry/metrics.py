@@ -1,0 +1,113 @@
+"""Prometheus metrics. Every label value comes from the config or from a provider, never from a caller."""
+
+from collections.abc import Iterable, Sequence
+
+from prometheus_client import CollectorRegistry
+
+from gateway.domain.errors import Reason
+from gateway.domain.labels import label_text
+from gateway.domain.money import PICO
+from gateway.pipeline.decision import Attempt, Decision
+from gateway.pipeline.judge import certainty
+from gateway.telemetry.series import Counter, Histogram, Labels
+from gateway.upstream.faults import OUTCOMES
+from gateway.workspaces.workspace import Workspace
+
+_SECONDS = (0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 4, 8, 16)
+_CONFIDENCE = (0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1)
+_MOST_MODELS = 100  # a provider that echoed any model name would otherwise let callers mint labels
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        self._models: set[str] = set()
+        counter, histogram = self._counter, self._histogram
+        self._requests = counter("requests", "Decisions asked for", "workspace api schema outcome reason")
+        self._duration = histogram("request_duration_seconds", "Time to decide", "workspace api", _SECONDS)
+        self._attempts = counter("upstream_attempts", "Calls to providers", "connection outcome")
+        self._upstream = histogram("upstream_duration_seconds", "Time of one call", "connection", _SECONDS)
+        self._failovers = counter("failovers", "Moves away from a connection", "connection")
+        self._model_changes = counter("model_changes", "Times an alias began to answer as a new model", "connection")
+        self._cache = counter("cache_requests", "Cache look-ups", "workspace result")
+        self._cost = counter("cost_usd", "US dollars billed", "workspace connection model", PICO)
+        self._unpriced = counter("unpriced", "Calls billed at an unknown price", "workspace connection model")
+        self._tokens = counter("tokens", "Tokens billed", "workspace connection model direction")
+        self._saved = counter("saved_usd", "US dollars saved by hits and joins", "workspace", PICO)
+        self._confidence = histogram("confidence", "How sure answers were", "workspace schema question", _CONFIDENCE)
+        self._unsure = counter("unsure", "Answers below their threshold", "workspace schema question")
+        self._answers = counter("answers", "Answers given", "workspace schema question answer")
+
+    def start_at_zero(self, workspaces: Iterable[Workspace]) -> None:
+        """Create the series that alerts need: Prometheus sees no increase in one that starts above zero."""
+        outcomes = {reason.code: reason.label for reason in Reason} | {"ok": ""}
+        for workspace in workspaces:
+            name = workspace.name
+            self._duration.start((name, "decide"))
+            self._saved[name,] += 0
+            for outcome, reason in outcomes.items():
+                self._requests[name, "decide", "", outcome, reason] += 0
+            for result in ("hit", "miss"):
+                self._cache[name, result] += 0
+            for connection in workspace.connections:
+                self._cost[name, connection.name, connection.provider.model] += 0
+                self._unpriced[name, connection.name, connection.provider.model] += 0
+                self._upstream.start((connection.name,))
+                self._failovers[connection.name,] += 0
+                self._model_changes[connection.name,] += 0
+                for outcome in OUTCOMES:
+                    self._attempts[connection.name, outcome] += 0
+            for schema in workspace.schemas:
+                for question in schema.questions.questions:
+                    self._unsure[name, schema.label, question] += 0
+                    self._confidence.start((name, schema.label, question))
+
+    def count_decision(self, decision: Decision) -> None:
+        workspace = decision.caller.workspace.name if decision.caller else ""
+        schema = decision.schema.label if decision.schema else ""
+        error = decision.error
+        outcome, reason = (error.reason.code, error.reason.label) if error else ("ok", "")
+        self._requests[workspace, decision.api, schema, outcome, reason] += 1
+        self._duration.observe((workspace, decision.api), decision.seconds)
+        if decision.cache:
+            self._cache[workspace, decision.cache] += 1
+        if saved := decision.saved:
+            self._saved[workspace,] += saved
+        for attempt in decision.attempts:
+            self._count_attempt(workspace, attempt)
+        if schema and decision.meta:
+            for question, meta in decision.meta.items():
+                self._confidence.observe((workspace, schema, question), certainty(meta) or 0)
+                self._answers[workspace, schema, question, label_text(decision.values[question])] += 1
+            for question in decision.unsure:
+                self._unsure[workspace, schema, question] += 1
+
+    def count_failover(self, connection: str) -> None:
+        self._failovers[connection,] += 1
+
+    def count_model_change(self, connection: str) -> None:
+        self._model_changes[connection,] += 1
+
+    def _count_attempt(self, workspace: str, attempt: Attempt) -> None:
+        connection = attempt.connection
+        self._attempts[connection, attempt.outcome] += 1
+        self._upstream.observe((connection,), attempt.seconds)
+        if not attempt.billed:
+            return
+        if len(self._models) < _MOST_MODELS:
+            self._models.add(attempt.model)
+        model = attempt.model if attempt.model in self._models else "other"
+        if attempt.cost is None:
+            self._unpriced[workspace, connection, model] += 1
+        else:
+            self._cost[workspace, connection, model] += attempt.cost
+        self._tokens[workspace, connection, model, "input"] += attempt.input_tokens
+        self._tokens[workspace, connection, model, "output"] += attempt.output_tokens
+
+    def _counter(self, name: str, about: str, labels: str, per_unit: int = 1) -> dict[Labels, int]:
+        self.registry.register(counter := Counter(f"decide_{name}", about, labels, per_unit))
+        return counter.counts
+
+    def _histogram(self, name: str, about: str, labels: str, bounds: Sequence[float]) -> Histogram:
+        self.registry.register(histogram := Histogram(f"decide_{name}", about, labels, bounds))
+        return histogram

@@ -1,0 +1,64 @@
+"""What each kind of provider fault means to the caller, to the metrics and to the dispatcher."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from gateway.domain.errors import GatewayError, Reason
+from providers import Fault, ProviderError
+
+
+class Blame(Enum):
+    PRESSURE = auto()  # cools the connection
+    CONNECTION = auto()  # counts towards benching it
+    FIT = auto()  # another connection may take the request
+    REQUEST = auto()  # ends the decision
+
+
+class Meaning(NamedTuple):
+    blame: Blame
+    outcome: str
+    reason: Reason
+    words: str
+
+
+def meaning(fault: Fault) -> Meaning:
+    return _MEANINGS[fault]
+
+
+def for_caller(connection: str, error: ProviderError, retry_after: float | None) -> GatewayError:
+    _, _, reason, words = meaning(error.fault)
+    return GatewayError(reason, f"Connection {connection} {words} {error.hint}".strip(), retry_after=retry_after)
+
+
+# fmt: off
+_MEANINGS = {
+    Fault.RATE_LIMITED: Meaning(Blame.PRESSURE, "rate_limited", Reason.PROVIDER_LIMIT,
+        "is rate limited by its provider: try again shortly."),
+    Fault.OVERLOADED: Meaning(Blame.CONNECTION, "overloaded", Reason.PROVIDER_LIMIT,
+        "is overloaded: try again shortly."),
+    Fault.TIMEOUT: Meaning(Blame.CONNECTION, "timeout", Reason.TIMEOUT,
+        "did not answer in time: try again, or raise the workspace's `timeout`."),
+    Fault.UNAVAILABLE: Meaning(Blame.CONNECTION, "unavailable", Reason.UNAVAILABLE,
+        "is unavailable."),
+    Fault.PROVIDER_KEY: Meaning(Blame.CONNECTION, "provider_key", Reason.PROVIDER_KEY,
+        "has a key that its provider rejects, or no credit: the gateway's operator must fix it."),
+    Fault.MALFORMED_REPLY: Meaning(Blame.CONNECTION, "invalid_response", Reason.MALFORMED_REPLY,
+        "sent a reply that cannot be read."),
+    Fault.MISMATCHED_REPLY: Meaning(Blame.CONNECTION, "invalid_response", Reason.MISMATCH,
+        "sent a reply that does not fit the request."),
+    Fault.UNKNOWN_MODEL: Meaning(Blame.FIT, "rejected", Reason.UNKNOWN_MODEL,
+        "does not know the model: check `model` in the request, the schema or the connection."),
+    Fault.UNSUPPORTED: Meaning(Blame.FIT, "rejected", Reason.UNSUPPORTED,
+        "cannot answer such a request."),
+    Fault.BAD_REQUEST: Meaning(Blame.REQUEST, "rejected", Reason.MALFORMED,
+        "rejected the request as invalid: the gateway's log has the provider's reason."),
+    Fault.TOO_LARGE: Meaning(Blame.REQUEST, "rejected", Reason.TOO_LARGE,
+        "finds the request too large for its model: shorten `state` or the questions, or ask for long context."),
+    Fault.CONTENT_BLOCKED: Meaning(Blame.REQUEST, "rejected", Reason.CONTENT_BLOCKED,
+        "had the request blocked by its provider's content filter: reword `state`."),
+    Fault.REFUSED: Meaning(Blame.REQUEST, "rejected", Reason.REFUSED,
+        "has a model that refused."),
+}
+# fmt: on
+
+OUTCOMES = ("ok", *dict.fromkeys(it.outcome for it in _MEANINGS.values()))

@@ -1,0 +1,103 @@
+"""Who may ask what, through which connections."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Literal
+
+from msgspec import Struct
+
+from gateway.domain.errors import GatewayError, Reason, malformed, quoted
+from gateway.domain.schemas import Schema
+from gateway.upstream.connection import Connection, Target
+
+Scope = Literal["decide", "records"]
+
+
+class RateLimit(Struct, frozen=True):
+    interval: float  # seconds between requests
+    burst: float
+
+
+class Budget(Struct, frozen=True):
+    pico_usd: int
+    per: Literal["day", "month"]
+
+
+@dataclass(kw_only=True, eq=False)
+class Workspace:
+    name: str
+    connections: list[Connection]
+    schemas: list[Schema]
+    allow_questions: bool
+    decide_tool: bool
+    timeout: float
+    cache_ttl: float
+    record_state: bool
+    rate_limit: RateLimit | None
+    budget: Budget | None
+    max_waiting: int
+    max_waiting_bytes: int
+
+    default_targets: list[Target] = field(init=False)
+    latest_schemas: dict[str, Schema] = field(init=False)
+    schemas_by_shape: dict[bytes, list[Schema]] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.default_targets = [Target(connection, connection.provider.model) for connection in self.connections]
+        self.latest_schemas = {schema.name: schema for schema in sorted(self.schemas, key=lambda it: it.version)}
+        self._schemas_by_reference = self.latest_schemas | {schema.label: schema for schema in self.schemas}
+        self.schemas_by_shape = {}
+        for schema in self.schemas:
+            if schema.routing is None:
+                self.schemas_by_shape.setdefault(schema.questions.shape, []).append(schema)
+
+    def schema(self, reference: str) -> Schema:
+        """`name` or `name@N`."""
+        schema = self._schemas_by_reference.get(reference)
+        if schema is None:
+            known = ", ".join(schema.label for schema in self.schemas[:20]) or "none"
+            raise GatewayError(Reason.NOT_FOUND, f"No schema {quoted(reference)} here. This workspace has: {known}.")
+        return schema
+
+    def question_schema(self, reference: str) -> Schema:
+        schema = self.schema(reference)
+        if schema.routing is not None:
+            raise malformed(f"{schema.label} is a router: post messages to /v1/route/{schema.name}.")
+        return schema
+
+    def router(self, reference: str) -> Schema:
+        schema = self.schema(reference)
+        if schema.routing is None:
+            raise malformed(f"{schema.label} is not a router: post a state to /v1/decide/{schema.name}.")
+        return schema
+
+    def targets(self, model: str | None) -> list[Target]:
+        """The connections that serve a named model, or each with its own when none is named."""
+        if model is None:
+            return self.default_targets
+        spellings = ((connection, connection.provider.model_for(model)) for connection in self.connections)
+        return [Target(connection, spelling) for connection, spelling in spellings if spelling is not None]
+
+
+class Caller(Struct, frozen=True):
+    workspace: Workspace
+    key_name: str | None
+    scopes: frozenset[Scope]
+
+
+class Keyring(Struct, frozen=True):
+    callers: dict[str, Caller]  # by the digest of their key: keys themselves are never kept
+    anyone: Caller | None = None  # set when the gateway is open
+
+    def identify(self, key: bytes | None, scope: Scope | None) -> Caller:
+        caller = self.anyone or (self.callers.get(key_digest(key)) if key else None)
+        if caller is None:
+            problem = "The key is not one of this gateway's" if key else "No key was sent"
+            raise GatewayError(Reason.BAD_KEY, f"{problem}: send `Authorization: Bearer <workspace key>`.")
+        if scope is not None and scope not in caller.scopes:
+            raise GatewayError(Reason.SCOPE, f"This key lacks the `{scope}` scope: add it to the key's scopes.")
+        return caller
+
+
+def key_digest(key: bytes) -> str:
+    return hashlib.sha256(key).hexdigest()
