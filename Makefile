@@ -1,6 +1,8 @@
 PYTHON ?= python3
 # jev-fuse, one of the benchmark's peers, needs Python 3.12 or later.
 JEV_FUSE_PYTHON ?= $(PYTHON)
+# The tests mostly wait, so they run in more processes than a small machine has cores.
+WORKERS ?= 5
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PEERS := .peers/rlcd-gateway/installed .peers/jev-fuse/installed .peers/litellm/installed
@@ -11,11 +13,12 @@ run: .venv/for-running
 	@$(BIN)/decide-gateway serve --schemas config/schemas $(ARGS)
 
 test: .venv/for-testing
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile $(ARGS)
 
 lint: .venv/for-testing
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports
 	$(BIN)/mypy
 
 bench: .venv/for-running $(PEERS)

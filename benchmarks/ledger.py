@@ -14,7 +14,7 @@ from benchmarks.callers import KEY, closed_loop, distinct_messages
 from benchmarks.figures import print_table, throughput
 from benchmarks.gateways import connection, ours, running
 from benchmarks.upstream import Upstream
-from gateway.pipeline.decision import id_prefix
+from gateway.domain.records import id_prefix
 from gateway.store.database import migrate, open_database
 from gateway.store.ledger.rows import Row, insert_decisions
 from gateway.store.tables import DAY_US

@@ -17,7 +17,7 @@ from gateway.telemetry.log import Log
 from gateway.telemetry.metrics import Metrics
 from gateway.upstream.connection import Connection
 from gateway.upstream.dispatch import Dispatcher
-from gateway.upstream.wait_limits import WaitingRoom
+from gateway.upstream.wait_limits import WaitLimits
 from gateway.workspaces.budgets import Budgets, period_start
 from providers import SettingsError
 
@@ -37,20 +37,16 @@ class Service:
         self.draining = False
         self.log = log
         self.metrics = Metrics()
-        self.waiting = WaitingRoom()
+        self.waiting = WaitLimits()
         self.ledger = Ledger(config.ledger_url, log, retention_days)
         own_state = MemoryState(config.limits.cache_bytes)
         self.redis = _connect_redis(config.redis_url, own_state, log) if config.redis_url else None
         shared = self.redis or own_state
         self.budgets = Budgets(shared)
-        self.pipeline = Pipeline(
-            shared,
-            Cache(shared, self.waiting),
-            Dispatcher(shared, self.budgets, self.waiting, self.metrics, log),
-            Accounting(self.metrics, self.ledger.writer, log),
-        )
+        cache = Cache(shared, Dispatcher(shared, self.waiting, self.metrics, log), self.waiting)
+        self.pipeline = Pipeline(shared, self.budgets, cache, Accounting(self.metrics, self.ledger.writer, log))
         self._started: set[Connection] = set()
-        self._chores: set[asyncio.Task[None]] = set()
+        self._background_tasks: set[asyncio.Task[None]] = set()
 
     @classmethod
     @asynccontextmanager
@@ -74,16 +70,18 @@ class Service:
         await self._reconcile_budgets(config)
         for warning in config.warnings + await self._edited_schemas(config):
             self.log.warning(warning)
-        self.metrics.start_at_zero(config.workspaces.values())
+        for workspace in config.workspaces.values():
+            models = {target.connection.name: target.model for target in workspace.default_targets}
+            self.metrics.start_at_zero(workspace.name, models, workspace.schemas)
         old, self.config = self.config, config
         if retired := set(old.connections) - set(config.connections):
             longest = max(workspace.timeout for workspace in old.workspaces.values())
             self.run_in_background(self._retire(retired, longest + _RETIREMENT_MARGIN))
 
-    def run_in_background(self, chore: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(chore)
-        self._chores.add(task)
-        task.add_done_callback(self._chores.discard)
+    def run_in_background(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._background_tasks.add(task)
+        task.add_done_callback(self._background_tasks.discard)
 
     async def _start(self, connection: Connection) -> None:
         try:
@@ -102,9 +100,9 @@ class Service:
 
     async def _stop(self) -> None:
         await self.pipeline.drain()
-        for chore in self._chores:
-            chore.cancel()
-        await asyncio.gather(*self._chores, return_exceptions=True)
+        for task in self._background_tasks:
+            task.cancel()
+        await asyncio.gather(*self._background_tasks, return_exceptions=True)
         await self.ledger.close()
         for connection in self._started:
             await connection.provider.close()

@@ -10,10 +10,10 @@ from litestar.types import HTTPScope, Receive, Scope, Send
 
 from gateway.api import ops, records, schemas
 from gateway.api.formats import ag_ui, decide, route, systemone
-from gateway.api.formats.question_reader import QuestionReaders
 from gateway.api.http.cors import allow_origin, require_loopback
 from gateway.api.http.docs_page import docs_endpoints
 from gateway.api.http.exchange import Endpoint, Exchange, Response, error_response
+from gateway.api.question_reader import QuestionReaders
 from gateway.api.tools import http as tools
 from gateway.api.tools.mcp_http import McpOverHttp
 from gateway.domain.errors import GatewayError, Reason, internal, malformed

@@ -11,7 +11,7 @@ from gateway.api.http.exchange import Endpoint, Exchange, Response
 from gateway.domain.errors import GatewayError, Reason
 from gateway.domain.money import to_usd
 from gateway.service import Service
-from gateway.workspaces.workspace import key_digest
+from gateway.workspaces.keys import key_digest
 
 
 class Gauges(Collector):

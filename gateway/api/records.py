@@ -10,7 +10,7 @@ from gateway.api.http.exchange import Endpoint, Exchange, Response, json_respons
 from gateway.domain.errors import GatewayError, Reason, malformed, quoted
 from gateway.domain.json_text import check_nesting, decode
 from gateway.domain.records import DecisionRecord
-from gateway.pipeline.decide import is_run_id
+from gateway.pipeline.ask import is_run_id
 from gateway.store.ledger import queries
 from gateway.store.ledger.queries import MAX_PAGE, Page, Run, RunSummary, Window, parse_time
 from gateway.store.ledger.usage import Grouping, usage

@@ -5,14 +5,14 @@ import click
 import msgspec
 import uvloop
 
-from gateway.api.formats.conversation import Message, router_state
 from gateway.api.formats.route import route_answer
 from gateway.cli.display import dollars, plain, print_answers, print_json
 from gateway.cli.options import json_option, operator, source_options, workspace_option
 from gateway.config import Config, Source, load
+from gateway.domain.conversation import Message, router_state
 from gateway.domain.json_text import compact_state
-from gateway.pipeline.decide import Arrival
-from gateway.pipeline.decision import Ask, Decision
+from gateway.pipeline.ask import Arrival, Ask
+from gateway.pipeline.decision import Decision
 from gateway.service import Service
 from gateway.telemetry.log import make_log
 
@@ -45,8 +45,8 @@ def ask(schema: str, state: str, source: Source, workspace: str | None, json_sta
         return print_json(route_answer(decision) if pinned.routing else answer)
     click.echo(plain(f"{answer.schema} by {answer.model} on {answer.connection}, for {dollars(answer.cost_usd)}"))
     print_answers(answer)
-    if pinned.routing:
-        click.echo(plain(f"  {decision.status}: {decision.branch or 'a person chooses'}"))
+    if decision.route:
+        click.echo(plain(f"  {decision.route.status}: {decision.route.branch or 'a person chooses'}"))
     return None
 
 

@@ -8,12 +8,12 @@ from gateway.cli.display import dollars
 from gateway.cli.options import source_options
 from gateway.config import Config, Source, load
 from gateway.domain.questions import QuestionSet
-from gateway.pipeline.decide import Arrival
-from gateway.pipeline.decision import Ask, Decision
+from gateway.pipeline.ask import Arrival, Ask
+from gateway.pipeline.decision import Decision
 from gateway.service import Service
 from gateway.telemetry.log import make_log
 from gateway.upstream.connection import Connection
-from gateway.workspaces.workspace import Caller
+from gateway.workspaces.keys import Caller
 from providers import YesNo
 
 
@@ -39,11 +39,12 @@ async def _probe_all(config: Config) -> bool:
         for connection in config.connections:
             decision = await _probe(service, connection)
             if decision.result is not None:
-                facts = f"{decision.result.model}, {decision.seconds * 1000:.0f} ms, {dollars(decision.cost_usd)}"
+                facts = f"{decision.result.model}, {decision.seconds * 1000:.0f} ms, {dollars(decision.bill.cost_usd)}"
                 click.echo(f"{connection.name}: ok ({facts})")
             else:
                 all_answered = False
-                said = "".join(f" It said: {it.provider_said!r}" for it in decision.attempts if it.provider_said)
+                replies = [attempt.provider_said for attempt in decision.bill.attempts]
+                said = "".join(f" It said: {words!r}" for words in replies if words)
                 click.echo(f"{connection.name}: failed. {decision.error}{said}")
     return all_answered
 

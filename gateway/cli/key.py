@@ -2,7 +2,7 @@ import secrets
 
 import click
 
-from gateway.workspaces.workspace import key_digest
+from gateway.workspaces.keys import key_digest
 
 
 @click.command()

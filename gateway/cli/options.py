@@ -11,7 +11,7 @@ import click
 from gateway.config import Config, Source
 from gateway.config.defaults import KEY_VARIABLE
 from gateway.config.problems import suggestion
-from gateway.workspaces.workspace import Caller, key_digest
+from gateway.workspaces.keys import Caller, key_digest
 
 Command = Callable[..., Any]
 

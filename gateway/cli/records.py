@@ -5,8 +5,8 @@ from gateway.cli.display import answers, bar, dollars, plain, print_answers, pri
 from gateway.cli.ledger_options import ledger_options, print_more, window_options
 from gateway.domain.labels import label_text
 from gateway.domain.records import DecisionRecord
-from gateway.pipeline.decide import is_run_id
-from gateway.pipeline.judge import certainty
+from gateway.domain.verdicts import certainty
+from gateway.pipeline.ask import is_run_id
 from gateway.store.ledger import queries
 from gateway.store.ledger.queries import Run, Window
 

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, field
 
 from gateway.config.problems import Place
 from gateway.domain.money import to_pico
-from gateway.workspaces.workspace import Scope
+from gateway.workspaces.keys import Scope
 
 NAME = r"[a-z0-9_-]{1,57}"
 

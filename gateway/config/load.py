@@ -17,7 +17,8 @@ from gateway.config.secrets import Secrets
 from gateway.config.workspaces import add_keys, load_workspace
 from gateway.domain.schemas import Schema
 from gateway.upstream.connection import Connection
-from gateway.workspaces.workspace import Caller, Keyring, Workspace, key_digest
+from gateway.workspaces.keys import Caller, Keyring, key_digest
+from gateway.workspaces.workspace import Workspace
 
 
 @dataclass(frozen=True)

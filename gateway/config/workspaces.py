@@ -10,7 +10,9 @@ from gateway.config.problems import Place, suggestion
 from gateway.config.secrets import Secrets
 from gateway.domain.schemas import Schema
 from gateway.upstream.connection import Connection
-from gateway.workspaces.workspace import Budget, Caller, RateLimit, Workspace, key_digest
+from gateway.upstream.wait_limits import WaitLimit
+from gateway.workspaces.keys import Caller, key_digest
+from gateway.workspaces.workspace import Budget, RateLimit, Workspace
 
 T = TypeVar("T")
 
@@ -39,8 +41,7 @@ def load_workspace(
         if rate
         else None,
         budget=Budget(checked_amount(budget.usd, place / "budget" / "usd"), budget.per) if budget else None,
-        max_waiting=limits.waiting,
-        max_waiting_bytes=limits.waiting_bytes,
+        wait_limit=WaitLimit(limits.waiting, limits.waiting_bytes),
     )
     if budget:
         for connection in workspace.connections:

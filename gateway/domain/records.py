@@ -79,3 +79,12 @@ class DecisionRecord(DecisionAnswer, kw_only=True, omit_defaults=True, rename="c
     status: RouteStatus | None
     state: Raw | UnsetType = UNSET  # only under `record_state`
     questions: dict[str, Any] | None = None  # only when one decision or one run is read
+
+
+def id_prefix(time_us: int) -> str:
+    """Ids sort by time, so the ledger's key is also its time index."""
+    return f"dec_{time_us:015x}"
+
+
+def milliseconds(seconds: float) -> float:
+    return round(seconds * 100_000) / 100  # faster than round(…, 2), which converts to text and back

@@ -1,9 +1,6 @@
-"""What the core needs from storage. `gateway.store` provides it."""
+"""What replicas share. `gateway.store.shared` provides it."""
 
-from typing import TYPE_CHECKING, Protocol
-
-if TYPE_CHECKING:
-    from gateway.pipeline.decision import Decision
+from typing import Protocol
 
 
 class SharedState(Protocol):
@@ -18,8 +15,3 @@ class SharedState(Protocol):
 
     async def add_spending(self, account: str, at_least: int, amount: int) -> int | None:
         """Raise the replicas' total to `at_least`, add `amount` and return it; None when alone."""
-
-
-class Recorder(Protocol):
-    async def record(self, decision: "Decision") -> None:
-        """Keep a decision. A paid one waits briefly for its commit."""

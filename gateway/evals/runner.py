@@ -15,16 +15,17 @@ from gateway.config.storage import data_folder
 from gateway.domain.errors import GatewayError, Reason
 from gateway.domain.labels import Label
 from gateway.domain.schemas import Schema
+from gateway.domain.verdicts import certainty
 from gateway.evals.cases.cases import Case
 from gateway.evals.evidence import Marked
 from gateway.evals.journal import Journal, Outcome
-from gateway.pipeline.decide import Arrival, Pipeline
-from gateway.pipeline.decision import Ask, Decision
-from gateway.pipeline.judge import certainty
+from gateway.pipeline.ask import Arrival, Ask
+from gateway.pipeline.decide import Pipeline
+from gateway.pipeline.decision import Decision
 from gateway.service import Service
 from gateway.telemetry.log import make_log
 from gateway.upstream.connection import Connection
-from gateway.workspaces.workspace import Caller
+from gateway.workspaces.keys import Caller
 
 _CALLS_AT_ONCE = 8
 _MOST_PROVIDER_LIMITS = 5  # for one case, each after the wait that was asked for
@@ -116,15 +117,15 @@ class _Runner:
 
 def _outcome(decisions: list[Decision], connection: Connection) -> Outcome:
     last = decisions[-1]
-    cost = None if any(it.unpriced for it in decisions) else sum(it.known_cost for it in decisions)
-    if last.error or last.result is None or last.meta is None:
+    cost = None if any(it.bill.unpriced for it in decisions) else sum(it.bill.known_cost for it in decisions)
+    if last.error or last.result is None or last.verdict is None:
         return Outcome(cost=cost, error=str(last.error))
     return Outcome(
-        values={name: value for name, value in last.values.items() if isinstance(value, Label)},
-        certainties={name: certainty(meta) or 0.0 for name, meta in last.meta.items()},
-        branch=last.branch,
+        values={name: value for name, value in last.verdict.values.items() if isinstance(value, Label)},
+        certainties={name: certainty(meta) or 0.0 for name, meta in last.verdict.meta.items()},
+        branch=last.route.branch if last.route else None,
         model=connection.provider.canonical(last.result.model),
-        seconds=sum(attempt.seconds for attempt in last.attempts),  # the model's time, not the queue's
+        seconds=sum(attempt.seconds for attempt in last.bill.attempts),  # the model's time, not the queue's
         cost=cost,
     )
 

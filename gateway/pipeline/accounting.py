@@ -1,12 +1,18 @@
 """The last step of every decision, failed ones too: the metrics, the ledger and one log line."""
 
+from datetime import UTC, datetime
 from time import monotonic
 from typing import Any
 
-from gateway.domain.shared_state import Recorder
-from gateway.pipeline.decision import Decision, milliseconds
+from msgspec import UNSET, Raw
+from msgspec.structs import asdict
+
+from gateway.domain.entries import Entry, Recorder
+from gateway.domain.records import DecisionRecord, milliseconds
+from gateway.pipeline.decision import Decision
 from gateway.telemetry.log import Log
 from gateway.telemetry.metrics import Metrics
+from gateway.workspaces.keys import Caller
 
 
 class Accounting:
@@ -18,35 +24,72 @@ class Accounting:
     async def account(self, decision: Decision) -> None:
         decided = monotonic()
         decision.seconds = decided - decision.started
-        self._metrics.count_decision(decision)
+        self._count(decision)
         try:
-            await self._ledger.record(decision)
+            if decision.caller is not None:  # a caller with no key must not be able to fill the ledger
+                await self._ledger.record(_entry(decision, decision.caller))
         finally:
             self._log.info("decision", **_log_fields(decision, monotonic() - decided))
 
+    def _count(self, decision: Decision) -> None:
+        workspace = decision.caller.workspace.name if decision.caller else ""
+        schema = decision.schema_label or ""
+        self._metrics.count_request(workspace, decision.api, schema, decision.error, decision.seconds)
+        self._metrics.count_bill(workspace, decision.bill)
+        if schema and decision.verdict:
+            self._metrics.count_answers(workspace, schema, decision.verdict)
+
+
+def _entry(decision: Decision, caller: Caller) -> Entry:
+    workspace, state, plan, route = caller.workspace, decision.state, decision.plan, decision.route
+    record = DecisionRecord(
+        **asdict(decision.answer()),
+        time=datetime.fromtimestamp(decision.time_us / 1e6, UTC),
+        workspace=workspace.name,
+        key=caller.key_name,
+        run=decision.run,
+        api=decision.api,
+        fingerprint=plan.questions.fingerprint if plan else None,
+        state_digest=state.digest if state else None,
+        attempts=[attempt.record() for attempt in decision.bill.attempts],
+        latency_ms=milliseconds(decision.seconds),
+        error=decision.error.body() if decision.error else None,
+        feedback=None,
+        branch=route.branch if route else None,
+        status=route.status if route else None,
+        state=Raw(state.json) if state and workspace.record_state else UNSET,
+    )
+    return Entry(
+        record=record,
+        time_us=decision.time_us,
+        questions=plan.questions if plan else None,
+        values=decision.verdict.values if decision.verdict else {},
+        bill=decision.bill,
+    )
+
 
 def _log_fields(decision: Decision, ledger_wait: float) -> dict[str, Any]:
-    caller, error, source = decision.caller, decision.error, decision.source
+    caller, error, source, bill = decision.caller, decision.error, decision.source, decision.bill
     fields: dict[str, Any] = {
         "id": decision.id,
         "workspace": caller.workspace.name if caller else None,
         "key": caller.key_name if caller else None,
         "api": decision.api,
-        "schema": decision.schema.label if decision.schema else None,
+        "schema": decision.schema_label,
         "run": decision.run,
         "outcome": error.reason.code if error else "ok",
         "reason": error.reason.label if error else None,
-        "cache": decision.cache,
+        "cache": bill.cache,
         "connection": source.connection if source else None,
         "model": source.model if source and decision.result else None,
-        "attempts": len(decision.attempts),
-        "costUsd": decision.cost_usd,
+        "attempts": len(bill.attempts),
+        "costUsd": bill.cost_usd,
         "latencyMs": milliseconds(decision.seconds),
         "ledgerWaitMs": milliseconds(ledger_wait),
     }
     failures = [
         {"connection": attempt.connection, "outcome": attempt.outcome, "said": attempt.provider_said}
-        for attempt in decision.attempts
+        for attempt in bill.attempts
         if attempt.outcome != "ok"
     ]
     if failures:

@@ -2,76 +2,76 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
 
 import msgspec
 
+from gateway.domain.calls import Bill, Result
 from gateway.domain.errors import GatewayError, internal
 from gateway.domain.shared_state import SharedState
-from gateway.pipeline.decision import CacheUse, Decision, Result
+from gateway.pipeline.ask import CacheUse
+from gateway.upstream.call import Call
 from gateway.upstream.connection import Target
-from gateway.upstream.wait_limits import WaitingRoom
+from gateway.upstream.dispatch import Dispatcher
+from gateway.upstream.wait_limits import WaitLimits
 from gateway.workspaces.workspace import Workspace
-from providers import Request
 
 _RESULT = msgspec.json.Decoder(Result)
 
 
-class _Flight:
+class _InFlight:
+    """A call that identical requests can join."""
+
     outcome: Result | GatewayError | None = None
-    landed: asyncio.Event | None = None  # made by the first to join, as most flights are never joined
+    done: asyncio.Event | None = None  # made by the first to join, as most calls are never joined
 
 
 class Cache:
-    def __init__(self, shared: SharedState, waiting: WaitingRoom) -> None:
+    """Stands before the dispatcher, and calls it only for an answer that is neither stored nor on its way."""
+
+    def __init__(self, shared: SharedState, dispatcher: Dispatcher, waiting: WaitLimits) -> None:
         self._shared = shared
+        self._dispatcher = dispatcher
         self._waiting = waiting
         # A reload makes new workspaces, so nobody joins a call that was made under another config.
-        self._flights: dict[tuple[Workspace, bytes], _Flight] = {}
+        self._in_flight: dict[tuple[Workspace, bytes], _InFlight] = {}
 
-    async def answer(
-        self,
-        key: bytes,
-        use: CacheUse,
-        decision: Decision,
-        workspace: Workspace,
-        request: Request,
-        targets: list[Target],
-        call: Callable[[], Awaitable[Result]],
-    ) -> Result:
+    async def answer(self, workspace: Workspace, key: bytes, use: CacheUse, call: Call, bill: Bill) -> Result:
         ttl = workspace.cache_ttl
         if use != "use" or not ttl:
-            decision.cache = "bypass"
-            result = await call()
+            bill.cache = "bypass"
+            result = await self._dispatcher.dispatch(call, bill)
             if use == "refresh" and ttl:
                 await self._shared.store(key, msgspec.json.encode(result), ttl)
             return result
-        if (stored := _servable(await self._shared.cached(key), ttl, targets)) is not None:
-            decision.cache = "hit"
+        if (stored := _servable(await self._shared.cached(key), ttl, call.targets)) is not None:
+            bill.cache = "hit"
+            bill.saved += stored.cost or 0
             return stored
-        if (flight := self._flights.get((workspace, key))) is not None:
-            with self._waiting.seat(workspace, request):
-                decision.cache = "joined"
-                return await _join(flight)
-        decision.cache = "miss"
-        flight = self._flights[workspace, key] = _Flight()
+        if (running := self._in_flight.get((workspace, key))) is not None:
+            with self._waiting.hold(call.workspace, call.wait_limit, call.request):
+                bill.cache = "joined"
+                result = await _join(running)
+            bill.saved += result.cost or 0
+            return result
+        bill.cache = "miss"
+        running = self._in_flight[workspace, key] = _InFlight()
         try:
-            result = flight.outcome = await call()
+            result = running.outcome = await self._dispatcher.dispatch(call, bill)
             await self._shared.store(key, msgspec.json.encode(result), ttl)
             return result
         except GatewayError as error:
-            flight.outcome = error
+            running.outcome = error
             raise
         finally:
-            del self._flights[workspace, key]
-            if flight.landed is not None:
-                flight.landed.set()
+            del self._in_flight[workspace, key]
+            if running.done is not None:
+                running.done.set()
 
 
-async def _join(flight: _Flight) -> Result:
-    flight.landed = flight.landed or asyncio.Event()
-    await flight.landed.wait()
-    outcome = flight.outcome or internal()
+async def _join(running: _InFlight) -> Result:
+    running.done = running.done or asyncio.Event()
+    await running.done.wait()
+    outcome = running.outcome or internal()
     if isinstance(outcome, GatewayError):
         raise GatewayError(outcome.reason, outcome.message, retry_after=outcome.retry_after)
     return outcome

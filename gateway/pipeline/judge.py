@@ -3,36 +3,35 @@
 import math
 from typing import Any
 
-from gateway.domain.questions import QuestionSet, Scale
+from gateway.domain.questions import Scale
 from gateway.domain.records import AnswerMeta, Value
-from gateway.domain.schemas import BRANCH, DEFAULT_THRESHOLD, Routing
-from gateway.pipeline.decision import Decision
+from gateway.domain.schemas import BRANCH, Routing
+from gateway.domain.verdicts import Route, Verdict, certainty
+from gateway.pipeline.decision import Plan
 from providers import Answer, BoxAnswer, ChoiceAnswer, ScoreAnswer, YesNoAnswer
 
 
-def judge(decision: Decision, questions: QuestionSet, answers: dict[str, Answer], at_least: float | None) -> None:
-    """`at_least` sets the threshold of a caller's own questions, and can only raise a pinned one."""
-    pinned = decision.schema.thresholds if decision.schema else None
-    own = DEFAULT_THRESHOLD if at_least is None else at_least
-    decision.value, decision.meta = {}, {}
+def judge(plan: Plan, answers: dict[str, Answer]) -> Verdict:
+    verdict = Verdict(values={}, value={}, meta={}, unsure=[])
     for name, answer in answers.items():
-        value, meta = interpret(answer, questions.scales.get(name))
-        decision.values[name], decision.meta[name] = value, meta
-        _nest(decision.value, questions.paths[name], value)
+        value, meta = interpret(answer, plan.questions.scales.get(name))
+        verdict.values[name], verdict.meta[name] = value, meta
+        _nest(verdict.value, plan.questions.paths[name], value)
         sureness = certainty(meta)
-        if sureness is not None and sureness < (max(pinned[name], at_least or 0) if pinned else own):
-            decision.unsure.append(name)
+        if sureness is not None and sureness < plan.thresholds[name]:
+            verdict.unsure.append(name)
+    return verdict
 
 
-def choose_branch(decision: Decision, routing: Routing) -> None:
-    if decision.error is not None:
-        decision.branch, decision.status = routing.default, "unavailable"
-    elif not decision.unsure:
-        decision.branch, decision.status = str(decision.values[BRANCH]), "picked"
-    elif routing.on_low_confidence == "ask_human":
-        decision.status = "ask_human"
-    else:
-        decision.branch, decision.status = routing.default, "low_confidence"
+def choose_route(routing: Routing, verdict: Verdict | None) -> Route:
+    """A decision that failed has no verdict, and takes the default branch."""
+    if verdict is None:
+        return Route(routing.default, "unavailable")
+    if not verdict.unsure:
+        return Route(str(verdict.values[BRANCH]), "picked")
+    if routing.on_low_confidence == "ask_human":
+        return Route(None, "ask_human")
+    return Route(routing.default, "low_confidence")
 
 
 def interpret(answer: Answer, scale: Scale | None) -> tuple[Value, AnswerMeta]:
@@ -51,14 +50,6 @@ def interpret(answer: Answer, scale: Scale | None) -> tuple[Value, AnswerMeta]:
         probabilities=dict(zip(scale, answer.probabilities.values(), strict=False)),
     )
     return numbers[math.floor(answer.score + 0.5)], meta  # half up, where round() goes half to even
-
-
-def certainty(meta: AnswerMeta) -> float | None:
-    """What a threshold is compared with."""
-    probability = meta.probability
-    if probability is None:
-        return meta.confidence
-    return probability if probability >= 0.5 else round(1 - probability, 12)
 
 
 def _nest(tree: dict[str, Any], path: list[str], value: Value) -> None:

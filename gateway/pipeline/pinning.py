@@ -2,14 +2,34 @@
 
 from gateway.domain.errors import GatewayError, Reason, malformed, quoted
 from gateway.domain.questions import QuestionSet
-from gateway.domain.schemas import Schema
-from gateway.pipeline.decision import Ask
+from gateway.domain.schemas import DEFAULT_THRESHOLD, Schema
+from gateway.pipeline.ask import Ask
+from gateway.pipeline.decision import Plan
 from gateway.upstream.connection import Target
 from gateway.workspaces.workspace import Workspace
 from providers import Choice, Request
 
 
-def pin_questions(workspace: Workspace, ask: Ask) -> tuple[Schema | None, QuestionSet]:
+def make_plan(workspace: Workspace, ask: Ask) -> Plan:
+    schema, questions = _pin_questions(workspace, ask)
+    return Plan(
+        schema=schema,
+        questions=questions,
+        thresholds=_thresholds(schema, questions, ask.min_confidence),
+        routing=schema.routing if schema else ask.routing,
+    )
+
+
+def _thresholds(schema: Schema | None, questions: QuestionSet, asked: float | None) -> dict[str, float]:
+    """A caller sets the threshold of its own questions, and can only raise a pinned one."""
+    if schema is None:
+        return dict.fromkeys(questions.questions, DEFAULT_THRESHOLD if asked is None else asked)
+    if asked is None:
+        return schema.thresholds
+    return {name: max(threshold, asked) for name, threshold in schema.thresholds.items()}
+
+
+def _pin_questions(workspace: Workspace, ask: Ask) -> tuple[Schema | None, QuestionSet]:
     if ask.schema is not None:
         return ask.schema, ask.schema.questions
     if ask.questions is None:

@@ -1,21 +1,21 @@
 """Prometheus metrics. Every label value comes from the config or from a provider, never from a caller."""
 
 from collections.abc import Iterable, Sequence
+from typing import get_args
 
 from prometheus_client import CollectorRegistry
 
-from gateway.domain.errors import Reason
+from gateway.domain.calls import Attempt, Bill, Outcome
+from gateway.domain.errors import GatewayError, Reason
 from gateway.domain.labels import label_text
 from gateway.domain.money import PICO
-from gateway.pipeline.decision import Attempt, Decision
-from gateway.pipeline.judge import certainty
+from gateway.domain.schemas import Schema
+from gateway.domain.verdicts import Verdict, certainty
 from gateway.telemetry.series import Counter, Histogram, Labels
-from gateway.upstream.faults import OUTCOMES
-from gateway.workspaces.workspace import Workspace
 
 _SECONDS = (0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 4, 8, 16)
 _CONFIDENCE = (0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1)
-_MOST_MODELS = 100  # a provider that echoed any model name would otherwise let callers mint labels
+_MAX_MODELS = 100  # a provider that echoed any model name would otherwise let callers create labels
 
 
 class Metrics:
@@ -38,49 +38,49 @@ class Metrics:
         self._unsure = counter("unsure", "Answers below their threshold", "workspace schema question")
         self._answers = counter("answers", "Answers given", "workspace schema question answer")
 
-    def start_at_zero(self, workspaces: Iterable[Workspace]) -> None:
-        """Create the series that alerts need: Prometheus sees no increase in one that starts above zero."""
-        outcomes = {reason.code: reason.label for reason in Reason} | {"ok": ""}
-        for workspace in workspaces:
-            name = workspace.name
-            self._duration.start((name, "decide"))
-            self._saved[name,] += 0
-            for outcome, reason in outcomes.items():
-                self._requests[name, "decide", "", outcome, reason] += 0
-            for result in ("hit", "miss"):
-                self._cache[name, result] += 0
-            for connection in workspace.connections:
-                self._cost[name, connection.name, connection.provider.model] += 0
-                self._unpriced[name, connection.name, connection.provider.model] += 0
-                self._upstream.start((connection.name,))
-                self._failovers[connection.name,] += 0
-                self._model_changes[connection.name,] += 0
-                for outcome in OUTCOMES:
-                    self._attempts[connection.name, outcome] += 0
-            for schema in workspace.schemas:
-                for question in schema.questions.questions:
-                    self._unsure[name, schema.label, question] += 0
-                    self._confidence.start((name, schema.label, question))
+    def start_at_zero(self, workspace: str, models: dict[str, str], schemas: Iterable[Schema]) -> None:
+        """Create the series that alerts need: Prometheus sees no increase in one that starts above zero.
 
-    def count_decision(self, decision: Decision) -> None:
-        workspace = decision.caller.workspace.name if decision.caller else ""
-        schema = decision.schema.label if decision.schema else ""
-        error = decision.error
+        `models` has the model of each of the workspace's connections.
+        """
+        self._duration.start((workspace, "decide"))
+        self._saved[workspace,] += 0
+        for outcome, reason in ({reason.code: reason.label for reason in Reason} | {"ok": ""}).items():
+            self._requests[workspace, "decide", "", outcome, reason] += 0
+        for result in ("hit", "miss"):
+            self._cache[workspace, result] += 0
+        for connection, model in models.items():
+            self._cost[workspace, connection, model] += 0
+            self._unpriced[workspace, connection, model] += 0
+            self._upstream.start((connection,))
+            self._failovers[connection,] += 0
+            self._model_changes[connection,] += 0
+            for outcome in get_args(Outcome):
+                self._attempts[connection, outcome] += 0
+        for schema in schemas:
+            for question in schema.questions.questions:
+                self._unsure[workspace, schema.label, question] += 0
+                self._confidence.start((workspace, schema.label, question))
+
+    def count_request(self, workspace: str, api: str, schema: str, error: GatewayError | None, seconds: float) -> None:
         outcome, reason = (error.reason.code, error.reason.label) if error else ("ok", "")
-        self._requests[workspace, decision.api, schema, outcome, reason] += 1
-        self._duration.observe((workspace, decision.api), decision.seconds)
-        if decision.cache:
-            self._cache[workspace, decision.cache] += 1
-        if saved := decision.saved:
-            self._saved[workspace,] += saved
-        for attempt in decision.attempts:
+        self._requests[workspace, api, schema, outcome, reason] += 1
+        self._duration.observe((workspace, api), seconds)
+
+    def count_bill(self, workspace: str, bill: Bill) -> None:
+        if bill.cache:
+            self._cache[workspace, bill.cache] += 1
+        if bill.saved:
+            self._saved[workspace,] += bill.saved
+        for attempt in bill.attempts:
             self._count_attempt(workspace, attempt)
-        if schema and decision.meta:
-            for question, meta in decision.meta.items():
-                self._confidence.observe((workspace, schema, question), certainty(meta) or 0)
-                self._answers[workspace, schema, question, label_text(decision.values[question])] += 1
-            for question in decision.unsure:
-                self._unsure[workspace, schema, question] += 1
+
+    def count_answers(self, workspace: str, schema: str, verdict: Verdict) -> None:
+        for question, meta in verdict.meta.items():
+            self._confidence.observe((workspace, schema, question), certainty(meta) or 0)
+            self._answers[workspace, schema, question, label_text(verdict.values[question])] += 1
+        for question in verdict.unsure:
+            self._unsure[workspace, schema, question] += 1
 
     def count_failover(self, connection: str) -> None:
         self._failovers[connection,] += 1
@@ -94,7 +94,7 @@ class Metrics:
         self._upstream.observe((connection,), attempt.seconds)
         if not attempt.billed:
             return
-        if len(self._models) < _MOST_MODELS:
+        if len(self._models) < _MAX_MODELS:
             self._models.add(attempt.model)
         model = attempt.model if attempt.model in self._models else "other"
         if attempt.cost is None:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from gateway.pipeline.decision import Attempt, Result
+from gateway.domain.calls import Attempt, Outcome, Result
 from gateway.telemetry.scrubbing import crash_site, scrubbed
 from gateway.upstream.checks import checked_answers
 from gateway.upstream.connection import Target
@@ -53,7 +53,7 @@ async def attempt(
     return made, error
 
 
-def _priced(target: Target, reply: Reply | None, outcome: str, started: float) -> Attempt:
+def _priced(target: Target, reply: Reply | None, outcome: Outcome, started: float) -> Attempt:
     connection = target.connection
     made = Attempt(connection=connection.name, model=target.model, outcome=outcome, seconds=time.monotonic() - started)
     if reply is not None:

@@ -3,94 +3,86 @@
 import asyncio
 from time import monotonic
 
+from gateway.domain.calls import Bill, Result
 from gateway.domain.shared_state import SharedState
-from gateway.pipeline.decision import Decision, Result
 from gateway.telemetry.log import Log
 from gateway.telemetry.metrics import Metrics
 from gateway.upstream.attempt import attempt
+from gateway.upstream.call import Call
 from gateway.upstream.connection import Target
-from gateway.upstream.failover import Itinerary, Leg
+from gateway.upstream.failover import Candidate, FailoverPlan
 from gateway.upstream.faults import Blame, for_caller, meaning
 from gateway.upstream.gate import Turn
-from gateway.upstream.wait_limits import WaitingRoom
-from gateway.workspaces.budgets import Budgets
-from gateway.workspaces.workspace import Workspace
-from providers import Fault, ProviderError, Request
+from gateway.upstream.wait_limits import WaitLimits
+from providers import Fault, ProviderError
 
 
 class Dispatcher:
-    def __init__(self, shared: SharedState, budgets: Budgets, waiting: WaitingRoom, metrics: Metrics, log: Log) -> None:
+    def __init__(self, shared: SharedState, waiting: WaitLimits, metrics: Metrics, log: Log) -> None:
         self._shared = shared
-        self._budgets = budgets
         self._waiting = waiting
         self._metrics = metrics
         self._log = log
 
-    async def answer(
-        self, decision: Decision, workspace: Workspace, request: Request, targets: list[Target], model_is_named: bool
-    ) -> Result:
-        itinerary = Itinerary(workspace, await self._affordable(workspace, targets))
-        leg = itinerary.legs[0]
-        while (choice := itinerary.next_leg()) is not None:
-            previous, (leg, share) = leg, choice
-            if leg is not previous:
+    async def dispatch(self, call: Call, bill: Bill) -> Result:
+        """Raises `GatewayError` if no target answers in time. Every attempt is added to the bill either way."""
+        plan = FailoverPlan(call.workspace, await _affordable(call, call.targets), call.deadline)
+        has_tried = False
+        candidate = plan.candidates[0]
+        while (choice := plan.next_candidate()) is not None:
+            previous, (candidate, share) = candidate, choice
+            if candidate is not previous:
                 self._metrics.count_failover(previous.target.connection.name)
-            patience = (itinerary.last_start - monotonic()) * share
-            if not await self._enter(leg, workspace, request, patience, has_tried=bool(decision.attempts)):
+            patience = (plan.last_start - monotonic()) * share
+            if not await self._enter(candidate, call, patience, has_tried):
                 continue
-            connection, started = leg.target.connection, monotonic()
+            connection, started = candidate.target.connection, monotonic()
             try:
-                if workspace.budget is not None:  # again, as the wait may have been long
-                    itinerary.keep_only(await self._affordable(workspace, itinerary.targets_left()))
-                if leg.finished or not _begin_try(leg):
+                if call.budget is not None:  # again, as the wait may have been long
+                    plan.keep_only(await _affordable(call, plan.targets_left()))
+                if candidate.finished or not _begin_try(candidate):
                     continue
-                seconds = (itinerary.deadline - started) * share
-                made, outcome = await attempt(leg.target, request, model_is_named, seconds)
+                seconds = (plan.deadline - started) * share
+                made, outcome = await attempt(candidate.target, call.request, call.model_is_named, seconds)
             finally:
                 connection.gate.leave()
-            decision.add_attempt(made)
+            bill.add(made)
+            has_tried = True
             if isinstance(outcome, Result):
-                self._note_answer(leg.target, workspace, outcome)
+                self._note_answer(candidate.target, call.workspace, outcome)
             else:
-                self._note_failure(leg, workspace, outcome, started)
-            if made.cost:
-                await self._budgets.charge(workspace, made.cost)
+                self._note_failure(candidate, call.workspace, outcome, started)
+            if made.cost and call.budget is not None:
+                await call.budget.charge(made.cost)
             if isinstance(outcome, Result):
                 return outcome
             if meaning(outcome.fault).blame is Blame.REQUEST:
                 raise for_caller(connection.name, outcome, None)
-        raise itinerary.why_it_failed(leg)
+        raise plan.why_it_failed(candidate)
 
-    async def _affordable(self, workspace: Workspace, targets: list[Target]) -> list[Target]:
-        if workspace.budget is None or (refusal := await self._budgets.refusal(workspace)) is None:
-            return targets
-        if free := [target for target in targets if target.connection.prices.free]:
-            return free
-        raise refusal
-
-    async def _enter(self, leg: Leg, workspace: Workspace, request: Request, patience: float, has_tried: bool) -> bool:
+    async def _enter(self, candidate: Candidate, call: Call, patience: float, has_tried: bool) -> bool:
         """Take a place in the connection, or wait and return False so that the choice is made afresh."""
-        connection, now = leg.target.connection, monotonic()
-        if leg.not_before <= now and connection.gate.try_enter():
+        connection, now = candidate.target.connection, monotonic()
+        if candidate.not_before <= now and connection.gate.try_enter():
             return True
-        # Or those who have joined this call could take the seat of the retry that they are waiting for.
-        with self._waiting.seat(workspace, request, admitted=has_tried):
-            if leg.not_before > now:
-                await asyncio.sleep(leg.not_before - now)
-                leg.not_before = 0.0
+        # A retry skips the queue limit: callers that joined this call may have filled the queue.
+        with self._waiting.hold(call.workspace, call.wait_limit, call.request, admitted=has_tried):
+            if candidate.not_before > now:
+                await asyncio.sleep(candidate.not_before - now)
+                candidate.not_before = 0.0
                 return False
-            turn = await connection.gate.wait_for_turn(workspace.name, patience, self._shared)
+            turn = await connection.gate.wait_for_turn(call.workspace, patience, self._shared)
         # Those who queued behind a probe share its verdict.
-        probe_failed = connection.health.benched and connection.health.has_failed(workspace.name, since=now)
-        leg.finished = turn is Turn.EXPIRED or (turn is Turn.DISMISSED and probe_failed)
+        probe_failed = connection.health.benched and connection.health.has_failed(call.workspace, since=now)
+        candidate.finished = turn is Turn.EXPIRED or (turn is Turn.DISMISSED and probe_failed)
         return turn is Turn.GRANTED
 
-    def _note_answer(self, target: Target, workspace: Workspace, result: Result) -> None:
+    def _note_answer(self, target: Target, workspace: str, result: Result) -> None:
         connection = target.connection
         if connection.health.benched:
             connection.gate.set_single_file(False)
             self._log.info("connection recovered", connection=connection.name)
-        connection.health.succeeded(workspace.name)
+        connection.health.succeeded(workspace)
         previous = connection.answering.get(target.model)
         if previous != result.model:
             connection.answering[target.model] = result.model
@@ -98,16 +90,16 @@ class Dispatcher:
                 self._metrics.count_model_change(connection.name)
                 self._log.warning("model changed", connection=connection.name, was=previous, now=result.model)
 
-    def _note_failure(self, leg: Leg, workspace: Workspace, error: ProviderError, started: float) -> None:
-        connection, blame = leg.target.connection, meaning(error.fault).blame
-        if _follows_cooldown(leg):
+    def _note_failure(self, candidate: Candidate, workspace: str, error: ProviderError, started: float) -> None:
+        connection, blame = candidate.target.connection, meaning(error.fault).blame
+        if _follows_cooldown(candidate):
             connection.retry_budget.spend()
-        leg.fail(error)
+        candidate.fail(error)
         if blame is Blame.PRESSURE or (error.fault is Fault.OVERLOADED and error.retry_after):
             connection.gate.cool_down(error.retry_after, started)
         if blame is Blame.CONNECTION:
             was_benched = connection.health.benched
-            connection.health.failed(workspace.name, started)
+            connection.health.failed(workspace, started)
             if connection.health.benched:
                 connection.gate.set_single_file(True)
                 connection.gate.dismiss_queue()
@@ -115,19 +107,27 @@ class Dispatcher:
                     self._log.warning("connection benched", connection=connection.name)
 
 
-def _begin_try(leg: Leg) -> bool:
-    budget = leg.target.connection.retry_budget
-    if not leg.tries:
+async def _affordable(call: Call, targets: list[Target]) -> list[Target]:
+    if call.budget is None or (refusal := await call.budget.refusal()) is None:
+        return targets
+    if free := [target for target in targets if target.connection.prices.free]:
+        return free
+    raise refusal
+
+
+def _begin_try(candidate: Candidate) -> bool:
+    budget = candidate.target.connection.retry_budget
+    if not candidate.tries:
         budget.earn()
     elif not budget.allows_retry():
-        leg.finished = True
+        candidate.finished = True
         return False
-    elif not _follows_cooldown(leg):
+    elif not _follows_cooldown(candidate):
         budget.spend()
-    leg.tries += 1
+    candidate.tries += 1
     return True
 
 
-def _follows_cooldown(leg: Leg) -> bool:
+def _follows_cooldown(candidate: Candidate) -> bool:
     """The gate lets such retries out gradually, so only those that fail again are charged to the budget."""
-    return leg.failure is not None and meaning(leg.failure.fault).blame is Blame.PRESSURE
+    return candidate.failure is not None and meaning(candidate.failure.fault).blame is Blame.PRESSURE

@@ -7,7 +7,6 @@ from time import monotonic
 from gateway.domain.errors import GatewayError, Reason
 from gateway.upstream.connection import Target
 from gateway.upstream.faults import Blame, for_caller, meaning
-from gateway.workspaces.workspace import Workspace
 from providers import Fault, ProviderError
 
 _FIRST_BACKOFF = 0.2
@@ -16,7 +15,7 @@ _RESERVE = 0.1  # of the timeout: an attempt with less time would probably be pa
 
 
 @dataclass(slots=True, eq=False)
-class Leg:
+class Candidate:
     target: Target
     tries: int = 0
     not_before: float = 0.0
@@ -31,40 +30,41 @@ class Leg:
             self.not_before = monotonic() + (backoff if error.retry_after is None else error.retry_after)
 
 
-class Itinerary:
-    def __init__(self, workspace: Workspace, targets: list[Target]) -> None:
-        self._workspace = workspace.name
-        self.legs = [Leg(target) for target in targets]
-        self.deadline = monotonic() + workspace.timeout
-        self.last_start = self.deadline - _RESERVE * workspace.timeout
+class FailoverPlan:
+    def __init__(self, workspace: str, targets: list[Target], deadline: float) -> None:
+        self._workspace = workspace
+        self.candidates = [Candidate(target) for target in targets]
+        self.deadline = deadline
+        self.last_start = deadline - _RESERVE * (deadline - monotonic())
 
-    def next_leg(self) -> tuple[Leg, float] | None:
-        """The leg to take, and the share of the time left that it may use."""
+    def next_candidate(self) -> tuple[Candidate, float] | None:
+        """The candidate to take, and the share of the time left that it may use."""
         now = monotonic()
-        possible = [leg for leg in self.legs if self._is_possible(leg, now)]
+        possible = [candidate for candidate in self.candidates if self._is_possible(candidate, now)]
         if len(possible) < 2:
             return (possible[0], 1.0) if possible else None
-        best = min(possible, key=lambda leg: self._reluctance(leg, now))
+        best = min(possible, key=lambda candidate: self._rank(candidate, now))
         has_fallback = any(
-            leg is not best and not leg.tries and not leg.target.connection.health.is_shunned(now) for leg in possible
+            candidate is not best and not candidate.tries and not candidate.target.connection.health.is_shunned(now)
+            for candidate in possible
         )
         return best, 0.5 if has_fallback else 1.0
 
     def targets_left(self) -> list[Target]:
-        return [leg.target for leg in self.legs if not leg.finished]
+        return [candidate.target for candidate in self.candidates if not candidate.finished]
 
     def keep_only(self, targets: list[Target]) -> None:
-        for leg in self.legs:
-            leg.finished = leg.target not in targets
+        for candidate in self.candidates:
+            candidate.finished = candidate.target not in targets
 
-    def why_it_failed(self, last: Leg) -> GatewayError:
+    def why_it_failed(self, last: Candidate) -> GatewayError:
         now = monotonic()
         # That a fallback could not take the request matters less than why it was needed.
-        leg = next((leg for leg in (last, *self.legs) if not _is_misfit(leg)), last)
-        connection = leg.target.connection
-        wait = self._least_wait(leg, now)
-        if leg.failure is not None:
-            return for_caller(connection.name, leg.failure, max(wait, leg.failure.retry_after or 0))
+        candidate = next((candidate for candidate in (last, *self.candidates) if not _cannot_serve(candidate)), last)
+        connection = candidate.target.connection
+        wait = self._least_wait(candidate, now)
+        if candidate.failure is not None:
+            return for_caller(connection.name, candidate.failure, max(wait, candidate.failure.retry_after or 0))
         if connection.health.benched:
             return for_caller(connection.name, ProviderError(Fault.UNAVAILABLE, "It keeps failing."), None)
         if connection.gate.is_recovering(now):
@@ -72,22 +72,24 @@ class Itinerary:
         message = f"Connection {connection.name} has more requests than it can take in time: try again shortly."
         return GatewayError(Reason.OVERLOADED, message, retry_after=wait)
 
-    def _is_possible(self, leg: Leg, now: float) -> bool:
-        connection = leg.target.connection
-        if leg.finished or (leg.tries and (connection.health.benched or not connection.retry_budget.allows_retry())):
+    def _is_possible(self, candidate: Candidate, now: float) -> bool:
+        connection = candidate.target.connection
+        if candidate.finished or (
+            candidate.tries and (connection.health.benched or not connection.retry_budget.allows_retry())
+        ):
             return False
-        return now + self._least_wait(leg, now) < self.last_start
+        return now + self._least_wait(candidate, now) < self.last_start
 
-    def _least_wait(self, leg: Leg, now: float) -> float:
-        return max(leg.not_before - now, leg.target.connection.gate.least_wait(self._workspace, now))
+    def _least_wait(self, candidate: Candidate, now: float) -> float:
+        return max(candidate.not_before - now, candidate.target.connection.gate.least_wait(self._workspace, now))
 
-    def _reluctance(self, leg: Leg, now: float) -> tuple[bool, bool, float, int]:
+    def _rank(self, candidate: Candidate, now: float) -> tuple[bool, bool, float, int]:
         """Lowest first; between equals, the workspace's order decides."""
-        connection = leg.target.connection
-        must_wait = leg.not_before > now or connection.gate.is_crowded(self._workspace, now)
+        connection = candidate.target.connection
+        must_wait = candidate.not_before > now or connection.gate.is_crowded(self._workspace, now)
         benched = connection.health.is_shunned(now) or (connection.health.benched and must_wait)
-        return benched, must_wait, self._least_wait(leg, now) if must_wait else 0.0, leg.tries
+        return benched, must_wait, self._least_wait(candidate, now) if must_wait else 0.0, candidate.tries
 
 
-def _is_misfit(leg: Leg) -> bool:
-    return leg.failure is not None and meaning(leg.failure.fault).blame is Blame.FIT
+def _cannot_serve(candidate: Candidate) -> bool:
+    return candidate.failure is not None and meaning(candidate.failure.fault).blame is Blame.FIT

@@ -3,6 +3,7 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
+from gateway.domain.calls import Outcome
 from gateway.domain.errors import GatewayError, Reason
 from providers import Fault, ProviderError
 
@@ -16,7 +17,7 @@ class Blame(Enum):
 
 class Meaning(NamedTuple):
     blame: Blame
-    outcome: str
+    outcome: Outcome
     reason: Reason
     words: str
 
@@ -60,5 +61,3 @@ _MEANINGS = {
         "has a model that refused."),
 }
 # fmt: on
-
-OUTCOMES = ("ok", *dict.fromkeys(it.outcome for it in _MEANINGS.values()))

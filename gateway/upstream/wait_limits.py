@@ -4,29 +4,36 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from msgspec import Struct
+
 from gateway.domain.errors import GatewayError, Reason
-from gateway.workspaces.workspace import Workspace
 from providers import Request
 
 
-class WaitingRoom:
+class WaitLimit(Struct, frozen=True):
+    requests: int
+    bytes: int
+
+
+class WaitLimits:
+    """Counts each workspace's waiting requests and their bytes, and refuses those past its limit."""
+
     def __init__(self) -> None:
         self.requests: Counter[str] = Counter()
         self._bytes: Counter[str] = Counter()
 
     @contextmanager
-    def seat(self, workspace: Workspace, request: Request, *, admitted: bool = False) -> Iterator[None]:
+    def hold(self, workspace: str, limit: WaitLimit, request: Request, *, admitted: bool = False) -> Iterator[None]:
         """One that is `admitted` is counted but never refused."""
-        name = workspace.name
         size = len(request.state_json) + len(request.questions_json)
         size += sum(len(image.data) for image in request.images.values())
-        full = self.requests[name] >= workspace.max_waiting or self._bytes[name] + size > workspace.max_waiting_bytes
+        full = self.requests[workspace] >= limit.requests or self._bytes[workspace] + size > limit.bytes
         if full and not admitted:
             raise GatewayError(Reason.OVERLOADED, "Too many of this workspace's requests are waiting: slow down.")
-        self.requests[name] += 1
-        self._bytes[name] += size
+        self.requests[workspace] += 1
+        self._bytes[workspace] += size
         try:
             yield
         finally:
-            self.requests[name] -= 1
-            self._bytes[name] -= size
+            self.requests[workspace] -= 1
+            self._bytes[workspace] -= size

@@ -30,23 +30,15 @@ class Budgets:
     def remaining(self, workspace: Workspace, budget: Budget) -> int:
         return max(0, budget.pico_usd - self._current(workspace, budget).total)
 
-    async def refusal(self, workspace: Workspace) -> GatewayError | None:
-        """The error for a paid call, if the budget is used up."""
-        budget = workspace.budget
-        if budget is None:
+    def check_for(self, workspace: Workspace) -> "_BudgetCheck | None":
+        if workspace.budget is None:
             return None
-        if self.remaining(workspace, budget):
-            await self.charge(workspace, 0)  # hear what the other replicas have spent
-        if self.remaining(workspace, budget):
-            return None
-        message = f"This workspace has spent its ${usd_text(budget.pico_usd)} for the {budget.per} (UTC)."
-        return GatewayError(Reason.BUDGET, f"{message} Raise `budget.usd` or wait.")
+        return _BudgetCheck(self, workspace, workspace.budget)
 
-    async def charge(self, workspace: Workspace, amount: int) -> None:
-        if workspace.budget is not None:
-            spending = self._current(workspace, workspace.budget)
-            spending.total += amount
-            spending.confirm(await self._shared.add_spending(spending.account, spending.confirmed, amount) or 0)
+    async def charge(self, workspace: Workspace, budget: Budget, amount: int) -> None:
+        spending = self._current(workspace, budget)
+        spending.total += amount
+        spending.confirm(await self._shared.add_spending(spending.account, spending.confirmed, amount) or 0)
 
     def reconcile(self, workspace: Workspace, budget: Budget, since: date, recorded: int) -> None:
         """Take in the ledger's total since a day, which is how a budget survives restarts."""
@@ -59,6 +51,26 @@ class Budgets:
         if spending is None or spending.account != account:
             spending = self._spending[workspace.name, budget.per] = _Spending(account)
         return spending
+
+
+@dataclass(frozen=True)
+class _BudgetCheck:
+    """One workspace's budget, as the dispatcher sees it."""
+
+    budgets: Budgets
+    workspace: Workspace
+    budget: Budget
+
+    async def refusal(self) -> GatewayError | None:
+        if self.budgets.remaining(self.workspace, self.budget):
+            await self.charge(0)  # this also fetches what the other replicas have spent
+        if self.budgets.remaining(self.workspace, self.budget):
+            return None
+        message = f"This workspace has spent its ${usd_text(self.budget.pico_usd)} for the {self.budget.per} (UTC)."
+        return GatewayError(Reason.BUDGET, f"{message} Raise `budget.usd` or wait.")
+
+    async def charge(self, amount: int) -> None:
+        await self.budgets.charge(self.workspace, self.budget, amount)
 
 
 def period_start(budget: Budget) -> date:

@@ -1,6 +1,5 @@
-"""Who may ask what, through which connections."""
+"""What a workspace may ask, and through which connections."""
 
-import hashlib
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -9,8 +8,7 @@ from msgspec import Struct
 from gateway.domain.errors import GatewayError, Reason, malformed, quoted
 from gateway.domain.schemas import Schema
 from gateway.upstream.connection import Connection, Target
-
-Scope = Literal["decide", "records"]
+from gateway.upstream.wait_limits import WaitLimit
 
 
 class RateLimit(Struct, frozen=True):
@@ -35,8 +33,7 @@ class Workspace:
     record_state: bool
     rate_limit: RateLimit | None
     budget: Budget | None
-    max_waiting: int
-    max_waiting_bytes: int
+    wait_limit: WaitLimit
 
     default_targets: list[Target] = field(init=False)
     latest_schemas: dict[str, Schema] = field(init=False)
@@ -44,7 +41,8 @@ class Workspace:
 
     def __post_init__(self) -> None:
         self.default_targets = [Target(connection, connection.provider.model) for connection in self.connections]
-        self.latest_schemas = {schema.name: schema for schema in sorted(self.schemas, key=lambda it: it.version)}
+        oldest_first = sorted(self.schemas, key=lambda schema: schema.version)
+        self.latest_schemas = {schema.name: schema for schema in oldest_first}
         self._schemas_by_reference = self.latest_schemas | {schema.label: schema for schema in self.schemas}
         self.schemas_by_shape = {}
         for schema in self.schemas:
@@ -77,27 +75,3 @@ class Workspace:
             return self.default_targets
         spellings = ((connection, connection.provider.model_for(model)) for connection in self.connections)
         return [Target(connection, spelling) for connection, spelling in spellings if spelling is not None]
-
-
-class Caller(Struct, frozen=True):
-    workspace: Workspace
-    key_name: str | None
-    scopes: frozenset[Scope]
-
-
-class Keyring(Struct, frozen=True):
-    callers: dict[str, Caller]  # by the digest of their key: keys themselves are never kept
-    anyone: Caller | None = None  # set when the gateway is open
-
-    def identify(self, key: bytes | None, scope: Scope | None) -> Caller:
-        caller = self.anyone or (self.callers.get(key_digest(key)) if key else None)
-        if caller is None:
-            problem = "The key is not one of this gateway's" if key else "No key was sent"
-            raise GatewayError(Reason.BAD_KEY, f"{problem}: send `Authorization: Bearer <workspace key>`.")
-        if scope is not None and scope not in caller.scopes:
-            raise GatewayError(Reason.SCOPE, f"This key lacks the `{scope}` scope: add it to the key's scopes.")
-        return caller
-
-
-def key_digest(key: bytes) -> str:
-    return hashlib.sha256(key).hexdigest()

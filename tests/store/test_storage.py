@@ -10,7 +10,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import create_engine
 
-from gateway.pipeline.decision import id_prefix
+from gateway.domain.records import id_prefix
 from gateway.store.tables import DAY_US, REVISION, metadata
 from tests.support.needs import ROOT
 from tests.support.process import eventually

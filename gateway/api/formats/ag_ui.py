@@ -11,8 +11,8 @@ from gateway.api.formats.decide import to_ask
 from gateway.api.http.exchange import Endpoint, Exchange, Response, decision_headers, error_response
 from gateway.domain.errors import Reason
 from gateway.domain.json_text import decode
-from gateway.pipeline.decide import is_run_id
-from gateway.pipeline.decision import Ask, Decision
+from gateway.pipeline.ask import Ask, is_run_id
+from gateway.pipeline.decision import Decision
 from gateway.workspaces.workspace import Workspace
 
 

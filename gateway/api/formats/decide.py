@@ -8,7 +8,7 @@ from gateway.api.http.exchange import Endpoint, Exchange, Response, error_respon
 from gateway.domain.json_text import compact_state, decode
 from gateway.domain.question_format import Threshold, WrittenQuestion
 from gateway.domain.records import DecisionAnswer
-from gateway.pipeline.decision import Ask
+from gateway.pipeline.ask import Ask
 from gateway.workspaces.workspace import Workspace
 
 

@@ -3,15 +3,16 @@
 from msgspec import Struct
 from msgspec.json import Decoder
 
-from gateway.api.formats.conversation import Message, router_state
 from gateway.api.formats.misspelt_fields import refuse_file_spellings
 from gateway.api.http.exchange import Endpoint, Exchange, Response, error_response, json_response
+from gateway.domain.conversation import Message, router_state
 from gateway.domain.errors import malformed
 from gateway.domain.json_text import check_nesting, decode
 from gateway.domain.question_format import Options, Threshold
 from gateway.domain.records import AnswerMeta, Caveat, RouteStatus
 from gateway.domain.schemas import BRANCH, ROUTER_THRESHOLD, OnLowConfidence, Routing, router_questions
-from gateway.pipeline.decision import Ask, Decision
+from gateway.pipeline.ask import Ask
+from gateway.pipeline.decision import Decision
 from gateway.workspaces.workspace import Workspace
 from providers import Choice
 from providers.questions import Content
@@ -55,26 +56,28 @@ _INLINE: Decoder[PinnedRouteRequest] = Decoder(RouteRequest)
 
 async def route(exchange: Exchange) -> Response:
     decision = await exchange.decide("route", lambda workspace: _read(exchange, workspace))
-    if decision.error and decision.routing is None:  # refused before it was accepted: the caller's mistake
+    if decision.error and decision.route is None:  # refused before it was accepted: the caller's mistake
         return error_response(decision.error, decision)
     return json_response(route_answer(decision), decision)
 
 
 def route_answer(decision: Decision) -> RouteAnswer:
-    meta = decision.meta[BRANCH] if decision.meta else AnswerMeta()
+    plan, verdict, route = decision.plan, decision.verdict, decision.route
+    assert plan is not None and route is not None
+    meta = verdict.meta[BRANCH] if verdict else AnswerMeta()
     answer = RouteAnswer(
-        branch=decision.branch,
-        status=decision.status,
+        branch=route.branch,
+        status=route.status,
         reason=decision.error.reason.label if decision.error else None,
-        choice=str(decision.values[BRANCH]) if decision.values else None,
+        choice=str(verdict.values[BRANCH]) if verdict else None,
         confidence=meta.confidence,
         probabilities=meta.probabilities,
         id=decision.id,
-        cost_usd=decision.cost_usd,
+        cost_usd=decision.bill.cost_usd,
         warnings=decision.warnings(),
     )
-    question = decision.questions.questions[BRANCH] if decision.questions else None
-    if decision.status == "ask_human" and isinstance(question, Choice):
+    question = plan.questions.questions[BRANCH]
+    if route.status == "ask_human" and isinstance(question, Choice):
         answer.options = [BranchOption(number, *it) for number, it in enumerate(question.criteria.items(), 1)]
     return answer
 

@@ -10,7 +10,8 @@ from gateway.api.http.exchange import Endpoint, Exchange, Response, error_respon
 from gateway.domain.errors import GatewayError, Reason, malformed
 from gateway.domain.json_text import compact_state, decode
 from gateway.domain.records import Caveat
-from gateway.pipeline.decision import Ask, Decision
+from gateway.pipeline.ask import Ask
+from gateway.pipeline.decision import Decision
 from gateway.workspaces.workspace import Workspace
 from providers import Answer, Box, Question, Score, ScoreAnswer, jev
 from providers.jev_format import IMAGES_HEADER, LONG_CONTEXT_HEADER
@@ -117,19 +118,19 @@ def _opted_in(exchange: Exchange, header: str) -> bool:
 
 
 def _answer(decision: Decision) -> SystemOneAnswer:
-    assert decision.result is not None and decision.questions is not None
+    assert decision.result is not None and decision.plan is not None
     answers = dict(decision.result.answers)
-    for name in decision.questions.scales:
-        question, answer = decision.questions.questions[name], answers[name]
+    for name in decision.plan.questions.scales:
+        question, answer = decision.plan.questions.questions[name], answers[name]
         assert isinstance(question, Score) and isinstance(answer, ScoreAnswer)
         answers[name] = replace(answer, legend={str(index): it for index, it in enumerate(question.criteria)})
-    usage = SystemOneUsage(decision.usage.input_tokens, decision.usage.output_tokens)
+    usage = SystemOneUsage(decision.bill.usage.input_tokens, decision.bill.usage.output_tokens)
     return SystemOneAnswer(decision.result.model, answers, usage, decision.warnings())
 
 
 def _error(error: GatewayError, decision: Decision | None) -> Response:
     error_type = _ERROR_TYPES.get(error.reason, error.reason.label)
-    if error.reason is Reason.TOO_LARGE and decision and decision.cache:  # the model's limit, not ours
+    if error.reason is Reason.TOO_LARGE and decision and decision.bill.cache:  # the model's limit, not ours
         error_type = "max_tokens_exceeded"
     return error_response(error, decision, SystemOneError(SystemOneErrorDetail(error_type, error.message)))
 

@@ -12,14 +12,15 @@ import msgspec
 from litestar.types import HTTPScope, Receive, Send
 from msgspec import Struct
 
-from gateway.api.formats.question_reader import QuestionReaders
 from gateway.api.http.body import read_body
+from gateway.api.question_reader import QuestionReaders
 from gateway.domain.errors import GatewayError
 from gateway.domain.money import usd_text
-from gateway.pipeline.decide import Arrival
-from gateway.pipeline.decision import Ask, CacheUse, Decision
+from gateway.pipeline.ask import Arrival, Ask, CacheUse
+from gateway.pipeline.decision import Decision
 from gateway.service import Service
-from gateway.workspaces.workspace import Caller, Scope, Workspace
+from gateway.workspaces.keys import Caller, Scope
+from gateway.workspaces.workspace import Workspace
 
 Headers = list[tuple[bytes, bytes]]
 
@@ -117,10 +118,10 @@ def error_response(error: GatewayError, decision: Decision | None = None, conten
 
 def decision_headers(decision: Decision) -> Headers:
     headers = [(b"decide-id", decision.id.encode())]
-    if decision.cache is not None:
-        headers.append((b"decide-cache", decision.cache.encode()))
+    if decision.bill.cache is not None:
+        headers.append((b"decide-cache", decision.bill.cache.encode()))
     if (source := decision.source) is not None:
         headers.append((b"decide-connection", source.connection.encode()))
-    if not decision.unpriced and (decision.result is not None or decision.known_cost):
-        headers.append((b"decide-cost-usd", usd_text(decision.known_cost).encode()))
+    if not decision.bill.unpriced and (decision.result is not None or decision.bill.known_cost):
+        headers.append((b"decide-cost-usd", usd_text(decision.bill.known_cost).encode()))
     return headers

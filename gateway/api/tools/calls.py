@@ -9,7 +9,8 @@ from gateway.api.tools.definitions import FREE_FORM, schema_tools, tool_definiti
 from gateway.domain.errors import GatewayError, Reason, malformed, quoted
 from gateway.domain.json_text import check_nesting, compact_state, decode
 from gateway.domain.question_format import ChoiceQuestion, WrittenQuestion, YesNoQuestion, described, read_questions
-from gateway.pipeline.decision import Ask, CacheUse, Decision
+from gateway.pipeline.ask import Ask, CacheUse
+from gateway.pipeline.decision import Decision
 from gateway.workspaces.workspace import Workspace
 from providers.questions import Content
 
@@ -60,14 +61,15 @@ def tool_ask(workspace: Workspace, name: str, arguments: bytes, cache: CacheUse 
 
 
 def tool_result(name: str, decision: Decision) -> dict[str, Any]:
-    assert decision.meta is not None
+    verdict = decision.verdict
+    assert verdict is not None
     result: dict[str, Any]
     if name != FREE_FORM:
-        result = {"value": decision.value, "meta": decision.meta, "unsure": decision.unsure}
-    elif (meta := decision.meta[_ANSWER]).probability is not None:
+        result = {"value": verdict.value, "meta": verdict.meta, "unsure": verdict.unsure}
+    elif (meta := verdict.meta[_ANSWER]).probability is not None:
         result = {"probability": meta.probability}
     else:
-        choice = decision.values[_ANSWER]
+        choice = verdict.values[_ANSWER]
         result = {"choice": choice, "confidence": meta.confidence, "probabilities": meta.probabilities}
     if warnings := decision.warnings():
         result["warnings"] = warnings

@@ -8,7 +8,7 @@ from gateway.api.http.exchange import Endpoint, Exchange, Response, error_respon
 from gateway.api.tools.calls import ToolArguments, tool_ask, tool_result
 from gateway.api.tools.definitions import ToolDefinition, tool_definitions
 from gateway.domain.errors import malformed
-from gateway.pipeline.decision import Ask
+from gateway.pipeline.ask import Ask
 from gateway.workspaces.workspace import Workspace
 
 

@@ -11,9 +11,11 @@ from msgspec import Struct
 from gateway.api.tools.calls import tool_ask, tool_result
 from gateway.api.tools.definitions import ToolDefinition, tool_definitions
 from gateway.domain.errors import ErrorBody
-from gateway.pipeline.decide import Arrival, Pipeline, checked_run_id
-from gateway.pipeline.decision import Ask, CacheUse, Decision
-from gateway.workspaces.workspace import Caller, Workspace
+from gateway.pipeline.ask import Arrival, Ask, CacheUse, checked_run_id
+from gateway.pipeline.decide import Pipeline
+from gateway.pipeline.decision import Decision
+from gateway.workspaces.keys import Caller
+from gateway.workspaces.workspace import Workspace
 
 
 class ToolOutcome(Struct):
@@ -48,7 +50,7 @@ class OwnToolbox:
         arrival = Arrival("mcp", self._identify, read, run or self._run)
         decision = self.last_decision = await self._pipeline.decide_detached(arrival)
         content = decision.error.body(decision.id) if decision.error else tool_result(name, decision)
-        return ToolOutcome(content, decision.id, decision.cost_usd)
+        return ToolOutcome(content, decision.id, decision.bill.cost_usd)
 
 
 class _Listed(Struct):

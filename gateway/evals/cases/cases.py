@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
-from gateway.api.formats.conversation import Message, router_state
+from gateway.domain.conversation import Message, router_state
 from gateway.domain.errors import GatewayError, malformed, quoted
 from gateway.domain.json_text import compact_state, decode
 from gateway.domain.labels import Label, allowed_labels, flattened

@@ -13,10 +13,11 @@ from gateway.domain.labels import Label, allowed_labels, flattened, read_labels
 from gateway.domain.questions import QuestionSet
 from gateway.domain.records import DecisionRecord
 from gateway.domain.schemas import Schema
+from gateway.domain.verdicts import certainty
 from gateway.evals.cases.cases import CaseLine, read_lines
 from gateway.evals.cases.matching import meant_label
 from gateway.evals.evidence import Marked
-from gateway.pipeline.judge import certainty, interpret
+from gateway.pipeline.judge import interpret
 from providers import Answer, Choice, ChoiceAnswer, Question, Score, ScoreAnswer, YesNo, YesNoAnswer
 
 UNNAMED_MODEL = "recorded"

@@ -11,8 +11,7 @@ from gateway.domain.errors import malformed
 from gateway.domain.money import to_usd
 from gateway.domain.question_format import write_questions
 from gateway.domain.questions import QuestionSet
-from gateway.domain.records import DecisionRecord
-from gateway.pipeline.decision import id_prefix
+from gateway.domain.records import DecisionRecord, id_prefix
 from gateway.store.ledger.rows import StoredQuestions
 from gateway.store.tables import decisions, question_sets, runs
 

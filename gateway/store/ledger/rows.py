@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import msgspec
 from sqlalchemy import Connection, Table, delete, exists, select
 
+from gateway.domain.entries import Entry
 from gateway.domain.questions import QuestionSet, Scale
-from gateway.pipeline.decision import Decision, id_prefix
+from gateway.domain.records import id_prefix
 from gateway.store.database import placeholder
 from gateway.store.tables import DAY_US, daily_usage, decisions, question_sets, runs
-from gateway.workspaces.workspace import Caller
 from providers import Question
 
 _PRUNED_AT_ONCE = 2000
@@ -39,21 +39,21 @@ class Row(NamedTuple):
     questions: QuestionSet | None
 
 
-def to_row(decision: Decision, caller: Caller) -> Row:
-    record = decision.record(caller)
+def to_row(entry: Entry) -> Row:
+    record = entry.record
     return Row(
         record.id,
         record.workspace,
         record.key or "",
         record.schema or "",
         record.model or "",
-        decision.known_cost,
-        decision.saved,
-        int(decision.unpriced),
+        entry.bill.known_cost,
+        entry.bill.saved,
+        int(entry.bill.unpriced),
         record.run,
         msgspec.json.encode(record).decode(),
-        decision.time_us // DAY_US,
-        decision.questions,
+        entry.time_us // DAY_US,
+        entry.questions,
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection, func, literal, select
 
 from gateway.domain.money import to_usd
-from gateway.pipeline.decision import id_prefix
+from gateway.domain.records import id_prefix
 from gateway.store.ledger.queries import EPOCH, Page, Window, microseconds, within
 from gateway.store.tables import DAY_US, daily_usage, decisions
 

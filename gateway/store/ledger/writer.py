@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from cachetools import LRUCache
 from sqlalchemy import Engine
 
-from gateway.pipeline.decision import Decision
+from gateway.domain.entries import Entry
 from gateway.store.database import cause, migrate
 from gateway.store.ledger.rows import Row, insert_decisions, insert_questions, not_yet_stored, prune, to_row
 from gateway.telemetry.log import Log
@@ -54,10 +54,8 @@ class LedgerWriter:
     def start(self) -> None:
         self._thread.start()
 
-    async def record(self, decision: Decision) -> None:
-        if decision.caller is None:  # strangers do not get to fill the ledger
-            return
-        row, paid = to_row(decision, decision.caller), decision.paid
+    async def record(self, entry: Entry) -> None:
+        row, paid = to_row(entry), entry.bill.paid
         size = _ROW_OVERHEAD + len(row.record)
         if row.questions is not None and not row.schema_label:
             size += 4 * len(row.questions.json)

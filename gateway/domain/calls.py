@@ -1,0 +1,80 @@
+"""Calls to providers: what each attempt cost, what came of them, and their total."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from gateway.domain.money import to_usd
+from gateway.domain.records import AttemptRecord, CacheResult, TokenUsage, milliseconds
+from providers import Answer
+
+Outcome = Literal[
+    "ok", "rate_limited", "overloaded", "timeout", "unavailable", "provider_key", "invalid_response", "rejected"
+]
+
+
+class Attempt(Struct, kw_only=True):
+    """One call to one provider, whether it was answered or not."""
+
+    connection: str
+    model: str
+    outcome: Outcome
+    seconds: float
+    billed: bool = False
+    cost: int | None = 0  # None: billed at an unknown price
+    input_tokens: int = 0
+    output_tokens: int = 0
+    possibly_billed: bool = False
+    provider_said: str = ""  # for the log alone
+
+    def record(self) -> AttemptRecord:
+        return AttemptRecord(
+            connection=self.connection,
+            model=self.model,
+            outcome=self.outcome,
+            latency_ms=milliseconds(self.seconds),
+            cost_usd=None if self.cost is None else to_usd(self.cost),
+            possibly_billed=self.possibly_billed,
+        )
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    """Checked answers and where they came from. This is what the cache holds."""
+
+    answers: dict[str, Answer]
+    connection: str
+    connection_identity: str
+    asked_model: str
+    model: str
+    cost: int | None
+    truncated: str | None
+    answered_at: float
+
+
+class Bill(Struct):
+    """What a decision has cost so far. Steps add to it as they go, so a failure or a crash still leaves its cost."""
+
+    attempts: list[Attempt] = []
+    cache: CacheResult | None = None
+    saved: int = 0  # what the answers that needed no call had cost when they were made
+    known_cost: int = 0
+    unpriced: bool = False
+    possibly_billed: bool = False
+    usage: TokenUsage = TokenUsage(0, 0)
+
+    def add(self, attempt: Attempt) -> None:
+        self.attempts.append(attempt)
+        self.known_cost += attempt.cost or 0
+        self.unpriced |= attempt.cost is None
+        self.possibly_billed |= attempt.possibly_billed
+        self.usage = TokenUsage(
+            self.usage.input_tokens + attempt.input_tokens, self.usage.output_tokens + attempt.output_tokens
+        )
+
+    @property
+    def cost_usd(self) -> float | None:
+        return None if self.unpriced else to_usd(self.known_cost)
+
+    @property
+    def paid(self) -> bool:
+        return self.known_cost > 0 or self.unpriced or self.possibly_billed

@@ -1,0 +1,34 @@
+"""What the pipeline asks the dispatcher for."""
+
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from gateway.domain.errors import GatewayError
+from gateway.upstream.connection import Target
+from gateway.upstream.wait_limits import WaitLimit
+from providers import Request
+
+CallPurpose = Literal["primary", "escalation", "shadow", "batch"]
+
+
+class BudgetCheck(Protocol):
+    """One workspace's budget."""
+
+    async def refusal(self) -> GatewayError | None:
+        """The error for a paid call, if the budget is used up."""
+
+    async def charge(self, amount: int) -> None: ...
+
+
+class Call(Struct, frozen=True, kw_only=True):
+    """One request that needs one valid answer, from any of its targets, by its deadline."""
+
+    workspace: str
+    request: Request
+    targets: list[Target]  # in order of preference
+    model_is_named: bool  # if so, an answer from another model is refused
+    deadline: float  # by `time.monotonic`
+    purpose: CallPurpose
+    wait_limit: WaitLimit
+    budget: BudgetCheck | None
