@@ -61,3 +61,4 @@ class Reply(Struct, frozen=True, kw_only=True):
     answers: dict[str, Answer]
     usage: Usage = Usage()
     truncated: str | None = None  # what the model did not read, in words fit for the caller
+    stated_probabilities: bool = False  # the model wrote its probabilities as text, so they were not measured

@@ -6,7 +6,7 @@ from providers.answers import Reply
 
 
 class Fault(Enum):
-    # The provider's or the connection's. Another connection may do better.
+    # The provider or the connection is at fault. Another connection may do better.
     RATE_LIMITED = auto()
     OVERLOADED = auto()
     TIMEOUT = auto()
@@ -17,14 +17,14 @@ class Fault(Enum):
     # This connection cannot take this request. Another may.
     UNKNOWN_MODEL = auto()
     UNSUPPORTED = auto()
-    # The request's. No connection is asked again.
+    # The provider objects to the request itself.
     BAD_REQUEST = auto()
     TOO_LARGE = auto()
     CONTENT_BLOCKED = auto()
     REFUSED = auto()
 
 
-_PASSING = frozenset({Fault.RATE_LIMITED, Fault.OVERLOADED, Fault.TIMEOUT, Fault.UNAVAILABLE})
+_TRANSIENT = frozenset({Fault.RATE_LIMITED, Fault.OVERLOADED, Fault.TIMEOUT, Fault.UNAVAILABLE})
 
 
 class ProviderError(Exception):
@@ -33,6 +33,9 @@ class ProviderError(Exception):
     `hint` is the adapter's own words and reaches the caller. `said` is the provider's words, which may
     echo the state, and reaches only the log, scrubbed. `billed` holds the model and usage of a reply
     that was paid for although it is of no use.
+
+    `inferred` means that the fault was guessed from the HTTP status, as the body named no cause.
+    `stale_socket` means that a kept-alive socket was found closed, and that a retry will get a new one.
     """
 
     def __init__(
@@ -45,15 +48,19 @@ class ProviderError(Exception):
         retry_after: float | None = None,
         possibly_billed: bool = False,
         billed: Reply | None = None,
+        inferred: bool = False,
+        stale_socket: bool = False,
     ) -> None:
         super().__init__(fault.name, hint)
         self.fault = fault
         self.hint = hint
         self.said = said
-        self.retryable = fault in _PASSING if retryable is None else retryable
+        self.retryable = fault in _TRANSIENT if retryable is None else retryable
         self.retry_after = retry_after
         self.possibly_billed = possibly_billed
         self.billed = billed
+        self.inferred = inferred
+        self.stale_socket = stale_socket
 
 
 class SettingsError(Exception):

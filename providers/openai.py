@@ -1,5 +1,6 @@
 """OpenAI's Decisions API, which has a wire format of its own."""
 
+from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -81,6 +82,8 @@ class OpenAI(HttpProvider):
     default_model = "gpt-6-luna"
     key_variable = "OPENAI_API_KEY"
     price_list = "openai-decisions"  # the same model costs more on OpenAI's other endpoints
+    cache_read_factor = Decimal("0.1")
+    cache_write_factor = Decimal("1.25")
 
     async def decide(self, request: Request, model: str) -> Reply:
         questions = [_encode(name, question) for name, question in request.questions.items()]

@@ -1,6 +1,7 @@
-"""The seam between the gateway and a decision model."""
+"""The interface between the gateway and a decision model."""
 
 from abc import ABC, abstractmethod
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -41,6 +42,11 @@ class Provider(ABC):
     price_list: ClassVar[str | None] = None  # the provider's id in genai-prices
     states_cost: ClassVar[bool] = False
     free: ClassVar[bool] = False
+    # What a token that is read from or written to the provider's prompt cache costs, against an ordinary one.
+    cache_read_factor: ClassVar[Decimal] = Decimal(1)
+    cache_write_factor: ClassVar[Decimal] = Decimal(1)
+    wrong_model_advice: ClassVar[str] = ""  # added to the error for a reply from another model than the one named
+    is_fake: ClassVar[bool] = False  # its answers are made up
 
     def __init__(self, settings: Settings) -> None:
         model = settings.model or self.default_model
