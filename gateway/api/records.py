@@ -10,7 +10,7 @@ from gateway.api.http.exchange import Endpoint, Exchange, Response, json_respons
 from gateway.domain.errors import GatewayError, Reason, malformed, quoted
 from gateway.domain.json_text import check_nesting, decode
 from gateway.domain.records import DecisionRecord
-from gateway.pipeline.ask import is_run_id
+from gateway.pipeline.context import is_id
 from gateway.store.ledger import queries
 from gateway.store.ledger.queries import MAX_PAGE, Page, Run, RunSummary, Window, parse_time
 from gateway.store.ledger.usage import Grouping, usage
@@ -65,7 +65,7 @@ async def list_runs(exchange: Exchange) -> Response:
 async def get_run(exchange: Exchange) -> Response:
     workspace, window = _workspace(exchange), _window(exchange, _PAGING, MAX_PAGE)
     run = unquote(exchange.scope["raw_path"].partition(b"/runs/")[2])  # routing would tidy away an id's slashes
-    found = await exchange.service.ledger.read(queries.find_runs, workspace, run, window) if is_run_id(run) else []
+    found = await exchange.service.ledger.read(queries.find_runs, workspace, run, window) if is_id(run) else []
     if not found:
         raise GatewayError(Reason.NOT_FOUND, "This workspace has no run with that id.")
     return json_response(found[0])

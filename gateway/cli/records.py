@@ -6,7 +6,7 @@ from gateway.cli.ledger_options import ledger_options, print_more, window_option
 from gateway.domain.labels import label_text
 from gateway.domain.records import DecisionRecord
 from gateway.domain.verdicts import certainty
-from gateway.pipeline.ask import is_run_id
+from gateway.pipeline.context import is_id
 from gateway.store.ledger import queries
 from gateway.store.ledger.queries import Run, Window
 
@@ -49,7 +49,7 @@ def runs(ledger: Connection, workspace: str | None, window: Window, as_json: boo
 @ledger_options
 def trace(run: str, ledger: Connection, workspace: str | None, as_json: bool) -> None:
     """Show each decision of one RUN, and what the run cost."""
-    found = queries.find_runs(ledger, workspace, run, Window(limit=10**9)) if is_run_id(run) else []
+    found = queries.find_runs(ledger, workspace, run, Window(limit=10**9)) if is_id(run) else []
     if not found:
         raise click.ClickException("There is no such run: `decide-gateway runs` lists them.")
     if len(found) > 1:

@@ -15,6 +15,7 @@ NAME = r"[a-z0-9_-]{1,57}"
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 Frequency = Annotated[float, Meta(ge=0.0001)]
 Positive = Annotated[int, Meta(ge=1)]
+Share = Annotated[float, Meta(ge=0, le=1)]
 Count = Annotated[int, Meta(ge=0)]
 
 
@@ -59,6 +60,31 @@ class BudgetEntry(Struct):
     per: Literal["day", "month"]
 
 
+class RedactEntry(Struct):
+    kinds: list[Literal["email", "phone", "card", "iban", "ip"]] = []
+    patterns: dict[str, str] = {}
+    phone_region: str | None = None
+
+
+class EscalateEntry(Struct):
+    connection: str
+    timeout: Seconds = 20
+    min_confidence: Share | None = None
+    schemas: list[str] | None = None
+
+
+class AuditEntry(Struct):
+    rate: Share
+
+
+class RolloutEntry(Struct):
+    mode: Literal["shadow", "canary"]
+    share: Share
+    version: Positive | None = None
+    model: str | None = None
+    connection: str | None = None
+
+
 class WorkspaceEntry(Struct, kw_only=True):
     keys: list[KeyEntry] = []
     connections: list[str] = []
@@ -70,6 +96,11 @@ class WorkspaceEntry(Struct, kw_only=True):
     record_state: bool = False
     rate_limit: RateLimitEntry | None = None
     budget: BudgetEntry | None = None
+    redact: RedactEntry | None = None
+    state_retention_days: Positive | None = None
+    escalate: EscalateEntry | None = None
+    audit: AuditEntry | None = None
+    rollouts: dict[str, RolloutEntry] = {}
 
 
 class Limits(Struct, frozen=True):
@@ -100,6 +131,7 @@ class ConfigFile(Struct):
     metrics_key_file: str | None = None
     redis: UrlEntry | None = None
     ledger: LedgerEntry = LedgerEntry()
+    console: bool = True
 
 
 def check_name(name: str, place: Place) -> None:

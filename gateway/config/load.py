@@ -10,11 +10,12 @@ from gateway.config import defaults, storage
 from gateway.config.connections import ConfiguredConnection, load_connection
 from gateway.config.file_format import ConfigFile, Limits, check_name
 from gateway.config.files import UNREADABLE, Files
+from gateway.config.keys import add_keys
 from gateway.config.problems import Findings, Place
 from gateway.config.reader import read
 from gateway.config.schema_files import load_schemas
 from gateway.config.secrets import Secrets
-from gateway.config.workspaces import add_keys, load_workspace
+from gateway.config.workspaces import load_workspace
 from gateway.domain.schemas import Schema
 from gateway.upstream.connection import Connection
 from gateway.workspaces.keys import Caller, Keyring, key_digest
@@ -41,6 +42,7 @@ class Config:
     ledger_url: URL
     retention_days: int
     redis_url: str | None
+    console: bool
     warnings: list[str]
 
     @property
@@ -98,6 +100,7 @@ def load(source: Source, files: Files | None = None, before: Config | None = Non
         ledger_url=ledger_url,
         retention_days=file.ledger.retention_days,
         redis_url=redis_url,
+        console=file.console,
         warnings=findings.warnings,
     )
 

@@ -2,8 +2,9 @@
 
 import re
 from pathlib import Path
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from gateway.config.file_format import NAME
 from gateway.config.files import UNREADABLE, Files
@@ -23,25 +24,31 @@ from gateway.domain.schemas import (
     router_questions,
 )
 
+ErrorRate = Annotated[float, Meta(gt=0, lt=1)]
+
 _FILE_NAME = re.compile(rf"({NAME})\.v([1-9]\d{{0,8}})\.(?i:ya?ml)")
 
 
 class _YesNo(question_format.YesNoQuestion, tag="yesNo"):
     min_confidence: Threshold | None = None
+    max_error: ErrorRate | None = None
 
 
 class _Choice(question_format.ChoiceQuestion, tag="choice"):
     min_confidence: Threshold | None = None
+    max_error: ErrorRate | None = None
 
 
 class _Score(question_format.ScoreQuestion, tag="score"):
     min_confidence: Threshold | None = None
+    max_error: ErrorRate | None = None
 
 
 class _SchemaFile(Struct):
     description: str | None = None
     model: str | None = None
     min_confidence: Threshold | None = None
+    max_error: ErrorRate | None = None
     questions: dict[str, _YesNo | _Choice | _Score] | None = None
     branches: Options | None = None
     default: str | None = None
@@ -82,7 +89,7 @@ def _load(path: Path, name: str, version: int, files: Files, place: Place) -> Sc
     elif file.questions and file.branches is None:
         questions, routing = _questions(file, file.questions, place), None
         default = _first_set(file.min_confidence, DEFAULT_THRESHOLD)
-        thresholds = {key: _first_set(it.min_confidence, default) for key, it in file.questions.items()}
+        thresholds = {key: _first_set(question.min_confidence, default) for key, question in file.questions.items()}
     else:
         if sound:
             place.problem("needs either `questions` or, for a router, `branches`")
@@ -96,6 +103,7 @@ def _load(path: Path, name: str, version: int, files: Files, place: Place) -> Sc
         description=file.description,
         questions=questions,
         thresholds=thresholds,
+        max_errors=_max_errors(file, questions),
         model=file.model,
         routing=routing,
     )
@@ -128,6 +136,11 @@ def _router(file: _SchemaFile, branches: Options, place: Place) -> tuple[Questio
     except GatewayError as error:
         (place / "branches").problem(error.message)
         return None, routing
+
+
+def _max_errors(file: _SchemaFile, questions: QuestionSet) -> dict[str, float]:
+    own = {name: question.max_error for name, question in (file.questions or {}).items()}
+    return {name: target for name in questions.questions if (target := own.get(name) or file.max_error)}
 
 
 def _first_set(threshold: float | None, default: float) -> float:

@@ -20,14 +20,17 @@ class Attempt(Struct, kw_only=True):
     model: str
     outcome: Outcome
     seconds: float
+    started_at: float = 0.0  # by `time.time`
+    escalation: bool = False
     billed: bool = False
     cost: int | None = 0  # None: billed at an unknown price
+    estimate: int = 0  # what a budget is charged in place of a cost that is unknown
     input_tokens: int = 0
     output_tokens: int = 0
     possibly_billed: bool = False
     provider_said: str = ""  # for the log alone
 
-    def record(self) -> AttemptRecord:
+    def record(self, decision_began_at: float) -> AttemptRecord:
         return AttemptRecord(
             connection=self.connection,
             model=self.model,
@@ -35,6 +38,8 @@ class Attempt(Struct, kw_only=True):
             latency_ms=milliseconds(self.seconds),
             cost_usd=None if self.cost is None else to_usd(self.cost),
             possibly_billed=self.possibly_billed,
+            start_ms=milliseconds(max(0.0, self.started_at - decision_began_at)),
+            escalation=self.escalation,
         )
 
 
@@ -49,6 +54,7 @@ class Result(Struct, frozen=True, kw_only=True):
     cost: int | None
     truncated: str | None
     answered_at: float
+    stated_probabilities: bool = False
 
 
 class Bill(Struct):
@@ -58,6 +64,7 @@ class Bill(Struct):
     cache: CacheResult | None = None
     saved: int = 0  # what the answers that needed no call had cost when they were made
     known_cost: int = 0
+    estimated: int = 0  # what the budget was charged beyond `known_cost`
     unpriced: bool = False
     possibly_billed: bool = False
     usage: TokenUsage = TokenUsage(0, 0)
@@ -65,6 +72,7 @@ class Bill(Struct):
     def add(self, attempt: Attempt) -> None:
         self.attempts.append(attempt)
         self.known_cost += attempt.cost or 0
+        self.estimated += attempt.estimate
         self.unpriced |= attempt.cost is None
         self.possibly_billed |= attempt.possibly_billed
         self.usage = TokenUsage(

@@ -1,14 +1,18 @@
 """What callers and the ledger are told about a decision. These shapes are public, and stored."""
 
+from collections.abc import Callable
 from datetime import datetime
+from types import NoneType
 from typing import Any, Literal
 
-from msgspec import UNSET, Raw, Struct, UnsetType
+from msgspec import UNSET, Raw, Struct, UnsetType, field
 
 from gateway.domain.errors import ErrorBody
 from providers import Edges
 
 CacheResult = Literal["miss", "hit", "joined", "bypass"]
+Purpose = Literal["live", "batch", "eval", "shadow"]
+Variant = Literal["baseline", "candidate"]
 RouteStatus = Literal["picked", "low_confidence", "ask_human", "unavailable"]
 
 
@@ -30,12 +34,20 @@ class TokenUsage(Struct, frozen=True, rename="camel", gc=False):
 
 
 class Caveat(Struct, frozen=True):
-    code: Literal["truncated", "possibly_billed"]
+    code: Literal["truncated", "possibly_billed", "stated_probabilities", "escalation_failed"]
     message: str
 
 
+class Source(Struct, frozen=True):
+    connection: str
+    model: str
+
+
 class DecisionAnswer(Struct, kw_only=True, omit_defaults=True, rename="camel"):
-    """`value` nests dotted ids and `meta` keeps them flat. `costUsd` is null when the price is unknown."""
+    """`value` nests dotted ids and `meta` keeps them flat. `costUsd` is null when the price is unknown.
+
+    `connection` and `model` gave the first answers. The questions in `escalated` were answered by `escalatedTo`.
+    """
 
     kind: Literal["hashbrown.decision"]
     version: Literal[1]
@@ -50,6 +62,8 @@ class DecisionAnswer(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     connection: str | None
     model: str | None
     warnings: list[Caveat] = []
+    escalated: list[str] = []
+    escalated_to: Source | None = None
 
 
 class AttemptRecord(Struct, kw_only=True, omit_defaults=True, rename="camel"):
@@ -59,6 +73,29 @@ class AttemptRecord(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     latency_ms: float
     cost_usd: float | None
     possibly_billed: bool = False
+    start_ms: float = 0.0  # after the decision began
+    escalation: bool = False
+
+
+class FirstAnswer(Struct, frozen=True):
+    """An unsure answer that escalation replaced, and the threshold that it fell short of."""
+
+    value: Value
+    meta: AnswerMeta
+    threshold: float
+
+
+class LabelRecord(Struct, frozen=True):
+    """A reviewer's verdict on one question. `value` is null for "cannot tell"."""
+
+    value: bool | str | int | float | None
+    author: str | None
+    time: datetime
+
+
+def _always_sent(make_default: Callable[[], Any]) -> Any:
+    """A field that older records lack. msgspec leaves a plain default out of its JSON, but not one that is made."""
+    return field(default_factory=lambda: make_default())
 
 
 class DecisionRecord(DecisionAnswer, kw_only=True, omit_defaults=True, rename="camel"):
@@ -77,7 +114,18 @@ class DecisionRecord(DecisionAnswer, kw_only=True, omit_defaults=True, rename="c
     feedback: dict[str, Any] | None
     branch: str | None
     status: RouteStatus | None
-    state: Raw | UnsetType = UNSET  # only under `record_state`
+    subject: str | None = _always_sent(NoneType)
+    tags: dict[str, str] = _always_sent(dict)
+    thresholds: dict[str, float] = _always_sent(dict)  # by question, as applied
+    purpose: Purpose = _always_sent(lambda: "live")
+    parent: str | None = _always_sent(NoneType)  # for a shadow, the decision that it shadows
+    variant: Variant | None = _always_sent(NoneType)
+    audit: bool = _always_sent(bool)
+    labels: dict[str, LabelRecord] = _always_sent(dict)
+    trace_id: str | None = _always_sent(NoneType)
+    first_answers: dict[str, FirstAnswer] = {}
+    ignored_fields: list[str] = []
+    state: Raw | UnsetType = UNSET  # only under `record_state`, or when drawn for audit
     questions: dict[str, Any] | None = None  # only when one decision or one run is read
 
 

@@ -26,6 +26,7 @@ class Schema(Struct, frozen=True, kw_only=True):
     description: str | None
     questions: QuestionSet
     thresholds: dict[str, float]
+    max_errors: dict[str, float] = {}  # the error target of each question that has one
     model: str | None
     routing: Routing | None  # set for routers
 

@@ -11,7 +11,9 @@ class Verdict(Struct, frozen=True, kw_only=True):
     values: dict[str, Value]  # by question id
     value: dict[str, Any]  # the same, nested at the dots in the ids
     meta: dict[str, AnswerMeta]
+    thresholds: dict[str, float]
     unsure: list[str]
+    escalated: list[str] = []
 
 
 class Route(Struct, frozen=True):

@@ -20,6 +20,7 @@ from gateway.evals.cases.cases import Case
 from gateway.evals.evidence import Marked
 from gateway.evals.journal import Journal, Outcome
 from gateway.pipeline.ask import Arrival, Ask
+from gateway.pipeline.context import Context
 from gateway.pipeline.decide import Pipeline
 from gateway.pipeline.decision import Decision
 from gateway.service import Service
@@ -100,9 +101,10 @@ class _Runner:
 
     async def _ask(self, state: bytes) -> None:
         ask = Ask(state=state, schema=self._trial.schema, cache="skip")
+        context = Context(run=self._run, purpose="eval")
         decisions: list[Decision] = []
         while not self._stopped:
-            decisions.append(await self._pipeline.decide(Arrival.of("eval", self._caller, ask, self._run)))
+            decisions.append(await self._pipeline.decide(Arrival.of("eval", self._caller, ask, context)))
             error = decisions[-1].error
             if error and error.reason is Reason.BUDGET:
                 raise GatewayError(error.reason, f"{error} Then run this again: it resumes where it stopped.")

@@ -42,28 +42,38 @@ class Accounting:
 
 def _entry(decision: Decision, caller: Caller) -> Entry:
     workspace, state, plan, route = caller.workspace, decision.state, decision.plan, decision.route
+    context, verdict, began_at = decision.context, decision.verdict, decision.time_us / 1e6
+    # A refusal costs its caller nothing, so it must not be a way to fill the ledger with large texts.
+    was_asked = bool(decision.bill.attempts or verdict)
+    questions = plan.questions if plan and (was_asked or plan.schema) else None
     record = DecisionRecord(
         **asdict(decision.answer()),
-        time=datetime.fromtimestamp(decision.time_us / 1e6, UTC),
+        time=datetime.fromtimestamp(began_at, UTC),
         workspace=workspace.name,
         key=caller.key_name,
-        run=decision.run,
+        run=context.run,
         api=decision.api,
-        fingerprint=plan.questions.fingerprint if plan else None,
+        fingerprint=questions.fingerprint if questions else None,
         state_digest=state.digest if state else None,
-        attempts=[attempt.record() for attempt in decision.bill.attempts],
+        attempts=[attempt.record(began_at) for attempt in decision.bill.attempts],
         latency_ms=milliseconds(decision.seconds),
         error=decision.error.body() if decision.error else None,
         feedback=None,
         branch=route.branch if route else None,
         status=route.status if route else None,
-        state=Raw(state.json) if state and workspace.record_state else UNSET,
+        subject=context.subject,
+        tags=context.tags,
+        thresholds=verdict.thresholds if verdict else {},
+        purpose=context.purpose,
+        trace_id=decision.trace_id,
+        ignored_fields=decision.ignored_fields,
+        state=Raw(state.json) if state and was_asked and workspace.record_state else UNSET,
     )
     return Entry(
         record=record,
         time_us=decision.time_us,
-        questions=plan.questions if plan else None,
-        values=decision.verdict.values if decision.verdict else {},
+        questions=questions,
+        values=verdict.values if verdict else {},
         bill=decision.bill,
     )
 
@@ -76,7 +86,7 @@ def _log_fields(decision: Decision, ledger_wait: float) -> dict[str, Any]:
         "key": caller.key_name if caller else None,
         "api": decision.api,
         "schema": decision.schema_label,
-        "run": decision.run,
+        "run": decision.context.run,
         "outcome": error.reason.code if error else "ok",
         "reason": error.reason.label if error else None,
         "cache": bill.cache,
@@ -94,6 +104,10 @@ def _log_fields(decision: Decision, ledger_wait: float) -> dict[str, Any]:
     ]
     if failures:
         fields["failures"] = failures
+    if decision.ignored_fields:
+        fields["ignoredFields"] = decision.ignored_fields
+    if decision.trace_id:
+        fields["traceId"] = decision.trace_id
     if decision.crash:
         fields["crash"] = decision.crash
     return fields

@@ -4,15 +4,14 @@ from collections.abc import Awaitable, Callable
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from gateway.domain.errors import malformed
 from gateway.domain.questions import QuestionSet
 from gateway.domain.schemas import Routing, Schema
+from gateway.pipeline.context import Context
 from gateway.workspaces.keys import Caller
 from gateway.workspaces.workspace import Workspace
 from providers import Image
-
-MAX_RUN_ID = 200
 
 CacheUse = Literal["use", "refresh", "skip"]
 
@@ -30,7 +29,15 @@ class Ask(Struct, frozen=True, kw_only=True):
     long_context: bool = False
     images: dict[str, Image] = {}
     cache: CacheUse = "use"
-    fallback_run: str | None = None  # the run, if the caller named none
+    version_is_open: bool = False  # the schema was named without a version, so a canary may pick another
+    fallback_run: str | None = None  # from the body, if the context has none
+    fallback_subject: str | None = None  # likewise, and already through `checked_id`
+    ignored_fields: list[str] = []  # what the format allowed but had no use for
+
+    def completed(self, context: Context) -> Context:
+        if self.fallback_run is None and self.fallback_subject is None:
+            return context
+        return replace(context, run=context.run or self.fallback_run, subject=context.subject or self.fallback_subject)
 
 
 class Arrival(Struct, frozen=True):
@@ -39,25 +46,15 @@ class Arrival(Struct, frozen=True):
     api: str
     identify: Callable[[], Caller]
     read: Callable[[Workspace], Awaitable[Ask]]  # called only for a known caller
-    run: object = None
+    context: Callable[[], Context] = Context
+    schema: str = ""  # as the path names it, for a request that is refused unread
+    is_small: bool = True  # its body is known to be cheap to read, even for a caller that is over its rate limit
 
     @classmethod
-    def of(cls, api: str, caller: Caller, ask: Ask, run: str | None = None) -> "Arrival":
+    def of(cls, api: str, caller: Caller, ask: Ask, context: Context | None = None) -> "Arrival":
         """For a command, which already has its caller and its request."""
 
         async def read(_: Workspace) -> Ask:
             return ask
 
-        return cls(api, lambda: caller, read, run)
-
-
-def checked_run_id(run: object) -> str | None:
-    if run is None or run == "":
-        return None
-    if not is_run_id(run):
-        raise malformed(f"The run id must be text of at most {MAX_RUN_ID} printable characters.")
-    return str(run)
-
-
-def is_run_id(run: object) -> bool:
-    return isinstance(run, str) and 0 < len(run) <= MAX_RUN_ID and run.isprintable()
+        return cls(api, lambda: caller, read, lambda: context or Context())

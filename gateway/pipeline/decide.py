@@ -7,12 +7,12 @@ from time import monotonic
 from gateway.domain.errors import GatewayError, Reason, internal
 from gateway.domain.shared_state import SharedState
 from gateway.pipeline.accounting import Accounting
-from gateway.pipeline.ask import Arrival, checked_run_id
+from gateway.pipeline.ask import Arrival
 from gateway.pipeline.cache import Cache
 from gateway.pipeline.cache_key import cache_key
 from gateway.pipeline.decision import Decision, State
 from gateway.pipeline.judge import choose_route, judge
-from gateway.pipeline.pinning import capable_targets, make_plan, pin_model
+from gateway.pipeline.pinning import capable_targets, make_plan, pin_model, plan_unread
 from gateway.telemetry.scrubbing import crash_site
 from gateway.upstream.call import Call
 from gateway.workspaces.budgets import Budgets
@@ -32,12 +32,18 @@ class Pipeline:
         """Never raises: a failure is the decision's `error`. Use `decide_detached` if you may be cancelled."""
         decision = Decision.begin(arrival.api)
         try:
-            # Identify the caller, and read the request.
+            # Identify the caller.
             decision.caller = arrival.identify()
             workspace = decision.caller.workspace
-            decision.run = checked_run_id(arrival.run)
+            decision.context = arrival.context()
+
+            # Admit it first, so that a workspace over its limit cannot make the gateway parse large bodies.
+            over_limit = await self._rate_limit_error(workspace)
+            if over_limit and not arrival.is_small:
+                decision.plan = plan_unread(workspace, arrival.schema)
+                raise over_limit
             ask = await arrival.read(workspace)
-            decision.run = decision.run or ask.fallback_run
+            decision.context, decision.ignored_fields = ask.completed(decision.context), ask.ignored_fields
             state = decision.state = State(ask.state, hashlib.sha256(ask.state).hexdigest())
 
             # Pin the questions and the model.
@@ -51,9 +57,8 @@ class Pipeline:
                 long_context=ask.long_context,
             )
             targets = capable_targets(workspace, model, request)
-
-            # Admit it. The dispatcher checks the budget, as only a paid call needs one.
-            await self._admit(workspace)
+            if over_limit:  # only now, so that a router can still give its default branch
+                raise over_limit
 
             # Answer from the cache, from an identical call in flight, or else from a provider.
             call = Call(
@@ -62,7 +67,7 @@ class Pipeline:
                 targets=targets,
                 model_is_named=model is not None,
                 deadline=monotonic() + workspace.timeout,
-                purpose="primary",
+                purpose="primary" if decision.context.purpose == "live" else "batch",
                 wait_limit=workspace.wait_limit,
                 budget=self._budgets.check_for(workspace),
             )
@@ -91,7 +96,8 @@ class Pipeline:
     async def drain(self) -> None:
         await asyncio.gather(*self._detached)
 
-    async def _admit(self, workspace: Workspace) -> None:
+    async def _rate_limit_error(self, workspace: Workspace) -> GatewayError | None:
         limit = workspace.rate_limit
         if limit and (wait := await self._shared.take(f"rate:{workspace.name}", limit.interval, limit.burst)):
-            raise GatewayError(Reason.WORKSPACE_LIMIT, "This workspace is over its `rate_limit`.", retry_after=wait)
+            return GatewayError(Reason.WORKSPACE_LIMIT, "This workspace is over its `rate_limit`.", retry_after=wait)
+        return None

@@ -11,7 +11,9 @@ from gateway.domain.questions import QuestionSet
 from gateway.domain.records import Caveat, DecisionAnswer, id_prefix
 from gateway.domain.schemas import Routing, Schema
 from gateway.domain.verdicts import Route, Verdict
+from gateway.pipeline.context import Context
 from gateway.workspaces.keys import Caller
+from providers import Answer
 
 
 class State(Struct, frozen=True):
@@ -39,7 +41,9 @@ class Decision(Struct, kw_only=True):
     started: float = field(default_factory=time.monotonic)
     seconds: float = 0.0
     caller: Caller | None = None
-    run: str | None = None
+    context: Context = field(default_factory=Context)
+    ignored_fields: list[str] = []
+    trace_id: str | None = None
     state: State | None = None
     plan: Plan | None = None
     bill: Bill = field(default_factory=Bill)
@@ -62,6 +66,11 @@ class Decision(Struct, kw_only=True):
     def source(self) -> Result | Attempt | None:
         """Who answered; for a failure, who was last paid, else who was last asked."""
         return self.result or max(reversed(self.bill.attempts), key=lambda attempt: attempt.billed, default=None)
+
+    @property
+    def answers(self) -> dict[str, Answer]:
+        """The answers behind the verdict, as providers give them."""
+        return self.result.answers if self.result else {}
 
     def warnings(self) -> list[Caveat]:
         caveats = []

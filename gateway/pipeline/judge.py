@@ -12,7 +12,7 @@ from providers import Answer, BoxAnswer, ChoiceAnswer, ScoreAnswer, YesNoAnswer
 
 
 def judge(plan: Plan, answers: dict[str, Answer]) -> Verdict:
-    verdict = Verdict(values={}, value={}, meta={}, unsure=[])
+    verdict = Verdict(values={}, value={}, meta={}, thresholds=plan.thresholds, unsure=[])
     for name, answer in answers.items():
         value, meta = interpret(answer, plan.questions.scales.get(name))
         verdict.values[name], verdict.meta[name] = value, meta

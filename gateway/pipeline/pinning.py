@@ -20,6 +20,14 @@ def make_plan(workspace: Workspace, ask: Ask) -> Plan:
     )
 
 
+def plan_unread(workspace: Workspace, reference: str) -> Plan | None:
+    """What the path alone says about a request whose body is not read: enough for a router's default branch."""
+    if not reference:
+        return None
+    schema = workspace.schema(reference)
+    return Plan(schema=schema, questions=schema.questions, thresholds=schema.thresholds, routing=schema.routing)
+
+
 def _thresholds(schema: Schema | None, questions: QuestionSet, asked: float | None) -> dict[str, float]:
     """A caller sets the threshold of its own questions, and can only raise a pinned one."""
     if schema is None:

@@ -21,6 +21,26 @@ class Budget(Struct, frozen=True):
     per: Literal["day", "month"]
 
 
+class Escalation(Struct, frozen=True, kw_only=True):
+    """Where unsure questions are asked again."""
+
+    connection: Connection
+    timeout: float
+    min_confidence: float | None  # None: each question's own threshold
+    schemas: frozenset[str] | None  # names or labels; None: every request
+
+
+class Rollout(Struct, frozen=True, kw_only=True):
+    """A candidate that is tried on a share of one schema's traffic."""
+
+    mode: Literal["shadow", "canary"]
+    share: float
+    baseline: Schema
+    candidate: Schema  # the baseline itself, if only the model or the connection changes
+    model: str | None
+    connection: Connection | None
+
+
 @dataclass(kw_only=True, eq=False)
 class Workspace:
     name: str
@@ -34,6 +54,10 @@ class Workspace:
     rate_limit: RateLimit | None
     budget: Budget | None
     wait_limit: WaitLimit
+    escalation: Escalation | None = None
+    audit_rate: float = 0.0
+    rollouts: dict[str, Rollout] = field(default_factory=dict)  # by the schema's name
+    state_retention_days: int | None = None
 
     default_targets: list[Target] = field(init=False)
     latest_schemas: dict[str, Schema] = field(init=False)
@@ -48,6 +72,11 @@ class Workspace:
         for schema in self.schemas:
             if schema.routing is None:
                 self.schemas_by_shape.setdefault(schema.questions.shape, []).append(schema)
+
+    @property
+    def longest_decision(self) -> float:
+        """In seconds: the first call, and then an escalation or a shadow."""
+        return self.timeout + max(self.escalation.timeout if self.escalation else 0, self.timeout * bool(self.rollouts))
 
     def schema(self, reference: str) -> Schema:
         """`name` or `name@N`."""

@@ -11,7 +11,8 @@ from gateway.api.formats.decide import to_ask
 from gateway.api.http.exchange import Endpoint, Exchange, Response, decision_headers, error_response
 from gateway.domain.errors import Reason
 from gateway.domain.json_text import decode
-from gateway.pipeline.ask import Ask, is_run_id
+from gateway.pipeline.ask import Ask
+from gateway.pipeline.context import is_id
 from gateway.pipeline.decision import Decision
 from gateway.workspaces.workspace import Workspace
 
@@ -43,7 +44,7 @@ async def run(exchange: Exchange) -> Response:
         ids.update(threadId=given.thread_id, runId=given.run_id)
         request = given.forwarded_props.hashbrown.decision
         ask = to_ask(exchange, workspace, request, "`forwardedProps.hashbrown.decision`")
-        return replace(ask, fallback_run=given.run_id) if is_run_id(given.run_id) else ask
+        return replace(ask, fallback_run=given.run_id) if is_id(given.run_id) else ask
 
     # Decided before the stream opens, so that a bad request can still get a plain status.
     decision = await exchange.decide("ag_ui", read)

@@ -17,6 +17,7 @@ from gateway.api.question_reader import QuestionReaders
 from gateway.domain.errors import GatewayError
 from gateway.domain.money import usd_text
 from gateway.pipeline.ask import Arrival, Ask, CacheUse
+from gateway.pipeline.context import checked_context
 from gateway.pipeline.decision import Decision
 from gateway.service import Service
 from gateway.workspaces.keys import Caller, Scope
@@ -84,7 +85,7 @@ class Exchange:
 
     def decide(self, api: str, read: Callable[[Workspace], Awaitable[Ask]]) -> Awaitable[Decision]:
         # The server lets a handler run on after its caller has left, so this is never cancelled.
-        return self.service.pipeline.decide(Arrival(api, self.caller, read, self.run))
+        return self.service.pipeline.decide(Arrival(api, self.caller, read, lambda: checked_context(run=self.run)))
 
 
 class Endpoint(Struct, frozen=True, kw_only=True):

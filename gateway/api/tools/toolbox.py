@@ -11,7 +11,8 @@ from msgspec import Struct
 from gateway.api.tools.calls import tool_ask, tool_result
 from gateway.api.tools.definitions import ToolDefinition, tool_definitions
 from gateway.domain.errors import ErrorBody
-from gateway.pipeline.ask import Arrival, Ask, CacheUse, checked_run_id
+from gateway.pipeline.ask import Arrival, Ask, CacheUse
+from gateway.pipeline.context import checked_context, checked_id
 from gateway.pipeline.decide import Pipeline
 from gateway.pipeline.decision import Decision
 from gateway.workspaces.keys import Caller
@@ -47,7 +48,7 @@ class OwnToolbox:
         async def read(workspace: Workspace) -> Ask:
             return tool_ask(workspace, name, arguments, self._cache)
 
-        arrival = Arrival("mcp", self._identify, read, run or self._run)
+        arrival = Arrival("mcp", self._identify, read, lambda: checked_context(run=run or self._run))
         decision = self.last_decision = await self._pipeline.decide_detached(arrival)
         content = decision.error.body(decision.id) if decision.error else tool_result(name, decision)
         return ToolOutcome(content, decision.id, decision.bill.cost_usd)
@@ -66,7 +67,7 @@ class RemoteToolbox:
         return msgspec.json.decode(response.raise_for_status().content, type=_Listed).tools
 
     async def call(self, name: str, arguments: bytes, run: object) -> ToolOutcome:
-        headers = {b"decide-run-id": (checked_run_id(run) or "").strip().encode()}
+        headers = {b"decide-run-id": (checked_id(run, "run id") or "").strip().encode()}
         try:
             response = await self._client.post(f"/v1/tools/{quote(name, '')}", content=arguments, headers=headers)
             content: Any = msgspec.json.decode(response.content, type=dict if response.is_success else ErrorBody)
