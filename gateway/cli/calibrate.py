@@ -12,9 +12,9 @@ from gateway.config.load import load_ledger_url, load_schemas_alone
 from gateway.domain.schemas import Schema
 from gateway.evals import calibration
 from gateway.evals.cases.recorded import from_feedback, read_recorded
-from gateway.evals.evidence import Marked
 from gateway.evals.report.page import calibration_page
 from gateway.evals.report.tables import calibration_summary
+from gateway.quality.evidence import Marked
 from gateway.store.ledger.queries import decisions_with_feedback
 
 

@@ -5,10 +5,10 @@ import re
 
 from msgspec import Struct
 
-from gateway.evals import thresholds
 from gateway.evals.cases.recorded import UNNAMED_MODEL
-from gateway.evals.evidence import Evidence, Marked, accuracy, by_question_and_model, calibration_error
-from gateway.evals.thresholds import Calibration, Cut
+from gateway.quality import thresholds
+from gateway.quality.evidence import Evidence, Marked, accuracy, by_question_and_model, calibration_error
+from gateway.quality.thresholds import Calibration, Cut
 
 NOT_A_RANDOM_SAMPLE = (
     "These are estimates, with no guarantee. Feedback is not a random sample of the traffic: people tend to "

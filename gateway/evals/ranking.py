@@ -11,9 +11,9 @@ from gateway.domain.labels import Label
 from gateway.domain.money import PICO, to_usd
 from gateway.domain.schemas import BRANCH
 from gateway.evals.cases.cases import Case
-from gateway.evals.evidence import calibration_error
 from gateway.evals.journal import Outcome
 from gateway.evals.runner import Trial
+from gateway.quality.evidence import calibration_error
 
 Interval = tuple[float, float]
 

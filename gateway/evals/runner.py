@@ -17,12 +17,12 @@ from gateway.domain.labels import Label
 from gateway.domain.schemas import Schema
 from gateway.domain.verdicts import certainty
 from gateway.evals.cases.cases import Case
-from gateway.evals.evidence import Marked
 from gateway.evals.journal import Journal, Outcome
 from gateway.pipeline.ask import Arrival, Ask
 from gateway.pipeline.context import Context
 from gateway.pipeline.decide import Pipeline
 from gateway.pipeline.decision import Decision
+from gateway.quality.evidence import Marked
 from gateway.service import Service
 from gateway.telemetry.log import make_log
 from gateway.upstream.connection import Connection

@@ -5,7 +5,7 @@ from statistics import fmean
 
 import pytest
 
-from gateway.evals.thresholds import cuts, guaranteed
+from gateway.quality.thresholds import cuts, guaranteed
 from tests.support import needs
 
 SPAM = {"spam": {"type": "noul", "instructions": "This is spam"}}

@@ -16,8 +16,8 @@ from gateway.domain.schemas import Schema
 from gateway.domain.verdicts import certainty
 from gateway.evals.cases.cases import CaseLine, read_lines
 from gateway.evals.cases.matching import meant_label
-from gateway.evals.evidence import Marked
 from gateway.pipeline.judge import interpret
+from gateway.quality.evidence import Marked
 from providers import Answer, Choice, ChoiceAnswer, Question, Score, ScoreAnswer, YesNo, YesNoAnswer
 
 UNNAMED_MODEL = "recorded"

@@ -7,11 +7,11 @@ from html import escape
 from gateway.domain.labels import label_text
 from gateway.evals.calibration import CalibrationReport, cuts_of
 from gateway.evals.cases.cases import Case
-from gateway.evals.evidence import Evidence, Marked, accuracy, by_question_and_model, calibration_error, reliability
 from gateway.evals.ranking import Ranking
-from gateway.evals.report.charts import coverage_chart, reliability_chart
 from gateway.evals.report.tables import Summary, calibration_summary, changes_summary, ranking_summary, state_excerpt
 from gateway.evals.runner import Trial
+from gateway.quality.charts import coverage_chart, reliability_chart
+from gateway.quality.evidence import Evidence, Marked, accuracy, by_question_and_model, calibration_error, reliability
 
 _MOST_LABELS = 12
 _MOST_MISTAKES = 15

@@ -1,7 +1,7 @@
 """The report's two charts, as inline SVG."""
 
-from gateway.evals.evidence import Bin
-from gateway.evals.thresholds import Cut
+from gateway.quality.evidence import Bin
+from gateway.quality.thresholds import Cut
 
 _LEFT, _TOP, _WIDTH, _HEIGHT = 56, 12, 340, 220
 
