@@ -13,7 +13,7 @@ run: .venv/for-running
 	@$(BIN)/decide-gateway serve --schemas config/schemas $(ARGS)
 
 test: .venv/for-testing
-	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile $(ARGS)
 
 lint: .venv/for-testing
 	$(BIN)/ruff check

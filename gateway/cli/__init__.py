@@ -1,16 +1,37 @@
 """The `decide-gateway` command."""
 
+from pkgutil import resolve_name
 from typing import Any
 
 import click
 
-from gateway.cli import ask, calibrate, check, evaluate, key, mcp, records, serve, usage
 from gateway.config import ConfigError
 from gateway.domain.errors import GatewayError
 from gateway.store.database import LedgerUnusable
 
+# Each is imported only when it is run, so that the server does not wait for the other commands' libraries.
+_COMMANDS = {
+    "ask": "ask:ask",
+    "calibrate": "calibrate:calibrate",
+    "check": "check:check",
+    "decisions": "records:decisions",
+    "eval": "evaluate:evaluate",
+    "key": "key:key",
+    "mcp": "mcp:mcp",
+    "runs": "records:runs",
+    "serve": "serve:serve",
+    "trace": "records:trace",
+    "usage": "usage:usage",
+}
+
 
 class _Commands(click.Group):
+    def list_commands(self, context: click.Context) -> list[str]:
+        return sorted(_COMMANDS)
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        return resolve_name(f"gateway.cli.{_COMMANDS[name]}") if name in _COMMANDS else None
+
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
@@ -21,22 +42,7 @@ class _Commands(click.Group):
             raise click.ClickException(str(error)) from None
 
 
-@click.group(
-    cls=_Commands,
-    commands=[
-        serve.serve,
-        check.check,
-        key.key,
-        ask.ask,
-        mcp.mcp,
-        records.decisions,
-        records.runs,
-        records.trace,
-        usage.usage,
-        evaluate.evaluate,
-        calibrate.calibrate,
-    ],
-)
+@click.group(cls=_Commands)
 @click.version_option(package_name="decide-gateway")
 def main() -> None:
     """One API through which services and agents ask decision models."""

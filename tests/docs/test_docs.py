@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.needs import ROOT, program
+from tests.support.needs import ROOT, program, slow
 from tests.support.process import without_keys
 from tests.support.site import connection
 from tests.support.upstream import Says
@@ -89,6 +89,7 @@ def test_the_example_agent(run):
 
 
 def test_the_plugin_is_installed_keeps_the_contract_and_decides(site, upstream):
+    slow("it builds and installs a package")
     source, installed = site.folder / "plugin", site.folder / "installed"
     source.mkdir()
     (adapter, contract), (project,) = examples(PLUGIN_PAGE, "python"), examples(PLUGIN_PAGE, "toml")

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from tests.support.load import ask_all, in_background, send_only
+from tests.support.needs import slow
 from tests.support.process import eventually
 from tests.support.site import DOLLAR_A_CALL, connection, outcome
 from tests.support.upstream import Says, answers
@@ -15,13 +16,16 @@ def nano(usd):
     return round(usd * 1e9)
 
 
-def test_ten_thousand_mixed_calls_reconcile_to_the_nano_dollar(site, upstream, fallback, either_ledger):
+@pytest.mark.parametrize("count", [1500, 10_000])
+def test_mixed_calls_reconcile_to_the_nano_dollar(site, upstream, fallback, either_ledger, count):
+    if count > 1500:
+        slow("it makes ten thousand calls")
     gateway = site.serve({"main": connection(upstream), "spare": connection(fallback, "openrouter")})
     chance = random.Random(1)
     upstream.delay = fallback.delay = 0.01
     upstream.choose = lambda _: Says(503) if chance.random() < 0.1 else None
     fallback.choose = lambda _: Says(503) if chance.random() < 0.1 else None
-    answered = ask_all(gateway, (number // 3 + chance.randrange(9) for number in range(10_000)), at_once=32)
+    answered = ask_all(gateway, (number // 3 + chance.randrange(9) for number in range(count)), at_once=32)
 
     def books():
         records = gateway.records()
@@ -35,7 +39,7 @@ def test_ten_thousand_mixed_calls_reconcile_to_the_nano_dollar(site, upstream, f
     totals, records = books()
     assert set(totals.values()) == {sum(nano(float(it.headers.get("decide-cost-usd", 0))) for it in answered)}
     assert totals["provider"] == sum(nano(it.body.get("costUsd", 0)) for it in answered)
-    assert len(records) == 10_000 and {it["cache"] for it in records} == {"miss", "hit", "joined"}
+    assert len(records) == count and {it["cache"] for it in records} == {"miss", "hit", "joined"}
     assert {("main", "spare"), ("main", "spare", "main")} <= {
         tuple(attempt["connection"] for attempt in it["attempts"]) for it in records
     }
@@ -46,7 +50,7 @@ def test_ten_thousand_mixed_calls_reconcile_to_the_nano_dollar(site, upstream, f
         with send_only(gateway, f"leaves {number}"):
             eventually(lambda calls=calls: len(upstream.calls) + len(fallback.calls) > calls)
     ask_all(gateway, (f"more {number}" for number in range(400)), at_once=32)
-    eventually(lambda: gateway.metric("decide_requests_total") == 10_500)
+    eventually(lambda: gateway.metric("decide_requests_total") == count + 500)
     more, _ = books()
     assert len(set(more.values())) == 1 and more["provider"] > totals["provider"]
     assert gateway.metric("decide_upstream_attempts_total", outcome="invalid_response") > 0

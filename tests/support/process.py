@@ -13,7 +13,7 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["gateway.cli", "genai_prices.data", "alembic.command", "scipy.special", __name__])
+_FORKS.set_forkserver_preload(["tests.support.preload", "scipy.special", __name__])
 # The real ones must never leak in from the developer's shell.
 _UNSET = ("TYPESAFE_API_KEY", "OPENROUTER_API_KEY", "OPENAI_API_KEY", "DECIDE_API_KEY")
 
@@ -87,7 +87,8 @@ class Gateway(Command):
         assert self.code is None, self.stderr
         self.url, self.key = found[1], key
         headers = {"authorization": f"Bearer {key}"} if key else {}
-        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=30, trust_env=False)
+        # It speaks plain HTTP, and loading certificates would take longer than most tests.
+        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=30, trust_env=False, verify=False)
         self.get, self.post = self.http.get, self.http.post
 
     def decide(self, state="hello", schema="next-step", *, key=None, headers=None, **fields):
