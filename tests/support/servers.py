@@ -1,15 +1,22 @@
-"""Real Redis and PostgreSQL servers, each private to a test, on loopback."""
+"""Real Redis, PostgreSQL and PgBouncer servers, on loopback."""
 
+import atexit
+import functools
 import os
 import shutil
 import signal
 import socket
 import subprocess
 import tempfile
+import uuid
 from pathlib import Path
+
+import psycopg
 
 from tests.support.needs import program
 from tests.support.process import eventually
+
+_USER = "postgres" if os.geteuid() == 0 else None  # PostgreSQL and PgBouncer refuse to run as root
 
 
 def free_port():
@@ -22,16 +29,23 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def _server_folder():
+    folder = Path(tempfile.mkdtemp())
+    if _USER:
+        shutil.chown(folder, _USER)
+    return folder
+
+
 class Redis:
     """It keeps nothing across a restart."""
 
-    def __init__(self):
-        self._program, self.port = program("redis-server"), free_port()
+    def __init__(self, *options):
+        self._program, self._options, self.port = program("redis-server"), options, free_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
         self.start()
 
     def start(self):
-        command = [self._program, "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        command = [self._program, "--bind", "127.0.0.1", "--port", str(self.port), "--save", "", *self._options]
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         eventually(lambda: is_listening(self.port))
 
@@ -48,29 +62,79 @@ class Redis:
     close = stop
 
 
-class Postgres:
+class _PostgresServer:
     def __init__(self):
-        self._pg_ctl, self.port = program("pg_ctl"), free_port()
-        self.url = f"postgresql://postgres:ledger-password@127.0.0.1:{self.port}/postgres"
-        self._folder = Path(tempfile.mkdtemp())
-        self._user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
-        if self._user:
-            shutil.chown(self._folder, self._user)
+        self._pg_ctl, self.port, self._folder = program("pg_ctl"), free_port(), _server_folder()
+        self._running = False
         self._control("init", "-o", "--auth=trust --username=postgres --encoding=UTF8 --no-sync")
-        self.start()
+        atexit.register(self._remove)
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k {self._folder} -F"
-        self._control("start", "-l", str(self._folder / "log"), "-o", options)
+        if not self._running:
+            options = f"-h 127.0.0.1 -p {self.port} -k {self._folder} -F -c autovacuum=off"
+            self._control("start", "-l", str(self._folder / "log"), "-o", options)
+            self._running = True
 
     def stop(self):
-        self._control("stop", "-m", "immediate")
+        if self._running:
+            self._control("stop", "-m", "immediate")
+            self._running = False
 
-    def close(self):
-        if (self._folder / "data" / "postmaster.pid").exists():
-            self.stop()
+    def _remove(self):
+        self.stop()
         shutil.rmtree(self._folder)
 
     def _control(self, *arguments):
         command = [self._pg_ctl, "-w", "-D", str(self._folder / "data"), *arguments]
-        subprocess.run(command, user=self._user, cwd=self._folder, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(command, user=_USER, cwd=self._folder, check=True, stdout=subprocess.DEVNULL)
+
+
+_postgres_server = functools.cache(_PostgresServer)
+
+
+class Postgres:
+    """An empty database. Those of one test process share a server, which `stop` and `start` act on."""
+
+    def __init__(self, encoding="UTF8"):
+        server = _postgres_server()
+        self.port, self.start, self.stop = server.port, server.start, server.stop
+        self.name = f"ledger_{uuid.uuid4().hex[:12]}"
+        self.url = self._url_of(self.name)
+        locale = "" if encoding == "UTF8" else " LOCALE 'C'"  # the only one that suits every encoding
+        self.start()
+        with psycopg.connect(self._url_of("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {self.name} TEMPLATE template0 ENCODING '{encoding}'{locale}")
+
+    def execute(self, statement):
+        """The rows of a statement that returns some."""
+        with psycopg.connect(self.url, autocommit=True, client_encoding="utf8") as connection:
+            cursor = connection.execute(statement)
+            return cursor.fetchall() if cursor.description else None
+
+    def close(self):
+        self.start()  # for the other databases' sake
+
+    def _url_of(self, database):
+        return f"postgresql://postgres:ledger-password@127.0.0.1:{self.port}/{database}"
+
+
+class PgBouncer:
+    """In transaction mode, with fewer server connections than a gateway opens, so that they are shared."""
+
+    def __init__(self, postgres):
+        command, port, self._folder = program("pgbouncer"), free_port(), _server_folder()
+        self.url = postgres.url.replace(f":{postgres.port}/", f":{port}/")
+        (self._folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+            "pool_mode = transaction\ndefault_pool_size = 2\n"
+        )
+        self.process = subprocess.Popen(
+            [command, "pgbouncer.ini"], user=_USER, cwd=self._folder, stderr=subprocess.DEVNULL
+        )
+        eventually(lambda: is_listening(port))
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        shutil.rmtree(self._folder)
