@@ -1,29 +1,54 @@
 """Shared state for a replica on its own."""
 
+from collections import defaultdict
 from time import monotonic
 
 from cachetools import LRUCache
 
 _ENTRY_OVERHEAD = 400  # bytes that an entry's key and bookkeeping take
-# A full table is rebuilt again and again as entries turn over. One large table would fragment the heap, so the cache
-# is kept in parts.
-_PART_BYTES = 4 * 1024 * 1024
+# A full hash table is rebuilt again and again as entries come and go. Rebuilding one large table would fragment the
+# heap, so the cache is split into shards.
+_SHARD_BYTES = 4 * 1024 * 1024
+
+
+class _Shard:
+    """A part of the cache. When it is full, the workspace that holds the most gives up its oldest entry.
+
+    So a workspace may use all the space that others leave, and can never push another below an equal share.
+    """
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity = capacity
+        self._used = 0.0
+        self._entries: dict[str, LRUCache[bytes, bytes]] = defaultdict(lambda: LRUCache(capacity, _footprint))
+
+    def get(self, workspace: str, key: bytes) -> bytes | None:
+        return self._entries[workspace].get(key)
+
+    def put(self, workspace: str, key: bytes, entry: bytes) -> None:
+        if _footprint(entry) > self._capacity:
+            return
+        own = self._entries[workspace]
+        self._used -= own.currsize
+        own[key] = entry
+        self._used += own.currsize
+        while self._used > self._capacity:
+            largest = max(self._entries.values(), key=lambda entries: entries.currsize)
+            self._used -= _footprint(largest.popitem()[1])
 
 
 class MemoryState:
     def __init__(self, cache_bytes: int) -> None:
-        count = max(1, cache_bytes // _PART_BYTES)
-        # Entries carry their own time, and the reader judges their age.
-        self._parts = [LRUCache[bytes, bytes](cache_bytes // count, getsizeof=_footprint) for _ in range(count)]
+        count = max(1, cache_bytes // _SHARD_BYTES)
+        self._shards = [_Shard(cache_bytes // count) for _ in range(count)]
         self._booked_until: dict[str, float] = {}
 
-    async def cached(self, key: bytes) -> bytes | None:
-        return self._part(key).get(key)
+    async def cached(self, workspace: str, key: bytes) -> bytes | None:
+        return self._shard(key).get(workspace, key)
 
-    async def store(self, key: bytes, entry: bytes, ttl: float) -> None:
-        part = self._part(key)
-        if _footprint(entry) <= part.maxsize:
-            part[key] = entry
+    async def store(self, workspace: str, key: bytes, entry: bytes, ttl: float) -> None:
+        """`ttl` is not needed here: an entry holds the time of its answer, and the reader checks its age."""
+        self._shard(key).put(workspace, key, entry)
 
     async def take(self, limit: str, interval: float, burst: float) -> float:
         """The generic cell rate algorithm: each request books `interval` seconds of the future."""
@@ -38,8 +63,8 @@ class MemoryState:
     async def add_spending(self, account: str, at_least: int, amount: int) -> int | None:
         return None
 
-    def _part(self, key: bytes) -> LRUCache[bytes, bytes]:
-        return self._parts[hash(key) % len(self._parts)]
+    def _shard(self, key: bytes) -> _Shard:
+        return self._shards[hash(key) % len(self._shards)]
 
 
 def _footprint(entry: bytes) -> int:

@@ -3,103 +3,108 @@
 import asyncio
 import math
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
-from redis.exceptions import RedisError
+from redis.exceptions import ResponseError
 
+from gateway.store.shared import redis_scripts
 from gateway.store.shared.memory import MemoryState
 from gateway.telemetry.log import Log
 
+T = TypeVar("T")
+
+CLUSTER_REFUSAL = "Redis Cluster is not supported: give the URL of a single Redis or Valkey server"
+
 _PREFIX = "decide:1:"
-_PATIENCE = 0.25
-_SOCKETS = 32
+_TIMEOUT_SECONDS = 0.25
+_MAX_SOCKETS = 32
 _CHECK_EVERY = 0.5
 _SPENDING_LIFETIME = 35 * 86400
-
-# `MemoryState.take`, on Redis's clock and in microseconds.
-_TAKE = """
-local clock = redis.call('TIME')
-local now = clock[1] * 1e6 + clock[2]
-local interval, burst = tonumber(ARGV[1]), tonumber(ARGV[2])
-local booked = math.max(tonumber(redis.call('GET', KEYS[1]) or 0), now)
-local wait = math.floor(booked - now - (burst - 1) * interval)
-if wait > 0 then return wait end
-booked = booked + interval
-redis.call('SET', KEYS[1], string.format('%.0f', booked), 'PX', math.ceil((booked - now) / 1000) + 1)
-return 0
-"""
-
-# Amounts stay strings, as Lua's numbers would round them.
-_ADD_SPENDING = """
-if tonumber(redis.call('GET', KEYS[1]) or -1) < tonumber(ARGV[1]) then
-  redis.call('SET', KEYS[1], ARGV[1], 'EX', ARGV[3])
-end
-redis.call('INCRBY', KEYS[1], ARGV[2])
-return redis.call('GET', KEYS[1])
-"""
+_CACHE_BYTES_WITHOUT_MAXMEMORY = 256 * 1024 * 1024
 
 
 class RedisState:
     def __init__(self, url: str, own: MemoryState, log: Log) -> None:
         self.up = True
+        self.is_cluster = False
+        self.workspace_count = 1  # the cache's space is divided equally among them
         self._own = own
         self._log = log
         self._redis = Redis.from_url(
-            url, socket_timeout=_PATIENCE, socket_connect_timeout=_PATIENCE, retry=Retry(NoBackoff(), 0)
+            url, socket_timeout=_TIMEOUT_SECONDS, socket_connect_timeout=_TIMEOUT_SECONDS, retry=Retry(NoBackoff(), 0)
         )
-        self._sockets = asyncio.Semaphore(_SOCKETS)
-        self._take = self._redis.register_script(_TAKE)
-        self._add_spending = self._redis.register_script(_ADD_SPENDING)
+        self._sockets = asyncio.Semaphore(_MAX_SOCKETS)
+        self._cache_bytes = _CACHE_BYTES_WITHOUT_MAXMEMORY
+        self._take = self._redis.register_script(redis_scripts.TAKE)
+        self._add_spending = self._redis.register_script(redis_scripts.ADD_SPENDING)
+        self._store = self._redis.register_script(redis_scripts.STORE)
 
-    async def cached(self, key: bytes) -> bytes | None:
+    async def cached(self, workspace: str, key: bytes) -> bytes | None:
         # Redis first, so that an answer refreshed on one replica is refreshed on all.
-        entry: bytes | None = await self._try(lambda: self._redis.get(f"{_PREFIX}cache:{key.hex()}"))
-        return entry or await self._own.cached(key)
+        entry = await self._try(lambda: self._redis.get(f"{_PREFIX}cache:{key.hex()}"), bytes)
+        return entry or await self._own.cached(workspace, key)
 
-    async def store(self, key: bytes, entry: bytes, ttl: float) -> None:
-        await self._own.store(key, entry, ttl)
-        await self._try(lambda: self._redis.set(f"{_PREFIX}cache:{key.hex()}", entry, px=math.ceil(ttl * 1000)))
+    async def store(self, workspace: str, key: bytes, entry: bytes, ttl: float) -> None:
+        await self._own.store(workspace, key, entry, ttl)
+        keys = [f"{_PREFIX}cache:{key.hex()}", f"{_PREFIX}cached-by:{workspace}"]
+        quota = self._cache_bytes // self.workspace_count
+        await self._try(lambda: self._store(keys, [entry, math.ceil(ttl * 1000), quota]), int)
 
     async def take(self, limit: str, interval: float, burst: float) -> float:
-        wait = await self._try(lambda: self._take([_PREFIX + limit], [interval * 1e6, burst]))
-        return await self._own.take(limit, interval, burst) if wait is None else float(wait) / 1e6
+        wait = await self._try(lambda: self._take([_PREFIX + limit], [interval * 1e6, burst]), float)
+        return await self._own.take(limit, interval, burst) if wait is None else wait / 1e6
 
     async def add_spending(self, account: str, at_least: int, amount: int) -> int | None:
         arguments = [at_least, amount, _SPENDING_LIFETIME]
-        total = await self._try(lambda: self._add_spending([f"{_PREFIX}spent:{account}"], arguments))
-        return None if total is None else int(total)
+        return await self._try(lambda: self._add_spending([f"{_PREFIX}spent:{account}"], arguments), int)
+
+    async def check(self) -> None:
+        """Find out whether Redis can be used, and how much it may hold."""
+        try:
+            await self._read_settings()
+            if self.is_cluster:
+                return self._mark_lost(CLUSTER_REFUSAL)
+            # A script that writes: a Redis that is full, read-only or without scripting still answers a ping.
+            await self._add_spending([f"{_PREFIX}alive"], [1, 0, 10])
+        except Exception as error:
+            return self._mark_lost(type(error).__name__)
+        if not self.up:
+            self.up = True
+            self._log.info("redis is back")
 
     async def watch(self) -> None:
         """Notice a loss while idle, and a return."""
         while True:
-            try:
-                # A write, since a Redis that is full or read-only still answers a ping.
-                await self._redis.set(f"{_PREFIX}alive", 1, ex=10)
-            except (RedisError, OSError) as error:
-                self._lost(error)
-            else:
-                if not self.up:
-                    self.up = True
-                    self._log.info("redis is back")
             await asyncio.sleep(_CHECK_EVERY)
+            await self.check()
 
     async def close(self) -> None:
         await self._redis.aclose()
 
-    async def _try(self, command: Callable[[], Awaitable[Any]]) -> Any:
+    async def _read_settings(self) -> None:
+        try:
+            settings = await self._redis.info()
+        except ResponseError:  # some hosts and proxies do not allow INFO
+            return
+        self.is_cluster = bool(settings.get("cluster_enabled"))
+        # The other half is left for budgets, rate limits and Redis's own needs.
+        self._cache_bytes = settings.get("maxmemory", 0) // 2 or _CACHE_BYTES_WITHOUT_MAXMEMORY
+
+    async def _try(self, command: Callable[[], Awaitable[Any]], convert: Callable[[Any], T]) -> T | None:
         async with self._sockets:
             if not self.up:
                 return None
             try:
-                return await command()
-            except (RedisError, OSError) as error:
-                self._lost(error)
+                reply = await command()
+                return None if reply is None else convert(reply)
+            except Exception as error:  # no fault of Redis or of its client may fail a decision
+                self._mark_lost(type(error).__name__)
                 return None
 
-    def _lost(self, error: Exception) -> None:
+    def _mark_lost(self, cause: str) -> None:
         if self.up:
             self.up = False
-            self._log.warning("redis is lost; this replica carries on alone", cause=type(error).__name__)
+            self._log.warning("redis is lost; this replica carries on alone", cause=cause)
