@@ -71,8 +71,8 @@ class Service:
         for warning in config.warnings + await self._edited_schemas(config):
             self.log.warning(warning)
         for workspace in config.workspaces.values():
-            models = {target.connection.name: target.model for target in workspace.default_targets}
-            self.metrics.start_at_zero(workspace.name, models, workspace.schemas)
+            models = {connection.name: connection.provider.model for connection in workspace.all_connections}
+            self.metrics.start_at_zero(workspace.name, models, workspace.schemas, workspace.escalation is not None)
         old, self.config = self.config, config
         if retired := set(old.connections) - set(config.connections):
             longest = max(workspace.timeout for workspace in old.workspaces.values())

@@ -37,7 +37,9 @@ def ask(schema: str, state: str, source: Source, workspace: str | None, json_sta
         encoded = compact_state(text.encode())
     else:
         encoded = router_state([Message("user", text)]) if pinned.routing else msgspec.json.encode(text)
-    decision = uvloop.run(_decide(config, Arrival.of("cli", caller, Ask(state=encoded, schema=pinned))))
+    decision = uvloop.run(
+        _decide(config, Arrival.of("cli", caller, Ask(state=encoded, schema=pinned, version_is_open="@" not in schema)))
+    )
     if decision.error:
         raise decision.error
     answer = decision.answer()

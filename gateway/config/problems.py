@@ -1,9 +1,12 @@
 """Mistakes in the files, gathered so that they are all reported at once."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
 
 from msgspec import Struct
+
+T = TypeVar("T")
 
 
 class ConfigError(Exception):
@@ -40,6 +43,13 @@ class Place(Struct, frozen=True):
 
     def _line(self, text: str) -> str:
         return ": ".join(part for part in (self.file, self.key, text) if part)
+
+
+def defined(name: str, known: Mapping[str, T | None], place: Place) -> T | None:
+    """What a name refers to. None if it is unknown, which is a problem here, or has problems of its own."""
+    if name not in known:
+        place.problem(f"{name} is not defined: {suggestion(name, known)}")
+    return known.get(name)
 
 
 def suggestion(wrong: str, known: Iterable[str]) -> str:

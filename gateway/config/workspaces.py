@@ -4,8 +4,10 @@ import math
 from collections.abc import Mapping
 from typing import TypeVar
 
+from gateway.config.escalation import load_escalation
 from gateway.config.file_format import Limits, WorkspaceEntry, checked_amount
-from gateway.config.problems import Place, suggestion
+from gateway.config.problems import Place, defined, suggestion
+from gateway.config.rollouts import load_rollout, warn_of_changes
 from gateway.domain.schemas import Schema
 from gateway.upstream.connection import Connection
 from gateway.upstream.wait_limits import WaitLimit
@@ -42,20 +44,33 @@ def load_workspace(
         state_retention_days=entry.state_retention_days,
         wait_limit=WaitLimit(limits.waiting, limits.waiting_bytes),
     )
+    if entry.escalate:
+        workspace.escalation = load_escalation(entry.escalate, place / "escalate", connections, entry.schemas)
+    for schema_name, listed in entry.rollouts.items():
+        at = place / "rollouts" / schema_name
+        if rollout := load_rollout(schema_name, listed, at, workspace, connections, schemas):
+            workspace.rollouts[schema_name] = rollout
+    _check_schemas(workspace, place / "schemas")
     if budget:
-        for connection in workspace.connections:
-            if not connection.prices.prices_default_model():
-                fix = f"needs priced connections: give connections.{connection.name} a `price`"
-                (place / "budget").problem(fix)
-    for schema in workspace.schemas:
-        if schema.model and workspace.connections and not workspace.targets(schema.model):
-            fix = f"{schema.label} names the model {schema.model}, which no connection here serves: add one"
-            (place / "schemas").problem(fix)
+        _check_priced(workspace, place / "budget")
     return workspace
 
 
+def _check_schemas(workspace: Workspace, place: Place) -> None:
+    for schema in workspace.schemas:
+        if schema.model and workspace.connections and not workspace.targets(schema.model):
+            place.problem(f"{schema.label} names the model {schema.model}, which no connection here serves: add one")
+    for name, latest in workspace.latest_schemas.items():
+        older = [schema for schema in workspace.schemas if schema.name == name and schema is not latest]
+        if older:
+            warn_of_changes(max(older, key=lambda schema: schema.version), latest, place)
+
+
+def _check_priced(workspace: Workspace, place: Place) -> None:
+    for connection in workspace.all_connections:
+        if not connection.prices.prices_default_model():
+            place.problem(f"needs priced connections: give connections.{connection.name} a `price`")
+
+
 def _listed(names: list[str], known: Mapping[str, T | None], place: Place) -> list[T]:
-    for name in names:
-        if name not in known:
-            place.problem(f"{name} is not defined: {suggestion(name, known)}")
-    return [item for name in dict.fromkeys(names) if (item := known.get(name)) is not None]
+    return [item for name in dict.fromkeys(names) if (item := defined(name, known, place)) is not None]

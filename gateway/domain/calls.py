@@ -1,5 +1,6 @@
 """Calls to providers: what each attempt cost, what came of them, and their total."""
 
+from collections.abc import Awaitable
 from typing import Literal
 
 from msgspec import Struct
@@ -55,12 +56,15 @@ class Result(Struct, frozen=True, kw_only=True):
     truncated: str | None
     answered_at: float
     stated_probabilities: bool = False
+    counted_model: str = ""  # `model` as metrics and totals name it, which is never a name that a caller made up
 
 
 class Bill(Struct):
     """What a decision has cost so far. Steps add to it as they go, so a failure or a crash still leaves its cost."""
 
     attempts: list[Attempt] = []
+    # Calls that another connection overtook and that still run. Each gives its attempt if it is billed in the end.
+    running: list[Awaitable[Attempt | None]] = []
     cache: CacheResult | None = None
     saved: int = 0  # what the answers that needed no call had cost when they were made
     known_cost: int = 0
@@ -68,6 +72,10 @@ class Bill(Struct):
     unpriced: bool = False
     possibly_billed: bool = False
     usage: TokenUsage = TokenUsage(0, 0)
+
+    def note_lookup(self, result: CacheResult) -> None:
+        """A decision reports the cache's result for its first call, not for its escalation."""
+        self.cache = self.cache or result
 
     def add(self, attempt: Attempt) -> None:
         self.attempts.append(attempt)

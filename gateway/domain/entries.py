@@ -17,6 +17,10 @@ class Entry(Struct, frozen=True, kw_only=True):
     questions: QuestionSet | None
     values: dict[str, Value]  # by question id, where the record nests them
     bill: Bill
+    counted_model: str = ""  # what totals are kept under, in place of the record's `model`
+    is_late_bill: bool = False  # only the cost of a call that ended after its `parent` did, and so not a decision
+    rollout: str | None = None  # the identity of the rollout that it took part in
+    parent_values: dict[str, Value] | None = None  # for a shadow, what the baseline's first model answered
 
 
 class Recorder(Protocol):

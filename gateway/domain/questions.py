@@ -36,6 +36,12 @@ class QuestionSet:
         # Where each answer goes in `value`. Ids that cannot nest are left whole.
         self.paths = {name: [name] if self.nesting_problem else name.split(".") for name in questions}
 
+    def only(self, names: list[str]) -> "QuestionSet":
+        if len(names) == len(self.questions):
+            return self
+        scales = {name: self.scales[name] for name in names if name in self.scales}
+        return QuestionSet({name: self.questions[name] for name in names}, scales)
+
     @cached_property
     def shape(self) -> bytes:
         """Equal for sets that differ only in the order of their questions and options."""

@@ -125,6 +125,7 @@ class DecisionRecord(DecisionAnswer, kw_only=True, omit_defaults=True, rename="c
     trace_id: str | None = _always_sent(NoneType)
     first_answers: dict[str, FirstAnswer] = {}
     ignored_fields: list[str] = []
+    repeats: int = 1  # a stored refusal may stand for many like it
     state: Raw | UnsetType = UNSET  # only under `record_state`, or when drawn for audit
     questions: dict[str, Any] | None = None  # only when one decision or one run is read
 

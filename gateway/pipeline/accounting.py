@@ -1,18 +1,15 @@
 """The last step of every decision, failed ones too: the metrics, the ledger and one log line."""
 
-from datetime import UTC, datetime
 from time import monotonic
 from typing import Any
 
-from msgspec import UNSET, Raw
-from msgspec.structs import asdict
-
-from gateway.domain.entries import Entry, Recorder
-from gateway.domain.records import DecisionRecord, milliseconds
+from gateway.domain.entries import Recorder
+from gateway.domain.records import milliseconds
 from gateway.pipeline.decision import Decision
+from gateway.pipeline.ledger_entry import ledger_entry
 from gateway.telemetry.log import Log
 from gateway.telemetry.metrics import Metrics
-from gateway.workspaces.keys import Caller
+from gateway.telemetry.scrubbing import crash_site
 
 
 class Accounting:
@@ -24,58 +21,43 @@ class Accounting:
     async def account(self, decision: Decision) -> None:
         decided = monotonic()
         decision.seconds = decided - decision.started
-        self._count(decision)
+        try:
+            self._count(decision)
+        except Exception as bug:
+            self._report(bug, decision)
         try:
             if decision.caller is not None:  # a caller with no key must not be able to fill the ledger
-                await self._ledger.record(_entry(decision, decision.caller))
-        finally:
+                await self._ledger.record(ledger_entry(decision, decision.caller))
             self._log.info("decision", **_log_fields(decision, monotonic() - decided))
+        except Exception as bug:
+            self._report(bug, decision)
+
+    async def account_late_calls(self, decision: Decision) -> None:
+        """A call that was overtaken by another connection's may still be billed after its decision is recorded."""
+        for running in decision.bill.running:
+            if (attempt := await running) is not None:
+                late = decision.child(decision.context)
+                late.bill.add(attempt)
+                await self.account(late)
+
+    def _report(self, bug: Exception, decision: Decision) -> None:
+        """The answer is paid for, so its caller still gets it, and the log keeps its cost."""
+        self._log.error("accounting failed", id=decision.id, costUsd=decision.bill.cost_usd, crash=crash_site(bug))
 
     def _count(self, decision: Decision) -> None:
         workspace = decision.caller.workspace.name if decision.caller else ""
-        schema = decision.schema_label or ""
+        for attempt in decision.bill.attempts:
+            self._metrics.count_attempt(workspace, attempt)
+        if decision.parent is not None:  # it costs money, but is no caller's request or answer
+            return
+        schema, verdict = decision.schema_label or "", decision.verdict
         self._metrics.count_request(workspace, decision.api, schema, decision.error, decision.seconds)
-        self._metrics.count_bill(workspace, decision.bill)
-        if schema and decision.verdict:
-            self._metrics.count_answers(workspace, schema, decision.verdict)
-
-
-def _entry(decision: Decision, caller: Caller) -> Entry:
-    workspace, state, plan, route = caller.workspace, decision.state, decision.plan, decision.route
-    context, verdict, began_at = decision.context, decision.verdict, decision.time_us / 1e6
-    # A refusal costs its caller nothing, so it must not be a way to fill the ledger with large texts.
-    was_asked = bool(decision.bill.attempts or verdict)
-    questions = plan.questions if plan and (was_asked or plan.schema) else None
-    record = DecisionRecord(
-        **asdict(decision.answer()),
-        time=datetime.fromtimestamp(began_at, UTC),
-        workspace=workspace.name,
-        key=caller.key_name,
-        run=context.run,
-        api=decision.api,
-        fingerprint=questions.fingerprint if questions else None,
-        state_digest=state.digest if state else None,
-        attempts=[attempt.record(began_at) for attempt in decision.bill.attempts],
-        latency_ms=milliseconds(decision.seconds),
-        error=decision.error.body() if decision.error else None,
-        feedback=None,
-        branch=route.branch if route else None,
-        status=route.status if route else None,
-        subject=context.subject,
-        tags=context.tags,
-        thresholds=verdict.thresholds if verdict else {},
-        purpose=context.purpose,
-        trace_id=decision.trace_id,
-        ignored_fields=decision.ignored_fields,
-        state=Raw(state.json) if state and was_asked and workspace.record_state else UNSET,
-    )
-    return Entry(
-        record=record,
-        time_us=decision.time_us,
-        questions=questions,
-        values=verdict.values if verdict else {},
-        bill=decision.bill,
-    )
+        self._metrics.count_cache(workspace, decision.bill)
+        if verdict and schema:
+            self._metrics.count_answers(workspace, schema, verdict)
+        if verdict and decision.escalated:
+            outcome = "failed" if decision.escalated.error else "unsure" if verdict.unsure else "ok"
+            self._metrics.count_escalation(workspace, schema, outcome)
 
 
 def _log_fields(decision: Decision, ledger_wait: float) -> dict[str, Any]:
@@ -104,6 +86,10 @@ def _log_fields(decision: Decision, ledger_wait: float) -> dict[str, Any]:
     ]
     if failures:
         fields["failures"] = failures
+    if decision.context.purpose != "live":
+        fields["purpose"] = decision.context.purpose
+    if decision.parent:
+        fields["parent"] = decision.parent.id
     if decision.ignored_fields:
         fields["ignoredFields"] = decision.ignored_fields
     if decision.trace_id:

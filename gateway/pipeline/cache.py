@@ -9,7 +9,7 @@ from gateway.domain.calls import Bill, Result
 from gateway.domain.errors import GatewayError, internal
 from gateway.domain.shared_state import SharedState
 from gateway.pipeline.ask import CacheUse
-from gateway.upstream.call import Call
+from gateway.upstream.call import Call, CallPurpose
 from gateway.upstream.connection import Target
 from gateway.upstream.dispatch import Dispatcher
 from gateway.upstream.wait_limits import WaitLimits
@@ -33,28 +33,30 @@ class Cache:
         self._dispatcher = dispatcher
         self._waiting = waiting
         # A reload makes new workspaces, so nobody joins a call that was made under another config.
-        self._in_flight: dict[tuple[Workspace, bytes], _InFlight] = {}
+        self._in_flight: dict[tuple[Workspace, bytes, CallPurpose], _InFlight] = {}
 
     async def answer(self, workspace: Workspace, key: bytes, use: CacheUse, call: Call, bill: Bill) -> Result:
         ttl = workspace.cache_ttl
         if use != "use" or not ttl:
-            bill.cache = "bypass"
+            bill.note_lookup("bypass")
             result = await self._dispatcher.dispatch(call, bill)
             if use == "refresh" and ttl:
                 await self._shared.store(key, msgspec.json.encode(result), ttl)
             return result
         if (stored := _servable(await self._shared.cached(key), ttl, call.targets)) is not None:
-            bill.cache = "hit"
+            bill.note_lookup("hit")
             bill.saved += stored.cost or 0
             return stored
-        if (running := self._in_flight.get((workspace, key))) is not None:
+        # Only calls of one purpose are joined, or a live caller would wait in a batch's place in the queue.
+        identical = workspace, key, call.purpose
+        if (running := self._in_flight.get(identical)) is not None:
             with self._waiting.hold(call.workspace, call.wait_limit, call.request):
-                bill.cache = "joined"
+                bill.note_lookup("joined")
                 result = await _join(running)
             bill.saved += result.cost or 0
             return result
-        bill.cache = "miss"
-        running = self._in_flight[workspace, key] = _InFlight()
+        bill.note_lookup("miss")
+        running = self._in_flight[identical] = _InFlight()
         try:
             result = running.outcome = await self._dispatcher.dispatch(call, bill)
             await self._shared.store(key, msgspec.json.encode(result), ttl)
@@ -63,7 +65,7 @@ class Cache:
             running.outcome = error
             raise
         finally:
-            del self._in_flight[workspace, key]
+            del self._in_flight[identical]
             if running.done is not None:
                 running.done.set()
 

@@ -5,15 +5,18 @@ import re
 
 import msgspec
 
+from gateway.pipeline.decision import Plan
 from providers import Request
 
 _JSON_STRING = re.compile(rb'("[^"\\]*(?:\\.[^"\\]*)*")(:?)')
 
 
-def cache_key(workspace: str, model: str | None, request: Request, fingerprint: str, state_digest: str) -> bytes:
+def cache_key(workspace: str, plan: Plan, request: Request, state_digest: str) -> bytes:
     """Key order and option order sway the model, so nothing is sorted."""
-    content = _with_images(request) if request.images else [fingerprint, state_digest]
-    return hashlib.sha256(msgspec.json.encode((workspace, model, request.long_context, content))).digest()
+    content = _with_images(request) if request.images else [plan.questions.fingerprint, state_digest]
+    if plan.connection is not None:  # its answers must not take the place of the workspace's usual ones
+        content.append(plan.connection.name)
+    return hashlib.sha256(msgspec.json.encode((workspace, plan.model, request.long_context, content))).digest()
 
 
 def _with_images(request: Request) -> list[str]:

@@ -2,102 +2,102 @@
 
 import asyncio
 import hashlib
-from time import monotonic
+import random
+from collections.abc import Coroutine
+from typing import Any, TypeVar
 
-from gateway.domain.errors import GatewayError, Reason, internal
+from gateway.domain.errors import GatewayError, Reason
 from gateway.domain.shared_state import SharedState
 from gateway.pipeline.accounting import Accounting
-from gateway.pipeline.ask import Arrival
+from gateway.pipeline.answering import Answering
+from gateway.pipeline.ask import Arrival, Ask
 from gateway.pipeline.cache import Cache
-from gateway.pipeline.cache_key import cache_key
 from gateway.pipeline.decision import Decision, State
-from gateway.pipeline.judge import choose_route, judge
-from gateway.pipeline.pinning import capable_targets, make_plan, pin_model, plan_unread
-from gateway.telemetry.scrubbing import crash_site
-from gateway.upstream.call import Call
+from gateway.pipeline.escalate import escalate, should_escalate
+from gateway.pipeline.judge import judge, route_of
+from gateway.pipeline.pinning import check_model, make_plan, plan_unread
+from gateway.pipeline.rollouts import apply_rollout
+from gateway.pipeline.shadows import Shadows
 from gateway.workspaces.budgets import Budgets
 from gateway.workspaces.workspace import Workspace
-from providers import Request
+
+T = TypeVar("T")
 
 
 class Pipeline:
     def __init__(self, shared: SharedState, budgets: Budgets, cache: Cache, accounting: Accounting) -> None:
         self._shared = shared
-        self._budgets = budgets
-        self._cache = cache
+        self._answering = Answering(cache, budgets)
+        self._shadows = Shadows(self._answering, budgets, accounting)
         self._accounting = accounting
-        self._detached: set[asyncio.Task[Decision]] = set()
+        self._detached: set[asyncio.Task[Any]] = set()
 
     async def decide(self, arrival: Arrival) -> Decision:
         """Never raises: a failure is the decision's `error`. Use `decide_detached` if you may be cancelled."""
         decision = Decision.begin(arrival.api)
         try:
-            # Identify the caller.
             decision.caller = arrival.identify()
-            workspace = decision.caller.workspace
-            decision.context = arrival.context()
-
-            # Admit it first, so that a workspace over its limit cannot make the gateway parse large bodies.
-            over_limit = await self._rate_limit_error(workspace)
-            if over_limit and not arrival.is_small:
-                decision.plan = plan_unread(workspace, arrival.schema)
-                raise over_limit
-            ask = await arrival.read(workspace)
-            decision.context, decision.ignored_fields = ask.completed(decision.context), ask.ignored_fields
-            state = decision.state = State(ask.state, hashlib.sha256(ask.state).hexdigest())
-
-            # Pin the questions and the model.
-            plan = decision.plan = make_plan(workspace, ask)
-            model = pin_model(workspace, plan.schema, ask)
-            request = Request(
-                state_json=state.json,
-                questions=plan.questions.questions,
-                questions_json=plan.questions.json,
-                images=ask.images,
-                long_context=ask.long_context,
-            )
-            targets = capable_targets(workspace, model, request)
-            if over_limit:  # only now, so that a router can still give its default branch
-                raise over_limit
-
-            # Answer from the cache, from an identical call in flight, or else from a provider.
-            call = Call(
-                workspace=workspace.name,
-                request=request,
-                targets=targets,
-                model_is_named=model is not None,
-                deadline=monotonic() + workspace.timeout,
-                purpose="primary" if decision.context.purpose == "live" else "batch",
-                wait_limit=workspace.wait_limit,
-                budget=self._budgets.check_for(workspace),
-            )
-            key = cache_key(workspace.name, model, request, plan.questions.fingerprint, state.digest)
-            decision.result = await self._cache.answer(workspace, key, ask.cache, call, decision.bill)
-
-            # Judge how sure each answer is.
-            decision.verdict = judge(plan, decision.result.answers)
-        except GatewayError as error:
-            decision.error = error.with_traceback(None)  # its frames would keep the body in memory
-        except Exception as bug:
-            decision.error, decision.crash = internal(), crash_site(bug)
-        if decision.plan and decision.plan.routing:
-            decision.route = choose_route(decision.plan.routing, decision.verdict)
-
+            ask = await self._accept(decision, decision.caller.workspace, arrival)
+            await self._answer(decision, decision.caller.workspace, ask)
+        except Exception as error:
+            decision.fail(error)
+        decision.route = route_of(decision.plan, decision.verdict)
         await self._accounting.account(decision)
+        if decision.bill.running:
+            self._detach(self._accounting.account_late_calls(decision))
         return decision
 
     async def decide_detached(self, arrival: Arrival) -> Decision:
         """`decide`, carried through to the ledger even if the caller is cancelled: the call is still billed."""
-        task = asyncio.create_task(self.decide(arrival))
-        self._detached.add(task)
-        task.add_done_callback(self._detached.discard)
-        return await asyncio.shield(task)
+        return await asyncio.shield(self._detach(self.decide(arrival)))
 
     async def drain(self) -> None:
-        await asyncio.gather(*self._detached)
+        while self._detached:  # a decision may start its shadow meanwhile
+            await asyncio.wait(self._detached)
+
+    async def _accept(self, decision: Decision, workspace: Workspace, arrival: Arrival) -> Ask:
+        """Admit the request, read it, and pin its questions and model."""
+        decision.context = arrival.context()
+        over_limit = await self._rate_limit_error(workspace)
+        if over_limit and not arrival.is_small:  # refused unread, so that it cannot make the gateway parse megabytes
+            decision.plan = plan_unread(workspace, arrival.schema)
+            raise over_limit
+        ask = await arrival.read(workspace)
+        decision.context, decision.ignored_fields = ask.completed(decision.context), ask.ignored_fields
+        decision.plan = make_plan(workspace, ask)
+        if over_limit:  # only now, so that a router can still give its default branch
+            raise over_limit
+        check_model(workspace, decision.plan, ask)
+        decision.state = State(ask.state, hashlib.sha256(ask.state).hexdigest())
+        if workspace.rollouts:
+            decision.plan = apply_rollout(workspace, decision.plan, ask, decision.context, decision.state)
+        return ask
+
+    async def _answer(self, decision: Decision, workspace: Workspace, ask: Ask) -> None:
+        """Get answers and judge them, escalate those that are unsure, and draw for an audit."""
+        plan = decision.plan
+        assert plan is not None
+        try:
+            decision.result = await self._answering.answer(decision, ask, plan, "primary", workspace.timeout)
+            decision.verdict = judge(plan, decision.result.answers)
+            if workspace.escalation and should_escalate(workspace.escalation, decision, ask):
+                decision.escalated, decision.verdict = await escalate(
+                    self._answering, workspace.escalation, decision, ask
+                )
+            if workspace.audit_rate and plan.schema and decision.context.purpose != "eval":
+                decision.audit = random.random() < workspace.audit_rate
+        finally:
+            if plan.rollout and plan.rollout.mode == "shadow":
+                self._detach(self._shadows.shadow(workspace, plan.rollout, decision, ask))
 
     async def _rate_limit_error(self, workspace: Workspace) -> GatewayError | None:
         limit = workspace.rate_limit
         if limit and (wait := await self._shared.take(f"rate:{workspace.name}", limit.interval, limit.burst)):
             return GatewayError(Reason.WORKSPACE_LIMIT, "This workspace is over its `rate_limit`.", retry_after=wait)
         return None
+
+    def _detach(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work)
+        self._detached.add(task)
+        task.add_done_callback(self._detached.discard)
+        return task

@@ -6,13 +6,16 @@ import time
 from msgspec import Struct, field
 
 from gateway.domain.calls import Attempt, Bill, Result
-from gateway.domain.errors import GatewayError
+from gateway.domain.errors import GatewayError, internal
 from gateway.domain.questions import QuestionSet
-from gateway.domain.records import Caveat, DecisionAnswer, id_prefix
+from gateway.domain.records import Caveat, DecisionAnswer, FirstAnswer, Source, Variant, id_prefix
 from gateway.domain.schemas import Routing, Schema
 from gateway.domain.verdicts import Route, Verdict
 from gateway.pipeline.context import Context
+from gateway.telemetry.scrubbing import crash_site
+from gateway.upstream.connection import Connection
 from gateway.workspaces.keys import Caller
+from gateway.workspaces.workspace import Rollout
 from providers import Answer
 
 
@@ -24,12 +27,24 @@ class State(Struct, frozen=True):
 
 
 class Plan(Struct, frozen=True, kw_only=True):
-    """What will be asked, and how sure each answer must be."""
+    """What will be asked, of whom, and how sure each answer must be."""
 
-    schema: Schema | None
     questions: QuestionSet
     thresholds: dict[str, float]
-    routing: Routing | None
+    schema: Schema | None = None
+    routing: Routing | None = None
+    model: str | None = None  # None: each connection's own
+    connection: Connection | None = None  # None: the workspace's list
+    rollout: Rollout | None = None
+    variant: Variant | None = None
+
+
+class Escalated(Struct, frozen=True, kw_only=True):
+    """What came of asking a second model: its result and the answers that it replaced, or its error."""
+
+    result: Result | None = None
+    first_answers: dict[str, FirstAnswer] = {}
+    error: GatewayError | None = None
 
 
 class Decision(Struct, kw_only=True):
@@ -49,7 +64,10 @@ class Decision(Struct, kw_only=True):
     bill: Bill = field(default_factory=Bill)
     result: Result | None = None
     verdict: Verdict | None = None
+    escalated: Escalated | None = None
     route: Route | None = None
+    audit: bool = False
+    parent: "Decision | None" = None  # set for a shadow, and for the bill of a call that ended late
     error: GatewayError | None = None
     crash: str | None = None  # where the gateway itself failed, for the log
 
@@ -57,6 +75,19 @@ class Decision(Struct, kw_only=True):
     def begin(cls, api: str) -> "Decision":
         now = time.time_ns() // 1000
         return cls(api=api, id=f"{id_prefix(now)}{random.getrandbits(48):012x}", time_us=now)
+
+    def child(self, context: Context) -> "Decision":
+        """A record of its own for work that goes on after this decision's caller is answered."""
+        child = Decision.begin(self.api)
+        child.parent, child.caller, child.context = self, self.caller, context
+        return child
+
+    def fail(self, error: Exception) -> None:
+        self.verdict = None
+        if isinstance(error, GatewayError):
+            self.error = error.with_traceback(None)  # its frames would keep the request's body in memory
+        else:
+            self.error, self.crash = internal(), crash_site(error)
 
     @property
     def schema_label(self) -> str | None:
@@ -70,12 +101,23 @@ class Decision(Struct, kw_only=True):
     @property
     def answers(self) -> dict[str, Answer]:
         """The answers behind the verdict, as providers give them."""
-        return self.result.answers if self.result else {}
+        return {name: answer for result in self._results for name, answer in result.answers.items()}
+
+    @property
+    def _results(self) -> list[Result]:
+        return [result for result in (self.result, self.escalated and self.escalated.result) if result]
 
     def warnings(self) -> list[Caveat]:
         caveats = []
-        if self.result and self.result.truncated:
-            caveats.append(Caveat("truncated", self.result.truncated))
+        for result in self._results:
+            if result.truncated:
+                caveats.append(Caveat("truncated", result.truncated))
+            if result.stated_probabilities:
+                message = f"The model on {result.connection} stated its probabilities, which were not measured."
+                caveats.append(Caveat("stated_probabilities", message))
+        if self.escalated and self.escalated.error:
+            message = f"The unsure answers could not be escalated. {self.escalated.error.message}"
+            caveats.append(Caveat("escalation_failed", message))
         if self.bill.possibly_billed:
             message = "An attempt timed out or broke off, and may have been billed beyond `costUsd`."
             caveats.append(Caveat("possibly_billed", message))
@@ -84,6 +126,7 @@ class Decision(Struct, kw_only=True):
     def answer(self) -> DecisionAnswer:
         """What the decide API replies with, which is also how the ledger's record begins."""
         verdict, bill, source = self.verdict, self.bill, self.source
+        second = self.escalated.result if self.escalated else None
         return DecisionAnswer(
             kind="hashbrown.decision",
             version=1,
@@ -98,4 +141,6 @@ class Decision(Struct, kw_only=True):
             connection=source.connection if source else None,
             model=source.model if source else None,
             warnings=self.warnings(),
+            escalated=verdict.escalated if verdict else [],
+            escalated_to=Source(second.connection, second.model) if second else None,
         )

@@ -5,7 +5,7 @@ from typing import Any
 
 from gateway.domain.questions import Scale
 from gateway.domain.records import AnswerMeta, Value
-from gateway.domain.schemas import BRANCH, Routing
+from gateway.domain.schemas import BRANCH
 from gateway.domain.verdicts import Route, Verdict, certainty
 from gateway.pipeline.decision import Plan
 from providers import Answer, BoxAnswer, ChoiceAnswer, ScoreAnswer, YesNoAnswer
@@ -23,8 +23,10 @@ def judge(plan: Plan, answers: dict[str, Answer]) -> Verdict:
     return verdict
 
 
-def choose_route(routing: Routing, verdict: Verdict | None) -> Route:
-    """A decision that failed has no verdict, and takes the default branch."""
+def route_of(plan: Plan | None, verdict: Verdict | None) -> Route | None:
+    """None unless the plan is a router's. A decision that failed has no verdict, and takes the default branch."""
+    if plan is None or (routing := plan.routing) is None:
+        return None
     if verdict is None:
         return Route(routing.default, "unavailable")
     if not verdict.unsure:

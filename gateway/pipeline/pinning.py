@@ -12,29 +12,25 @@ from providers import Choice, Request
 
 def make_plan(workspace: Workspace, ask: Ask) -> Plan:
     schema, questions = _pin_questions(workspace, ask)
-    return Plan(
-        schema=schema,
-        questions=questions,
-        thresholds=_thresholds(schema, questions, ask.min_confidence),
-        routing=schema.routing if schema else ask.routing,
-    )
+    if schema is not None:
+        return schema_plan(schema, ask)
+    threshold = DEFAULT_THRESHOLD if ask.min_confidence is None else ask.min_confidence
+    thresholds = dict.fromkeys(questions.questions, threshold)
+    return Plan(questions=questions, thresholds=thresholds, routing=ask.routing, model=ask.model)
+
+
+def schema_plan(schema: Schema, ask: Ask) -> Plan:
+    """A caller can raise a pinned threshold, but not lower it."""
+    thresholds = schema.thresholds
+    if ask.min_confidence is not None:
+        thresholds = {name: max(pinned, ask.min_confidence) for name, pinned in thresholds.items()}
+    model = schema.model or ask.model
+    return Plan(schema=schema, questions=schema.questions, thresholds=thresholds, routing=schema.routing, model=model)
 
 
 def plan_unread(workspace: Workspace, reference: str) -> Plan | None:
     """What the path alone says about a request whose body is not read: enough for a router's default branch."""
-    if not reference:
-        return None
-    schema = workspace.schema(reference)
-    return Plan(schema=schema, questions=schema.questions, thresholds=schema.thresholds, routing=schema.routing)
-
-
-def _thresholds(schema: Schema | None, questions: QuestionSet, asked: float | None) -> dict[str, float]:
-    """A caller sets the threshold of its own questions, and can only raise a pinned one."""
-    if schema is None:
-        return dict.fromkeys(questions.questions, DEFAULT_THRESHOLD if asked is None else asked)
-    if asked is None:
-        return schema.thresholds
-    return {name: max(threshold, asked) for name, threshold in schema.thresholds.items()}
+    return schema_plan(workspace.schema(reference), Ask(state=b"")) if reference else None
 
 
 def _pin_questions(workspace: Workspace, ask: Ask) -> tuple[Schema | None, QuestionSet]:
@@ -52,21 +48,21 @@ def _pin_questions(workspace: Workspace, ask: Ask) -> tuple[Schema | None, Quest
     raise GatewayError(Reason.QUESTIONS_NOT_ALLOWED, refusal + _nearest(workspace, ask, ask.questions))
 
 
-def pin_model(workspace: Workspace, schema: Schema | None, ask: Ask) -> str | None:
-    if schema is None or schema.model is None:
-        return ask.model
-    if ask.model is not None:
-        providers = [target.connection.provider for target in workspace.targets(schema.model)]
-        if not any(provider.canonical(ask.model) == provider.canonical(schema.model) for provider in providers):
-            message = f"{schema.label} is pinned to {schema.model}, not {quoted(ask.model)}: leave `model` out."
-            raise GatewayError(Reason.UNKNOWN_MODEL, message)
-    return schema.model
+def check_model(workspace: Workspace, plan: Plan, ask: Ask) -> None:
+    """A request may name a pinned schema's model, in any spelling, but no other."""
+    schema = plan.schema
+    if ask.model is None or schema is None or schema.model is None:
+        return
+    providers = [target.connection.provider for target in workspace.targets(schema.model)]
+    if not any(provider.canonical(ask.model) == provider.canonical(schema.model) for provider in providers):
+        message = f"{schema.label} is pinned to {schema.model}, not {quoted(ask.model)}: leave `model` out."
+        raise GatewayError(Reason.UNKNOWN_MODEL, message)
 
 
-def capable_targets(workspace: Workspace, model: str | None, request: Request) -> list[Target]:
+def capable_targets(workspace: Workspace, plan: Plan, request: Request) -> list[Target]:
     """The workspace's connections in order of preference, less those that cannot take this request."""
     capable, obstacles = [], []
-    for target in workspace.targets(model):
+    for target in workspace.targets(plan.model, plan.connection):
         if obstacle := target.connection.provider.unsupported(request, target.model):
             obstacles.append(f"{target.connection.name} cannot take {obstacle}")
         else:
@@ -76,7 +72,7 @@ def capable_targets(workspace: Workspace, model: str | None, request: Request) -
     if obstacles:
         raise GatewayError(Reason.UNSUPPORTED, f"No connection can take this request: {'; '.join(obstacles)}.")
     served = ", ".join(target.model for target in workspace.default_targets)
-    message = f"No connection serves the model {quoted(model or '')}: leave `model` out, or name one of {served}."
+    message = f"No connection serves the model {quoted(plan.model or '')}: leave `model` out, or name one of {served}."
     raise GatewayError(Reason.UNKNOWN_MODEL, message)
 
 

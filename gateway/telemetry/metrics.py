@@ -36,9 +36,10 @@ class Metrics:
         self._saved = counter("saved_usd", "US dollars saved by hits and joins", "workspace", PICO)
         self._confidence = histogram("confidence", "How sure answers were", "workspace schema question", _CONFIDENCE)
         self._unsure = counter("unsure", "Answers below their threshold", "workspace schema question")
+        self._escalations = counter("escalations", "Decisions put to a second model", "workspace schema outcome")
         self._answers = counter("answers", "Answers given", "workspace schema question answer")
 
-    def start_at_zero(self, workspace: str, models: dict[str, str], schemas: Iterable[Schema]) -> None:
+    def start_at_zero(self, workspace: str, models: dict[str, str], schemas: Iterable[Schema], escalates: bool) -> None:
         """Create the series that alerts need: Prometheus sees no increase in one that starts above zero.
 
         `models` has the model of each of the workspace's connections.
@@ -58,6 +59,9 @@ class Metrics:
             for outcome in get_args(Outcome):
                 self._attempts[connection, outcome] += 0
         for schema in schemas:
+            if escalates:
+                for outcome in ("ok", "unsure", "failed"):
+                    self._escalations[workspace, schema.label, outcome] += 0
             for question in schema.questions.questions:
                 self._unsure[workspace, schema.label, question] += 0
                 self._confidence.start((workspace, schema.label, question))
@@ -67,13 +71,11 @@ class Metrics:
         self._requests[workspace, api, schema, outcome, reason] += 1
         self._duration.observe((workspace, api), seconds)
 
-    def count_bill(self, workspace: str, bill: Bill) -> None:
+    def count_cache(self, workspace: str, bill: Bill) -> None:
         if bill.cache:
             self._cache[workspace, bill.cache] += 1
         if bill.saved:
             self._saved[workspace,] += bill.saved
-        for attempt in bill.attempts:
-            self._count_attempt(workspace, attempt)
 
     def count_answers(self, workspace: str, schema: str, verdict: Verdict) -> None:
         for question, meta in verdict.meta.items():
@@ -82,13 +84,16 @@ class Metrics:
         for question in verdict.unsure:
             self._unsure[workspace, schema, question] += 1
 
+    def count_escalation(self, workspace: str, schema: str, outcome: str) -> None:
+        self._escalations[workspace, schema, outcome] += 1
+
     def count_failover(self, connection: str) -> None:
         self._failovers[connection,] += 1
 
     def count_model_change(self, connection: str) -> None:
         self._model_changes[connection,] += 1
 
-    def _count_attempt(self, workspace: str, attempt: Attempt) -> None:
+    def count_attempt(self, workspace: str, attempt: Attempt) -> None:
         connection = attempt.connection
         self._attempts[connection, attempt.outcome] += 1
         self._upstream.observe((connection,), attempt.seconds)

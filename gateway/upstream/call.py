@@ -28,6 +28,7 @@ class Call(Struct, frozen=True, kw_only=True):
     request: Request
     targets: list[Target]  # in order of preference
     model_is_named: bool  # if so, an answer from another model is refused
+    model_is_configured: bool = False  # the name comes from a schema or a rollout, not from the caller
     deadline: float  # by `time.monotonic`
     purpose: CallPurpose
     wait_limit: WaitLimit

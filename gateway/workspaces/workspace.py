@@ -29,6 +29,10 @@ class Escalation(Struct, frozen=True, kw_only=True):
     min_confidence: float | None  # None: each question's own threshold
     schemas: frozenset[str] | None  # names or labels; None: every request
 
+    @property
+    def target(self) -> tuple[str, str]:
+        return self.connection.name, self.connection.provider.model
+
 
 class Rollout(Struct, frozen=True, kw_only=True):
     """A candidate that is tried on a share of one schema's traffic."""
@@ -39,6 +43,22 @@ class Rollout(Struct, frozen=True, kw_only=True):
     candidate: Schema  # the baseline itself, if only the model or the connection changes
     model: str | None
     connection: Connection | None
+
+    @property
+    def identity(self) -> str:
+        """Names the comparison in the ledger. It leaves `share` out, so that raising it keeps the evidence."""
+        parts = (
+            self.mode,
+            self.baseline.label,
+            self.candidate.label,
+            self.model,
+            self.connection and self.connection.name,
+        )
+        return " ".join(part or "-" for part in parts)
+
+    @property
+    def keeps_model(self) -> bool:
+        return self.model is None and self.connection is None and self.candidate.model == self.baseline.model
 
 
 @dataclass(kw_only=True, eq=False)
@@ -74,9 +94,17 @@ class Workspace:
                 self.schemas_by_shape.setdefault(schema.questions.shape, []).append(schema)
 
     @property
+    def all_connections(self) -> list[Connection]:
+        """Those that it lists, and those of its escalation and its rollouts."""
+        others = [user.connection for user in (self.escalation, *self.rollouts.values()) if user and user.connection]
+        return list(dict.fromkeys([*self.connections, *others]))
+
+    @property
     def longest_decision(self) -> float:
-        """In seconds: the first call, and then an escalation or a shadow."""
-        return self.timeout + max(self.escalation.timeout if self.escalation else 0, self.timeout * bool(self.rollouts))
+        """In seconds: the first call, an escalation and a shadow."""
+        return (
+            self.timeout + (self.escalation.timeout if self.escalation else 0) + (self.timeout if self.rollouts else 0)
+        )
 
     def schema(self, reference: str) -> Schema:
         """`name` or `name@N`."""
@@ -98,9 +126,11 @@ class Workspace:
             raise malformed(f"{schema.label} is not a router: post a state to /v1/decide/{schema.name}.")
         return schema
 
-    def targets(self, model: str | None) -> list[Target]:
+    def targets(self, model: str | None, only: Connection | None = None) -> list[Target]:
         """The connections that serve a named model, or each with its own when none is named."""
         if model is None:
-            return self.default_targets
-        spellings = ((connection, connection.provider.model_for(model)) for connection in self.connections)
-        return [Target(connection, spelling) for connection, spelling in spellings if spelling is not None]
+            return [Target(only, only.provider.model)] if only else self.default_targets
+        spellings = {
+            connection: connection.provider.model_for(model) for connection in ([only] if only else self.connections)
+        }
+        return [Target(connection, spelling) for connection, spelling in spellings.items() if spelling is not None]

@@ -1,0 +1,44 @@
+"""From a plan to its answers. A decision's first call, its escalation and its shadow all come through here."""
+
+from time import monotonic
+
+from gateway.domain.calls import Result
+from gateway.pipeline.ask import Ask
+from gateway.pipeline.cache import Cache
+from gateway.pipeline.cache_key import cache_key
+from gateway.pipeline.decision import Decision, Plan
+from gateway.pipeline.pinning import capable_targets
+from gateway.upstream.call import Call, CallPurpose
+from gateway.workspaces.budgets import Budgets
+from providers import Request
+
+
+class Answering:
+    def __init__(self, cache: Cache, budgets: Budgets) -> None:
+        self._cache = cache
+        self._budgets = budgets
+
+    async def answer(self, decision: Decision, ask: Ask, plan: Plan, purpose: CallPurpose, seconds: float) -> Result:
+        """From the cache, an identical call in flight, or a provider. What it costs goes on the decision's bill."""
+        assert decision.caller is not None and decision.state is not None
+        workspace, state = decision.caller.workspace, decision.state
+        request = Request(
+            state_json=state.json,
+            questions=plan.questions.questions,
+            questions_json=plan.questions.json,
+            images=ask.images,
+            long_context=ask.long_context,
+        )
+        call = Call(
+            workspace=workspace.name,
+            request=request,
+            targets=capable_targets(workspace, plan, request),
+            model_is_named=plan.model is not None,
+            model_is_configured=plan.model is not None and plan.model != ask.model,
+            deadline=monotonic() + seconds,
+            purpose="batch" if decision.context.purpose in ("batch", "eval") else purpose,
+            wait_limit=workspace.wait_limit,
+            budget=self._budgets.check_for(workspace),
+        )
+        key = cache_key(workspace.name, plan, request, state.digest)
+        return await self._cache.answer(workspace, key, ask.cache, call, decision.bill)
