@@ -3,7 +3,8 @@
 from providers.answers import Answer, BoxAnswer, ChoiceAnswer, Edges, Refusal, Reply, ScoreAnswer, Usage, YesNoAnswer
 from providers.confidence import with_standard_confidence
 from providers.errors import Fault, ProviderError, SettingsError
-from providers.http import HttpProvider, HttpReply
+from providers.http import HttpProvider
+from providers.http_reply import HttpReply
 from providers.provider import Provider, Settings
 from providers.questions import Box, Choice, Image, Question, Request, Score, YesNo, as_text
 

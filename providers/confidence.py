@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from providers.answers import Answer, ChoiceAnswer, ScoreAnswer
 
-# Hosts compute confidence before they round the probabilities that it is recomputed from.
+# A host works out confidence from unrounded probabilities, so ours may differ from it by this much.
 _ROUNDING = 0.025
 
 
@@ -23,8 +23,12 @@ def score_confidence(probabilities: Sequence[float]) -> float:
         return 1.0
     likeliest = probabilities.index(max(probabilities))
     spread = sum(share * abs(level - likeliest) for level, share in enumerate(probabilities))
-    uniform_spread = sum(abs(level - (count - 1) / 2) for level in range(count)) / count
-    return max(0.0, 1 - spread / uniform_spread)
+    return max(0.0, 1 - spread / uniform_spread(count))
+
+
+def uniform_spread(level_count: int) -> float:
+    """The mean distance from the middle of a scale whose levels are equally likely."""
+    return sum(abs(level - (level_count - 1) / 2) for level in range(level_count)) / level_count
 
 
 def with_standard_confidence(answer: Answer) -> Answer:

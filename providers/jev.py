@@ -3,6 +3,7 @@
 import re
 
 LATEST = "jev-latest"
+RELEASES = ("jev-1.13.0", "jev-1.14.0")
 ALIASES = (LATEST, "jev-preview")
 
 _NAME = re.compile(

@@ -9,16 +9,12 @@ from msgspec import Struct
 from providers import jev
 from providers.answers import Reply
 from providers.confidence import with_standard_confidence
-from providers.errors import Fault, ProviderError, SettingsError
-from providers.http import HttpReply, json_object
-from providers.jev_format import JevFormatProvider, read_error
+from providers.errors import SettingsError
+from providers.jev_format import JevFormatProvider
 from providers.provider import Settings
 from providers.questions import Request
 
-_RELAYED_ERROR = re.compile(r"HTTP \d{3}: (.*)", re.DOTALL)
-_UNKNOWN_MODEL = re.compile(r"is not a valid model|model \S+ does not exist", re.IGNORECASE)
 _DATE_SUFFIX = re.compile(r"-\d{8}$")
-_MODERATION_FIELDS = frozenset({"reasons", "flagged_input", "patterns"})
 
 
 class _Preferences(Struct, frozen=True, omit_defaults=True):
@@ -75,28 +71,8 @@ class OpenRouter(JevFormatProvider):
     def extra_fields(self, request: Request) -> dict[str, Any]:
         return super().extra_fields(request) | self._options
 
-    def opt_in_headers(self, request: Request) -> dict[str, str]:
+    def extra_headers(self, request: Request) -> dict[str, str]:
         return {}  # images and long context are always on
-
-    def failure(self, response: HttpReply) -> ProviderError:
-        error = response.json_object().get("error")
-        if not isinstance(error, dict):
-            return response.error()
-        said, metadata = str(error.get("message", "")), error.get("metadata")
-        metadata = metadata if isinstance(metadata, dict) else {}
-        fault = None
-        if response.status == 402 and metadata.get("limit_source") == "openrouter_in_flight_budget":
-            fault = Fault.RATE_LIMITED  # the credit is only held by calls still running
-        elif response.status == 403 and metadata.keys() & _MODERATION_FIELDS:
-            fault = Fault.CONTENT_BLOCKED
-        elif relayed := _RELAYED_ERROR.match(said):
-            body = json_object(relayed[1])
-            fault, said = read_error(body)
-            if response.status == 403 and not body:
-                fault = Fault.CONTENT_BLOCKED
-        elif response.status in (400, 404) and _UNKNOWN_MODEL.search(said):
-            fault = Fault.UNKNOWN_MODEL
-        return response.error(fault, said=said)
 
     def model_for(self, name: str) -> str | None:
         version = jev.canonical(name)

@@ -38,9 +38,10 @@ class Provider(ABC):
     Options: ClassVar[type[Struct]] = NoOptions
     default_model: ClassVar[str | None] = None
     key_variable: ClassVar[str | None] = None  # if set, a key is required and is read from here by default
+    known_models: ClassVar[frozenset[str]] = frozenset()  # canonical names that may become metric labels
     max_concurrency: ClassVar[int] = 512
-    price_list: ClassVar[str | None] = None  # the provider's id in genai-prices
-    states_cost: ClassVar[bool] = False
+    price_list: str | None = None  # the provider's id in genai-prices
+    states_cost: bool = False
     free: ClassVar[bool] = False
     # What a token that is read from or written to the provider's prompt cache costs, against an ordinary one.
     cache_read_factor: ClassVar[Decimal] = Decimal(1)

@@ -60,6 +60,7 @@ class Request(Struct, frozen=True, kw_only=True):
     questions_json: bytes  # `questions`, encoded once for all the calls that share them
     images: dict[str, Image] = {}  # by the placeholder that stands for each in the text
     long_context: bool = False
+    scales: dict[str, dict[str, int | float]] = {}  # for each score, the numbers that the caller gives its levels
 
     @property
     def state_text(self) -> str:

@@ -1,4 +1,4 @@
-"""Fitting questions to hosts that are narrower than TypeSafe."""
+"""Fitting questions to hosts that take only text, or fewer options than TypeSafe does."""
 
 from providers.questions import (
     Box,
@@ -23,7 +23,7 @@ def question_as_text(question: Question) -> Question:
         case YesNo(criteria=YesNoCriteria(true=true, false=false)):
             return YesNo(instructions, YesNoCriteria(_optional_text(true), _optional_text(false)))
         case Choice(criteria=options):
-            described: dict[str, Content | None] = {name: _optional_text(it) for name, it in options.items()}
+            described: dict[str, Content | None] = {name: _optional_text(text) for name, text in options.items()}
             return Choice(instructions=instructions, criteria=described)
         case Score(criteria=levels):
             return Score(instructions=instructions, criteria=[as_text(level) for level in levels])
@@ -34,6 +34,15 @@ def instructions_as_text(question: Question) -> str:
     if question.instructions:
         return as_text(question.instructions)
     return "Is this true of the input?" if isinstance(question, YesNo) else "Which fits the input best?"
+
+
+def instructions_with_criteria(question: Question) -> str:
+    """For a host that has no field for what a yes and a no mean."""
+    lines = [instructions_as_text(question)]
+    if isinstance(question, YesNo) and question.criteria:
+        sides = {"Yes": question.criteria.true, "No": question.criteria.false}
+        lines += [f"{side}: {as_text(description)}" for side, description in sides.items() if description is not None]
+    return "\n".join(lines)
 
 
 def beyond_limits(request: Request, min_options: int, max_options: int, max_questions: int | None) -> str | None:

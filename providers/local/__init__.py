@@ -50,13 +50,13 @@ class Local(Provider):
         self._decider = await asyncio.get_running_loop().run_in_executor(self._thread, self._load)
 
     async def decide(self, request: Request, model: str) -> Reply:
-        abandoned = threading.Event()
+        cancelled = threading.Event()
         try:
             return await asyncio.get_running_loop().run_in_executor(
-                self._thread, self._decider.decide, request, model, abandoned
+                self._thread, self._decider.decide, request, model, cancelled
             )
         finally:
-            abandoned.set()
+            cancelled.set()
 
     async def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)

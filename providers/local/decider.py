@@ -10,9 +10,9 @@ from providers.local.entailment import WINDOW, EntailmentModel
 from providers.local.readout import Temperatures, as_lines, hypotheses, read_answer
 from providers.questions import Request
 
-_MARKERS = 3  # around and between a pair's two texts
-_LEAST_STATE = 24  # tokens; an answer about less of a longer state would be a guess
-_MOST_CHARACTERS = WINDOW * 32  # no window holds more, so more is never tokenised
+_SPECIAL_TOKENS = 3  # before, between and after the state and the hypothesis
+_MIN_STATE_TOKENS = 24  # a state that had to be cut shorter than this would only get a guess
+_MAX_CHARACTERS = WINDOW * 32  # no window holds more, so more is never tokenised
 
 
 class Decider:
@@ -21,9 +21,9 @@ class Decider:
         self._max_tokens = max_tokens
         self._temperatures = temperatures
 
-    def decide(self, request: Request, model_name: str, abandoned: threading.Event) -> Reply:
+    def decide(self, request: Request, model_name: str, cancelled: threading.Event) -> Reply:
         claims = self._tokenise_questions(request)
-        lengths = [len(claim) + _MARKERS for group in claims.values() for claim in group]
+        lengths = [len(claim) + _SPECIAL_TOKENS for group in claims.values() for claim in group]
         # The state is read once for each option, so the options share the allowance.
         room = min(WINDOW - max(lengths), (self._max_tokens - sum(lengths)) // len(lengths))
         premise, truncated = self._fit_state(request, room)
@@ -31,7 +31,7 @@ class Decider:
         for name, question in request.questions.items():
             log_odds = []
             for claim in claims[name]:
-                if abandoned.is_set():
+                if cancelled.is_set():
                     raise ProviderError(Fault.TIMEOUT)
                 log_odds.append(self._model.log_odds(premise, claim))
             answers[name] = read_answer(question, log_odds, self._temperatures)
@@ -43,9 +43,9 @@ class Decider:
         for name, question in request.questions.items():
             claims[name] = []
             for text in hypotheses(question):
-                claims[name].append(self._model.tokens(text[:_MOST_CHARACTERS]))
-                total += len(claims[name][-1]) + _MARKERS
-                if total > self._max_tokens or len(text) > _MOST_CHARACTERS:
+                claims[name].append(self._model.tokens(text[:_MAX_CHARACTERS]))
+                total += len(claims[name][-1]) + _SPECIAL_TOKENS
+                if total > self._max_tokens or len(text) > _MAX_CHARACTERS:
                     raise self._too_much_work()
         return claims
 
@@ -54,10 +54,10 @@ class Decider:
         text = as_lines(state)
         # A conversation's newest turns matter most; any other text opens with its point.
         keep_end = isinstance(state.get("messages") if isinstance(state, dict) else state, list)
-        tokens = self._model.tokens(text[-_MOST_CHARACTERS:] if keep_end else text[:_MOST_CHARACTERS])
-        if len(tokens) <= room and len(text) <= _MOST_CHARACTERS:
+        tokens = self._model.tokens(text[-_MAX_CHARACTERS:] if keep_end else text[:_MAX_CHARACTERS])
+        if len(tokens) <= room and len(text) <= _MAX_CHARACTERS:
             return tokens, None
-        if room < _LEAST_STATE:
+        if room < _MIN_STATE_TOKENS:
             raise self._too_much_work()
         kept, side = (tokens[-room:], "last") if keep_end else (tokens[:room], "first")
         return kept, f"The local model read only the {side} {len(kept)} tokens of the state."

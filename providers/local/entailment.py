@@ -28,8 +28,8 @@ class EntailmentModel:
         self._heads = config["num_attention_heads"]
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
         self._start, self._separator = self._tokenizer.encode("", padding=None).ids
-        # A marker written in someone's text must not act as one, so it is read as a plain word.
-        self._marker_words = {self._start: self._encode("CLS"), self._separator: self._encode("SEP")}
+        # "[CLS]" or "[SEP]" in a caller's text is read as a plain word, so that it cannot act as a special token.
+        self._special_tokens_as_words = {self._start: self._encode("CLS"), self._separator: self._encode("SEP")}
         weights_file = folder / "model.safetensors"
         self._embeddings = Weights(weights_file).mapped("deberta.embeddings.word_embeddings.weight")
         try:
@@ -38,7 +38,7 @@ class EntailmentModel:
             self._session = _session(weights_file, config, threads, quantised=False)
 
     def tokens(self, text: str) -> list[int]:
-        return [plain for token in self._encode(text) for plain in self._marker_words.get(token, (token,))]
+        return [plain for token in self._encode(text) for plain in self._special_tokens_as_words.get(token, (token,))]
 
     def log_odds(self, premise: list[int], hypothesis: list[int]) -> float:
         tokens = [self._start, *premise, self._separator, *hypothesis, self._separator]

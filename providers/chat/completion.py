@@ -1,0 +1,108 @@
+"""A chat completion, read as answers. Whatever the model wrote, nothing outside the options gets through."""
+
+from typing import Any
+
+from msgspec import Struct, field
+
+from providers.answers import Answer, ChoiceAnswer, ScoreAnswer, YesNoAnswer
+from providers.chat.logprobs import Token, TokenTrail
+from providers.chat.prompt import Field
+from providers.confidence import with_standard_confidence
+from providers.error_body import parse_json
+from providers.errors import Fault, ProviderError
+from providers.questions import Choice, Score
+from providers.usage import as_object
+from providers.wire_format import Envelope
+
+_STATED_SUM_TOLERANCE = 0.1  # models add up badly, but numbers further off than this are no distribution
+
+
+class _Message(Struct):
+    content: str | None = None
+    refusal: str | None = None
+
+
+class _Logprobs(Struct):
+    content: list[Token] | None = None
+
+
+class _Choice(Struct):
+    message: _Message = field(default_factory=_Message)
+    finish_reason: str | None = None
+    logprobs: _Logprobs | None = None
+
+
+class Completion(Envelope):
+    choices: list[_Choice]
+
+
+def written_object(completion: Completion) -> dict[str, Any]:
+    """The JSON object that the model wrote, if it finished one."""
+    choice = completion.choices[0] if completion.choices else _Choice()
+    if choice.message.refusal:
+        raise ProviderError(Fault.REFUSED, said=choice.message.refusal, possibly_billed=True)
+    if choice.finish_reason == "content_filter":
+        raise ProviderError(Fault.CONTENT_BLOCKED, possibly_billed=True)
+    if choice.finish_reason == "error":  # OpenRouter's provider failed part of the way through
+        raise ProviderError(Fault.UNAVAILABLE, "It failed while it was answering.", possibly_billed=True)
+    if choice.finish_reason == "length":
+        hint = "It was cut off at the token limit: raise `max_completion_tokens` or the server's context size."
+        raise ProviderError(Fault.MALFORMED_REPLY, hint, possibly_billed=True)
+    written = parse_json(choice.message.content or "")
+    if not isinstance(written, dict):
+        hint = "The model wrote no JSON object: check that its host enforces a `json_schema` response format."
+        raise ProviderError(Fault.MALFORMED_REPLY, hint, possibly_billed=True)
+    return written
+
+
+def measured_answers(
+    completion: Completion, written: dict[str, Any], fields: dict[str, Field]
+) -> dict[str, Answer] | None:
+    """Answers from the log-probabilities; None unless every question has them."""
+    logprobs = completion.choices[0].logprobs
+    trail = TokenTrail((logprobs and logprobs.content) or [])
+    answers = {}
+    for name, asked in fields.items():
+        shares = trail.probabilities(asked.key, list(asked.options), _label(written, asked))
+        if shares is None:
+            return None
+        answers[name] = _answer(asked, list(shares.values()))
+    return answers
+
+
+def stated_answers(written: dict[str, Any], fields: dict[str, Field]) -> dict[str, Answer]:
+    answers = {}
+    for name, asked in fields.items():
+        stated = as_object(written.get(asked.probabilities_key))
+        are_fractions = all(type(share) in (int, float) and 0 <= share <= 1 for share in stated.values())
+        if stated.keys() != asked.options.keys() or not are_fractions:
+            raise _mismatch("The model did not state a probability for each option.")
+        total = sum(stated.values())
+        if abs(total - 1) > _STATED_SUM_TOLERANCE + 1e-9:
+            raise _mismatch("The probabilities that the model stated do not add up to 1.")
+        if stated[_label(written, asked)] < max(stated.values()):
+            raise _mismatch("The model's answer is not the one that it stated to be likeliest.")
+        answers[name] = _answer(asked, [stated[label] / total for label in asked.options])
+    return answers
+
+
+def _label(written: dict[str, Any], asked: Field) -> str:
+    label = written.get(asked.key)
+    if not isinstance(label, str) or label not in asked.options:
+        raise _mismatch("The model's answer is not one of the options.")
+    return label
+
+
+def _answer(asked: Field, shares: list[float]) -> Answer:
+    shares = [round(share, 6) for share in shares]
+    if isinstance(asked.question, Choice):
+        by_option = dict(zip(asked.question.criteria, shares, strict=True))
+        return with_standard_confidence(ChoiceAnswer(max(by_option, key=by_option.__getitem__), by_option))
+    if isinstance(asked.question, Score):
+        score = min(round(sum(level * share for level, share in enumerate(shares)), 4), len(shares) - 1)
+        return with_standard_confidence(ScoreAnswer(score, dict(zip(asked.options, shares, strict=True))))
+    return YesNoAnswer(shares[0])
+
+
+def _mismatch(hint: str) -> ProviderError:
+    return ProviderError(Fault.MISMATCHED_REPLY, hint, possibly_billed=True)
