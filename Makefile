@@ -5,7 +5,8 @@ JEV_FUSE_PYTHON ?= $(PYTHON)
 WORKERS ?= 5
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-PEERS := .peers/rlcd-gateway/installed .peers/jev-fuse/installed .peers/litellm/installed
+RELEASE := e19e334
+PEERS := .peers/release/installed .peers/rlcd-gateway/installed .peers/jev-fuse/installed .peers/litellm/installed
 
 .PHONY: run test lint bench lock
 
@@ -40,6 +41,12 @@ lock:
 
 .venv/for-testing: .venv/for-running
 	$(INSTALL) --editable ".[postgres,redis]" --group test --group lint
+	@touch $@
+
+.peers/release/installed:
+	$(PYTHON) -m venv --clear $(@D)
+	git show $(RELEASE):constraints.txt > $(@D)/constraints.txt
+	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/constraints.txt "git+file://$(CURDIR)@$(RELEASE)"
 	@touch $@
 
 .peers/%/installed: benchmarks/requirements/%.txt

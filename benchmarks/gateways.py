@@ -20,7 +20,8 @@ from benchmarks import workload
 from benchmarks.callers import KEY, Caller, key_of
 from benchmarks.upstream import Upstream
 
-PEERS = Path(__file__).parents[1] / ".peers"
+ROOT = Path(__file__).parents[1]
+PEERS = ROOT / ".peers"
 
 Launch = tuple[list[Any], dict[str, str]]  # a command, and the variables that it needs
 Recipe = Callable[[Path, int], Launch]  # given a folder and a port
@@ -34,10 +35,10 @@ class Running:
     start_seconds: float  # until its first answer
 
     def cpu_seconds(self) -> float:
-        return sum(int(it[11]) + int(it[12]) for it in self._processes()) / os.sysconf("SC_CLK_TCK")
+        return sum(int(fields[11]) + int(fields[12]) for fields in self._processes()) / os.sysconf("SC_CLK_TCK")
 
     def memory_mb(self) -> float:
-        return sum(int(it[21]) for it in self._processes()) * os.sysconf("SC_PAGE_SIZE") / 1e6
+        return sum(int(fields[21]) for fields in self._processes()) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
     def peak_memory_mb(self) -> float:
         return int(Path(f"/proc/{self.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
@@ -91,21 +92,35 @@ def connection(upstream: Upstream, **settings: Any) -> dict[str, Any]:
 
 
 def ours(
-    *connections: dict[str, Any], workspaces: int = 1, ledger: str = "", variables: dict[str, str] | None = None
+    *connections: dict[str, Any],
+    workspaces: int = 1,
+    ledger: str = "",
+    variables: dict[str, str] | None = None,
+    settings: dict[str, Any] | None = None,
+    schemas: dict[str, Any] | None = None,
+    released: bool = False,
 ) -> Recipe:
-    """As it is deployed: keys, answer checks, cache, cost, metrics, the log and the SQLite ledger are all on."""
-    named = {f"connection-{number}": it for number, it in enumerate(connections)}
+    """As it is deployed: keys, answer checks, cache, cost, metrics, the log and the SQLite ledger are all on.
+
+    `settings` are added to each workspace, and `schemas` are files by name. `released` runs release 1.0 instead.
+    """
+    named = {f"connection-{number}": entry for number, entry in enumerate(connections)}
 
     def workspace(number: int) -> dict[str, Any]:
         digest = hashlib.sha256(key_of(number).encode()).hexdigest()
         key = {"name": "app", "sha256": digest, "scopes": ["decide", "records"]}
-        return {"keys": [key], "connections": [*named], "allow_questions": True}
+        return {"keys": [key], "connections": [*named], "allow_questions": True, **(settings or {})}
 
     def launch(folder: Path, port: int) -> Launch:
-        config = {"connections": named, "workspaces": {f"team-{it}": workspace(it) for it in range(workspaces)}}
+        config = {"connections": named, "workspaces": {f"team-{n}": workspace(n) for n in range(workspaces)}}
         (folder / "gateway.yaml").write_text(json.dumps(config | ({"ledger": {"url_env": "LEDGER"}} if ledger else {})))
-        command = [sys.executable, "-m", "gateway", "serve", "--config", "gateway.yaml", "--port", port]
-        return command, {**(variables or {}), "PROVIDER_KEY": KEY, "DECIDE_DATA_DIR": str(folder), "LEDGER": ledger}
+        (folder / "schemas").mkdir()
+        for name, schema in (schemas or {}).items():
+            (folder / "schemas" / name).write_text(json.dumps(schema))
+        python, source = (PEERS / "release/bin/python", "") if released else (sys.executable, str(ROOT))
+        command = [python, "-m", "gateway", "serve", "--config", "gateway.yaml", "--port", port]
+        own = {"PROVIDER_KEY": KEY, "DECIDE_DATA_DIR": str(folder), "LEDGER": ledger, "PYTHONPATH": source}
+        return command, (variables or {}) | own
 
     return launch
 
@@ -146,7 +161,7 @@ def jev_fuse(upstream: Upstream) -> Recipe:
 
 def litellm(upstream: Upstream) -> Recipe:
     fetched = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES")
-    offline = {"LITELLM_TELEMETRY_DISABLED": "true"} | {f"LITELLM_LOCAL_{it}": "True" for it in fetched}
+    offline = {"LITELLM_TELEMETRY_DISABLED": "true"} | {f"LITELLM_LOCAL_{name}": "True" for name in fetched}
 
     def launch(folder: Path, port: int) -> Launch:
         model = {"model": "typesafe/jev-latest", "api_base": upstream.url, "api_key": KEY}

@@ -38,7 +38,10 @@ async def measure(rounds: int, seconds: float) -> None:
             ("100 questions, against 10", (one, _questions(100)), (one, _questions(10))),
             ("1,000 workspaces, against 1", (many, _keys(1000)), (one, _keys(1))),
         ):
-            cpu = [[(await throughput(it, upstream, jobs, seconds)).cpu_us for it, jobs in pair] for _ in range(rounds)]
+            cpu = [
+                [(await throughput(gateway, upstream, jobs, seconds)).cpu_us for gateway, jobs in pair]
+                for _ in range(rounds)
+            ]
             rows.append((label, *map(median, zip(*cpu, strict=True)), median(large / small for large, small in cpu)))
     print_table(("", "CPU µs, larger", "CPU µs, smaller", "ratio"), rows)
 

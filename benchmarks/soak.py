@@ -31,7 +31,7 @@ async def _keep_failing(upstream: Upstream) -> None:
 async def measure(minutes: int) -> None:
     first, second, rows = await Upstream(0.02).start(), await Upstream(0.02).start(), []
     async with running(ours(connection(first), connection(second))) as gateway:
-        troubles = [asyncio.create_task(it) for it in (_keep_leaving(gateway.port), _keep_failing(first))]
+        troubles = [asyncio.create_task(work) for work in (_keep_leaving(gateway.port), _keep_failing(first))]
         for minute in range(1, minutes + 1):
             tally = await closed_loop(gateway.port, distinct_messages(), 64, 60)
             rows.append((minute, tally.answered, tally.failed, gateway.memory_mb(), gateway.peak_memory_mb()))

@@ -18,7 +18,7 @@ def read_labels(value: dict[str, Any], questions: QuestionSet) -> dict[str, Labe
             raise malformed(f"{quoted(name)} is given twice.")
         allowed = allowed_labels(name, questions)
         # In Python True equals 1, which must not pass for a level, nor 1 for true.
-        matches = [it for it in allowed if it == label and isinstance(it, bool) == isinstance(label, bool)]
+        matches = [known for known in allowed if known == label and isinstance(known, bool) == isinstance(label, bool)]
         if not matches:
             bare = " (without quotes)" if isinstance(label, str) and not isinstance(allowed[0], str) else ""
             raise malformed(f"{quoted(name)} must be one of: {spelt_out(allowed)}{bare}.")
