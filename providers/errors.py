@@ -14,13 +14,13 @@ class Fault(Enum):
     PROVIDER_KEY = auto()  # rejected, or out of credit
     MALFORMED_REPLY = auto()
     MISMATCHED_REPLY = auto()
-    # This connection cannot take this request. Another may.
+    # This connection will not take this request. Another may.
     UNKNOWN_MODEL = auto()
     UNSUPPORTED = auto()
-    # The provider objects to the request itself.
     BAD_REQUEST = auto()
     TOO_LARGE = auto()
     CONTENT_BLOCKED = auto()
+    # The model declined to answer. No other connection is asked.
     REFUSED = auto()
 
 

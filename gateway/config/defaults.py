@@ -1,7 +1,8 @@
-"""The config that stands in when there is no file: one workspace, on whichever providers are at hand."""
+"""The config when there is no file: one workspace, on the providers whose keys are set, or else the local model."""
 
 import os
 
+from gateway.config.fake import FAKE
 from gateway.config.file_format import ConfigFile, ConnectionEntry, KeyEntry, WorkspaceEntry
 from gateway.config.problems import Place
 from providers import local
@@ -12,9 +13,9 @@ WORKSPACE = "default"
 KEY_VARIABLE = "DECIDE_API_KEY"
 
 
-def stand_in(schema_labels: list[str], place: Place) -> ConfigFile:
+def stand_in(schema_labels: list[str], place: Place, fake: bool = False) -> ConfigFile:
     hosted = {"typesafe": TypeSafe.key_variable, "openrouter": OpenRouter.key_variable}
-    names = [name for name, variable in hosted.items() if _is_set(variable)]
+    names = [FAKE] if fake else [name for name, variable in hosted.items() if _is_set(variable)]
     if not names and not local.is_installed():
         place.problem(
             f"There is no model to ask. Set {' or '.join(hosted.values())}, "
