@@ -6,9 +6,10 @@ from typing import Protocol
 class SharedState(Protocol):
     """State that replicas share if they can. No method fails: each falls back on this process's own."""
 
-    async def cached(self, key: bytes) -> bytes | None: ...
+    async def cached(self, workspace: str, key: bytes) -> bytes | None: ...
 
-    async def store(self, key: bytes, entry: bytes, ttl: float) -> None: ...
+    async def store(self, workspace: str, key: bytes, entry: bytes, ttl: float) -> None:
+        """Cache an entry. The space that it takes counts against its workspace."""
 
     async def take(self, limit: str, interval: float, burst: float) -> float:
         """Take one request's place under a rate limit and return 0, or return the wait for one."""

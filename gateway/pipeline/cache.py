@@ -41,9 +41,9 @@ class Cache:
             bill.note_lookup("bypass")
             result = await self._dispatcher.dispatch(call, bill)
             if use == "refresh" and ttl:
-                await self._shared.store(key, msgspec.json.encode(result), ttl)
+                await self._shared.store(workspace.name, key, msgspec.json.encode(result), ttl)
             return result
-        if (stored := _servable(await self._shared.cached(key), ttl, call.targets)) is not None:
+        if (stored := _servable(await self._shared.cached(workspace.name, key), ttl, call.targets)) is not None:
             bill.note_lookup("hit")
             bill.saved += stored.cost or 0
             return stored
@@ -59,7 +59,7 @@ class Cache:
         running = self._in_flight[identical] = _InFlight()
         try:
             result = running.outcome = await self._dispatcher.dispatch(call, bill)
-            await self._shared.store(key, msgspec.json.encode(result), ttl)
+            await self._shared.store(workspace.name, key, msgspec.json.encode(result), ttl)
             return result
         except GatewayError as error:
             running.outcome = error
