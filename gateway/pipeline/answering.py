@@ -26,6 +26,7 @@ class Answering:
             state_json=state.json,
             questions=plan.questions.questions,
             questions_json=plan.questions.json,
+            scales=plan.questions.scales,
             images=ask.images,
             long_context=ask.long_context,
         )
