@@ -1,12 +1,19 @@
 """The ledger's tables as they are now. A change here needs a migration and a new `REVISION`.
 
-Money is in pico-dollars and days count from 1970 (UTC). JSON is kept as text, which keeps its order.
+Money is in pico-dollars, and days and hours count from 1970 (UTC). JSON is kept as text, which keeps its order.
+In a column that is part of a key, "" stands for null.
 """
 
-from sqlalchemy import BigInteger, Column, Index, Integer, MetaData, Table, Text, text
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, MetaData, Table, Text, text
 
-REVISION = "1"
-DAY_US = 86_400_000_000
+REVISION = "2"
+VERSION_TABLE = "decide_ledger_version"  # release 1.0 stops writing if `alembic_version` changes
+HOUR_US = 3_600_000_000
+DAY_US = 24 * HOUR_US
+
+# The upper bounds of the latency histogram's buckets. The last also takes whatever is slower.
+LATENCY_BOUNDS_MS = (1, 3, 10, 25, 50, 75, 100, 150, 200, 300, 500, 750, 1000, 2000, 4000, 8000, 20_000, 60_000)
+LATENCY_COLUMNS = tuple(f"up_to_{bound}_ms" for bound in LATENCY_BOUNDS_MS)
 
 _SORTED_BYTEWISE = Text().with_variant(Text(collation="C"), "postgresql")
 
@@ -26,6 +33,15 @@ decisions = Table(
     Column("run", Text),
     Column("record", Text, nullable=False),
     Column("feedback", Text),
+    # Release 1.0 neither writes nor reads the columns from here on.
+    Column("purpose", Text),  # null only in the rows that it wrote
+    Column("connection", Text),  # null if the cost is split between models or connections
+    Column("estimated", BigInteger),  # what the budget was charged beyond `cost`
+    Column("repeats", Integer),  # the decisions that it counts as, if not 1: many refusals, or 0 for a late bill
+    Column("rollout", Text),
+    Column("disagreements", Text),  # of a shadow: by question, whether its parent answered otherwise
+    Column("warnings", Text),  # all of them, if `record` leaves out some that release 1.0 cannot read
+    Column("labels", Text),
     Index("decisions_by_workspace", "workspace", "id"),
     Index(
         "decisions_by_run",
@@ -80,4 +96,97 @@ question_sets = Table(
     Column("last_day", Integer, nullable=False),
     Column("body", Text, nullable=False),
     Index("question_sets_by_schema", "schema_label", "last_day"),
+)
+
+# Each combination of the few-valued fields that has occurred. Its decisions are in `search_index` under its id.
+series = Table(
+    "decision_series",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    *(
+        Column(name, Text, nullable=False)
+        for name in ("workspace", "key_name", "schema_label", "api", "outcome", "connection", "purpose", "variant")
+    ),
+    *(Column(name, Boolean, nullable=False) for name in ("unsure", "escalated", "audit")),
+)
+
+# An inverted index. A term is a series' id, or the hash of something to search for, such as one tag with its value.
+search_index = Table(
+    "search_index",
+    metadata,
+    Column("term", BigInteger, primary_key=True),
+    Column("decision_id", _SORTED_BYTEWISE, primary_key=True),
+    Column("series", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# Decisions that release 1.0 wrote and that are not indexed yet. A trigger on `decisions` adds them.
+unindexed = Table(
+    "unindexed_decisions",
+    metadata,
+    Column("decision_id", _SORTED_BYTEWISE, primary_key=True),
+    Column("and_older", Boolean, primary_key=True),
+)
+
+# `daily_usage` again, for the indexed decisions, with each attempt's cost under its own model and connection.
+attempt_usage = Table(
+    "attempt_usage",
+    metadata,
+    Column("day", Integer, primary_key=True),
+    *(
+        Column(name, Text, primary_key=True)
+        for name in ("workspace", "key_name", "schema_label", "model", "connection", "purpose")
+    ),
+    Column("decision_model", Text, primary_key=True),  # the model under which `daily_usage` has the same amounts
+    *(Column(name, BigInteger, nullable=False) for name in ("decisions", "cost", "saved", "unpriced", "estimated")),
+    sqlite_with_rowid=False,
+)
+
+# What charts are drawn from. Each decision counts twice: in its hour, and in its day.
+traffic = Table(
+    "traffic_totals",
+    metadata,
+    Column("hours", Integer, primary_key=True),  # 1 or 24
+    Column("first_hour", Integer, primary_key=True),
+    *(
+        Column(name, Text, primary_key=True)
+        for name in ("workspace", "schema_label", "purpose", "outcome", "rollout", "variant")
+    ),
+    *(
+        Column(name, BigInteger, nullable=False)
+        for name in ("decisions", "unsure", "escalated", "cached", "cost", "saved", "unpriced", *LATENCY_COLUMNS)
+    ),
+    sqlite_with_rowid=False,
+)
+
+shadow_agreement = Table(
+    "shadow_agreement",
+    metadata,
+    *(Column(name, Text, primary_key=True) for name in ("workspace", "schema_label", "rollout", "question")),
+    *(Column(name, BigInteger, nullable=False) for name in ("compared", "agreed")),
+    sqlite_with_rowid=False,
+)
+
+# Each answer of each decision that was drawn for audit.
+audits = Table(
+    "audits",
+    metadata,
+    Column("decision_id", _SORTED_BYTEWISE, primary_key=True),
+    Column("question", Text, primary_key=True),
+    Column("workspace", Text, nullable=False),
+    Column("schema_label", Text, nullable=False),
+    Column("model", Text, nullable=False),  # the one that gave this answer
+    Column("accepted", Boolean, nullable=False),  # not unsure
+    Column("verdict", Text, nullable=False),  # waiting, right, wrong, or skipped for "cannot tell"
+    Index("audits_in_order", "workspace", "schema_label", "question", "model", "decision_id"),
+    sqlite_with_rowid=False,
+)
+
+# Erased subjects, so that a record that was still waiting in some replica's spool cannot bring one back.
+erasures = Table(
+    "erasures",
+    metadata,
+    Column("before_id", _SORTED_BYTEWISE, primary_key=True),
+    Column("subject_digest", Text, primary_key=True),
+    Column("workspace", Text, primary_key=True),
 )
