@@ -1,6 +1,6 @@
 """Reading the ledger: a workspace's own decisions, runs and usage, and its feedback on them."""
 
-from typing import Any, cast, get_args
+from typing import Any
 from urllib.parse import unquote
 
 from msgspec import Struct
@@ -12,12 +12,15 @@ from gateway.domain.json_text import check_nesting, decode
 from gateway.domain.records import DecisionRecord
 from gateway.pipeline.context import is_id
 from gateway.store.ledger import queries
-from gateway.store.ledger.queries import MAX_PAGE, Page, Run, RunSummary, Window, parse_time
-from gateway.store.ledger.usage import Grouping, usage
+from gateway.store.ledger.filters import Filters
+from gateway.store.ledger.paging import MAX_PAGE, Page, Window, parse_time
+from gateway.store.ledger.queries import Run, RunSummary
+from gateway.store.ledger.search import search
+from gateway.store.ledger.usage import GROUPINGS, read_grouping, usage
 
 _PAGING = {"limit": f"1 to {MAX_PAGE}", "cursor": "an earlier page's `next`"}
 _WINDOW = _PAGING | {"since": "a date or time, UTC by default", "until": "as `since`, and excluded"}
-_USAGE = _WINDOW | {"by": f"{', '.join(get_args(Grouping))}; day by default"}
+_USAGE = _WINDOW | {"by": f"{', '.join(GROUPINGS)}; day by default"}
 
 
 class Feedback(Struct, forbid_unknown_fields=True):
@@ -43,7 +46,7 @@ _FEEDBACK = Decoder(Feedback)
 
 async def list_decisions(exchange: Exchange) -> Response:
     workspace, window = _workspace(exchange), _window(exchange, _WINDOW)
-    return json_response(await exchange.service.ledger.read(queries.list_decisions, workspace, window))
+    return json_response(await exchange.service.ledger.read(search, workspace, Filters(), window))
 
 
 async def get_decision(exchange: Exchange) -> Response:
@@ -65,18 +68,16 @@ async def list_runs(exchange: Exchange) -> Response:
 async def get_run(exchange: Exchange) -> Response:
     workspace, window = _workspace(exchange), _window(exchange, _PAGING, MAX_PAGE)
     run = unquote(exchange.scope["raw_path"].partition(b"/runs/")[2])  # routing would tidy away an id's slashes
-    found = await exchange.service.ledger.read(queries.find_runs, workspace, run, window) if is_id(run) else []
+    found = await exchange.service.ledger.read(queries.find_run, workspace, run, window) if is_id(run) else None
     if not found:
         raise GatewayError(Reason.NOT_FOUND, "This workspace has no run with that id.")
-    return json_response(found[0])
+    return json_response(found)
 
 
 async def get_usage(exchange: Exchange) -> Response:
     workspace, window = _workspace(exchange), _window(exchange, _USAGE)
-    by = exchange.query().get("by", "day")
-    if by not in get_args(Grouping):
-        raise malformed(f"`by` must be one of {', '.join(get_args(Grouping))}.")
-    return json_response(await exchange.service.ledger.read(usage, workspace, cast(Grouping, by), window))
+    by = read_grouping([exchange.query().get("by", "day")], workspace)
+    return json_response(await exchange.service.ledger.read(usage, workspace, by, window))
 
 
 def _workspace(exchange: Exchange) -> str:

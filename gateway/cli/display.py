@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable
 from decimal import Decimal
+from typing import Any
 
 import click
 import msgspec
@@ -12,13 +13,27 @@ from rich.table import Table
 
 from gateway.domain.labels import label_text
 from gateway.domain.records import AnswerMeta, DecisionAnswer
+from gateway.store.ledger.facts import flat_values
+from gateway.store.ledger.paging import Page
 
 _BAR_WIDTH = 20
-_MOST_BARS = 12
+_MAX_BARS = 12
 
 
 def print_json(content: object) -> None:
     click.echo(msgspec.json.format(msgspec.json.encode(content)))
+
+
+def print_json_page(head: dict[str, object], name: str, pages: Iterable[Page[Any]]) -> None:
+    """An object of `head`, every page's items under `name`, and `next`. Only one page is held at a time."""
+    encode, separator, cursor = msgspec.json.encode, b"", None
+    click.echo(encode(head | {name: []}).removesuffix(b"]}"))
+    for page in pages:
+        for item in page.items:
+            click.echo(separator + msgspec.json.format(encode(item)), nl=False)
+            separator = b",\n"
+        cursor = page.next
+    click.echo(b'\n],"next":%b}' % encode(cursor))
 
 
 def print_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
@@ -46,13 +61,7 @@ def bar(share: float) -> str:
 
 def answers(answer: DecisionAnswer) -> dict[str, object]:
     """Each question's value, by its id."""
-    values: dict[str, object] = {}
-    for name in answer.meta or {}:
-        node = answer.value or {}
-        for part in [name] if name in node else name.split("."):
-            node = node[part]
-        values[name] = node
-    return values
+    return flat_values(answer.value, answer.meta or ())
 
 
 def print_answers(answer: DecisionAnswer) -> None:
@@ -61,7 +70,7 @@ def print_answers(answer: DecisionAnswer) -> None:
         confidence = "" if meta.confidence is None else f"  confidence {meta.confidence:.2f}"
         click.echo(f"  {plain(name)}: {plain(values[name])}{confidence}{'  UNSURE' * (name in answer.unsure)}")
         shares = _shares(meta)
-        shown = sorted(shares, key=shares.__getitem__, reverse=True)[:_MOST_BARS]
+        shown = sorted(shares, key=shares.__getitem__, reverse=True)[:_MAX_BARS]
         width = max((len(plain(option)) for option in shown), default=0)
         for option in filter(shown.__contains__, shares):
             click.echo(f"    {plain(option):<{width}}  {bar(shares[option])}")

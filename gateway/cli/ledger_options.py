@@ -15,7 +15,7 @@ from gateway.config import Source
 from gateway.config.load import load_ledger_url
 from gateway.config.problems import suggestion
 from gateway.store.database import cause, migrate, open_database
-from gateway.store.ledger.queries import EPOCH, Window, parse_time
+from gateway.store.ledger.paging import EPOCH, Window, parse_time
 from gateway.store.ledger.usage import spending
 
 

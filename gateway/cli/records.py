@@ -1,33 +1,64 @@
+"""The commands that show decisions and runs."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
 import click
+import msgspec
+from click.core import ParameterSource
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from gateway.cli.display import answers, bar, dollars, plain, print_answers, print_json, print_table
+from gateway.cli.display import dollars, plain, print_json, print_json_page, print_table
 from gateway.cli.ledger_options import ledger_options, print_more, window_options
-from gateway.domain.labels import label_text
+from gateway.cli.record_display import COLUMNS, TIME, print_decision, print_step, table_row
+from gateway.cli.search_options import search_options
 from gateway.domain.records import DecisionRecord
-from gateway.domain.verdicts import certainty
 from gateway.pipeline.context import is_id
 from gateway.store.ledger import queries
-from gateway.store.ledger.queries import Run, Window
+from gateway.store.ledger.backfill import is_backfilling
+from gateway.store.ledger.filters import Filters
+from gateway.store.ledger.paging import Page, Window, pages
+from gateway.store.ledger.search import search
 
-_TIME = "%Y-%m-%d %H:%M:%S"
+_NO_LIMIT = 10**9
 
 
 @click.command()
+@click.argument("decision_id", metavar="[ID]", required=False)
 @ledger_options
 @window_options(20)
-def decisions(ledger: Connection, workspace: str | None, window: Window, as_json: bool) -> None:
-    """List decisions, newest first."""
-    page = queries.list_decisions(ledger, workspace, window)
-    if as_json:
-        print_json(page)
+@search_options
+@click.option("--cases", is_flag=True, help="Print every labelled match as a case file for `eval` and `calibrate`.")
+def decisions(
+    decision_id: str | None,
+    ledger: Connection,
+    workspace: str | None,
+    window: Window,
+    filters: Filters,
+    as_json: bool,
+    cases: bool,
+) -> None:
+    """List decisions, newest first, or show the one with this ID."""
+    if decision_id is not None:
+        if cases or filters != Filters():
+            raise click.UsageError("An ID names one decision: leave out the filters and --cases.")
+        record = queries.find_decision(ledger, workspace, decision_id)
+        if record is None:
+            raise click.ClickException("There is no such decision: `decide-gateway decisions` lists them.")
+        (print_json if as_json else print_decision)(record)
         return
-    rows = [
-        (f"{it.time:{_TIME}}", it.id, it.workspace, it.schema, *_outcome(it), it.cache, dollars(it.cost_usd))
-        for it in page.items
-    ]
-    print_table(("time (UTC)", "id", "workspace", "schema", "answer", "least sure", "cache", "cost"), rows)
-    print_more(page.next)
+    if filters != Filters() and is_backfilling(ledger):
+        click.echo("Some records of release 1.0 cannot be searched yet: a running gateway indexes them.", err=True)
+    if cases:
+        if filters.labelled is False:
+            raise click.UsageError("Cases are made from labels: leave out --no-labelled.")
+        if click.get_current_context().get_parameter_source("limit") is ParameterSource.DEFAULT:
+            window = replace(window, limit=_NO_LIMIT)
+        _print_cases(pages(partial(search, ledger, workspace, replace(filters, labelled=True)), window))
+    else:
+        _print_list(pages(partial(search, ledger, workspace, filters), window), as_json, COLUMNS, table_row)
 
 
 @click.command()
@@ -35,13 +66,12 @@ def decisions(ledger: Connection, workspace: str | None, window: Window, as_json
 @window_options(20)
 def runs(ledger: Connection, workspace: str | None, window: Window, as_json: bool) -> None:
     """List agent runs, newest first."""
-    page = queries.list_runs(ledger, workspace, window)
-    if as_json:
-        print_json(page)
-        return
-    rows = [(f"{it.time:{_TIME}}", it.id, it.workspace, it.decisions, dollars(it.cost_usd)) for it in page.items]
-    print_table(("started (UTC)", "run", "workspace", "decisions", "cost"), rows)
-    print_more(page.next)
+    _print_list(
+        pages(partial(queries.list_runs, ledger, workspace), window),
+        as_json,
+        ("started (UTC)", "run", "workspace", "decisions", "cost"),
+        lambda run: (f"{run.time:{TIME}}", run.id, run.workspace, run.decisions, dollars(run.cost_usd)),
+    )
 
 
 @click.command()
@@ -49,47 +79,53 @@ def runs(ledger: Connection, workspace: str | None, window: Window, as_json: boo
 @ledger_options
 def trace(run: str, ledger: Connection, workspace: str | None, as_json: bool) -> None:
     """Show each decision of one RUN, and what the run cost."""
-    found = queries.find_runs(ledger, workspace, run, Window(limit=10**9)) if is_id(run) else []
-    if not found:
+    names = queries.workspaces_with_run(ledger, workspace, run) if is_id(run) else []
+    if len(names) > 1:
+        choice = ", ".join(names)
+        raise click.ClickException(f"Several workspaces have that run: choose one of {choice} with --workspace.")
+    summary = queries.find_run(ledger, names[0], run, Window(limit=1)) if names else None
+    if summary is None:
         raise click.ClickException("There is no such run: `decide-gateway runs` lists them.")
-    if len(found) > 1:
-        names = ", ".join(it.workspace for it in found)
-        raise click.ClickException(f"Several workspaces have that run: choose one of {names} with --workspace.")
-    (print_json if as_json else _print_trace)(found[0])
+
+    def read_steps(window: Window) -> Page[DecisionRecord]:
+        part = queries.find_run(ledger, summary.workspace, run, window)
+        return Page(part.steps, part.next) if part else Page([], None)
+
+    steps = pages(read_steps, Window(limit=_NO_LIMIT))
+    if as_json:
+        head = msgspec.to_builtins(replace(summary, steps=[]))
+        print_json_page({name: head[name] for name in queries.RunSummary.__struct_encode_fields__}, "steps", steps)
+        return
+    click.echo(plain(f"Run {run} in {summary.workspace}"))
+    for number, step in enumerate((step for page in steps for step in page.items), 1):
+        print_step(f"\n{number}. ", step)
+    click.echo(f"\nTotal: {summary.decisions} decisions, {dollars(summary.cost_usd)}")
 
 
-def _print_trace(run: Run) -> None:
-    click.echo(plain(f"Run {run.id} in {run.workspace}"))
-    for number, step in enumerate(run.steps, 1):
-        facts = (f"{step.time:{_TIME}}", step.schema or step.api, step.model, step.cache, f"{step.latency_ms:.0f} ms")
-        click.echo(f"\n{number}. {'  '.join(map(plain, filter(None, facts)))}  {dollars(step.cost_usd)}  {step.id}")
-        print_answers(step)
-        for note in _notes(step):
-            click.echo(f"  {plain(note)}")
-    click.echo(f"\nTotal: {run.decisions} decisions, {dollars(run.cost_usd)}")
+def _print_list(
+    found: Iterable[Page[Any]], as_json: bool, columns: Iterable[str], cells: Callable[[Any], Iterable[object]]
+) -> None:
+    if as_json:
+        print_json_page({}, "items", found)
+        return
+    for page in found:
+        print_table(columns, map(cells, page.items))
+    print_more(page.next)
 
 
-def _notes(step: DecisionRecord) -> list[str]:
-    notes = [f"attempt on {it.connection} failed: {it.outcome}" for it in step.attempts if it.outcome != "ok"]
-    if notes and not step.error:
-        notes.append(f"answered by {step.connection}")
-    if step.error:
-        notes.append(f"failed ({step.error.reason}): {step.error.message}")
-    if step.status == "ask_human":
-        notes.append("paused for a person (ask_human)")
-    elif step.status not in (None, "picked"):
-        notes.append(f"fell back to the branch {step.branch} ({step.status})")
-    if step.feedback:
-        notes.append(f"feedback: {step.feedback['value']}")
-    return notes
-
-
-def _outcome(record: DecisionRecord) -> tuple[str, str]:
-    if record.status:  # a router's branch is not always the model's choice
-        text = f"{record.status}: {record.branch or 'a person chooses'}"
-    elif record.error:
-        text = f"{record.error.code}: {record.error.reason}"
-    else:
-        text = ", ".join(f"{name}={label_text(value)}" for name, value in answers(record).items())
-    sureness = [it for it in map(certainty, (record.meta or {}).values()) if it is not None]
-    return text if len(text) <= 60 else f"{text[:59]}…", bar(min(sureness)) if sureness else ""
+def _print_cases(found: Iterable[Page[DecisionRecord]]) -> None:
+    schemas, stateless = set(), 0
+    for record in (record for page in found for record in page.items):
+        gold = {name: label.value for name, label in record.labels.items() if label.value is not None}
+        if gold and record.state is msgspec.UNSET:
+            stateless += 1
+        elif gold:
+            schemas.add(record.schema or "the caller's own questions")
+            click.echo(msgspec.json.encode({"state": record.state, "gold": gold, "id": record.id}))
+    if stateless:
+        why = "only audits and `record_state` keep states"
+        click.echo(f"Left out: {stateless} labelled decisions with no state ({why}).", err=True)
+    if not schemas:
+        raise click.ClickException("No decision that matches has both a label and its state.")
+    if len(schemas) > 1:
+        click.echo(f"These cases mix {', '.join(sorted(schemas))}: choose one with --schema.", err=True)

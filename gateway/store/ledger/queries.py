@@ -1,40 +1,22 @@
-"""Reading decisions and runs. `workspace=None` reads all of them, which only commands do."""
+"""Reading single decisions, runs and questions. `workspace=None` reads every workspace."""
 
-from datetime import UTC, datetime, timedelta
-from typing import Any, Generic, TypeVar
+from datetime import datetime, timedelta
+from typing import Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Table, select, update
+from sqlalchemy import Connection, select, update
 
-from gateway.domain.errors import malformed
+from gateway.domain.errors import GatewayError, Reason
 from gateway.domain.money import to_usd
 from gateway.domain.question_format import write_questions
 from gateway.domain.questions import QuestionSet
 from gateway.domain.records import DecisionRecord, id_prefix
-from gateway.store.ledger.rows import StoredQuestions
+from gateway.store.ledger import row as rows_module
+from gateway.store.ledger.batches import MAX_BATCH_BYTES, leading_rows
+from gateway.store.ledger.paging import EPOCH, MAX_PAGE, Page, Window, checked_cursor, is_decision_id, within
+from gateway.store.ledger.row import Row, StoredQuestions, from_stored, time_of
 from gateway.store.tables import decisions, question_sets, runs
-
-T = TypeVar("T")
-
-MAX_PAGE = 1000
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-
-_RECORD = msgspec.json.Decoder(DecisionRecord)
-
-
-class Window(Struct, frozen=True):
-    """Which part of a list: `until` is excluded, and `cursor` is an earlier page's `next`."""
-
-    limit: int = 100
-    cursor: str | None = None
-    since: datetime | None = None
-    until: datetime | None = None
-
-
-class Page(Struct, Generic[T]):
-    items: list[T]
-    next: str | None
 
 
 class RunSummary(Struct, rename="camel"):
@@ -46,41 +28,49 @@ class RunSummary(Struct, rename="camel"):
 
 
 class Run(RunSummary, rename="camel"):
-    """`steps` are oldest first. `next` is the cursor for more of them, in a run longer than `limit`."""
+    """`steps` are oldest first. `next` is the cursor for more of them, in a run too long or large for one page."""
 
     steps: list[DecisionRecord]
     next: str | None
 
 
-def list_decisions(connection: Connection, workspace: str | None, window: Window) -> Page[DecisionRecord]:
-    rows, cursor = _newest_first(connection, decisions, decisions.c.id, workspace, window)
-    return Page([to_record(row.record, row.feedback) for row in rows], cursor)
+def find_row(connection: Connection, workspace: str | None, decision_id: str) -> Row | None:
+    query = select(decisions).where(decisions.c.id == decision_id, *within(decisions, workspace))
+    stored = connection.execute(query).first() if is_decision_id(decision_id) else None
+    return from_stored(stored) if stored else None
+
+
+def find_decision(connection: Connection, workspace: str | None, decision_id: str) -> DecisionRecord | None:
+    row = find_row(connection, workspace, decision_id)
+    return _with_questions(connection, [row])[0] if row else None
+
+
+def no_such_decision() -> GatewayError:
+    return GatewayError(Reason.NOT_FOUND, "This workspace has no decision with that id.")
 
 
 def list_runs(connection: Connection, workspace: str | None, window: Window) -> Page[RunSummary]:
-    rows, cursor = _newest_first(connection, runs, runs.c.first_id, workspace, window)
-    return Page([RunSummary(*_summary(row)) for row in rows], cursor)
+    limit = min(window.limit, MAX_PAGE)
+    query = select(runs).where(*within(runs, workspace), *window.holds(runs.c.first_id))
+    found = connection.execute(query.order_by(runs.c.first_id.desc()).limit(limit + 1)).all()
+    cursor = found[limit - 1].first_id if len(found) > limit else None
+    return Page([RunSummary(*_summary(run)) for run in found[:limit]], cursor)
 
 
-def find_decision(connection: Connection, workspace: str, decision_id: str) -> DecisionRecord | None:
-    query = select(decisions).where(decisions.c.id == decision_id, decisions.c.workspace == workspace)
-    row = connection.execute(query).first()
-    return _with_questions(connection, [to_record(row.record, row.feedback)])[0] if row else None
+def workspaces_with_run(connection: Connection, workspace: str | None, run: str) -> list[str]:
+    query = select(runs.c.workspace).where(runs.c.run == run, *within(runs, workspace))
+    return sorted(connection.scalars(query))
 
 
-def find_runs(connection: Connection, workspace: str | None, run: str, window: Window) -> list[Run]:
-    """The runs of this id: at most one in each workspace."""
-    found = []
-    for summary in connection.execute(select(runs).where(runs.c.run == run, *within(runs, workspace))).all():
-        steps = select(decisions).where(
-            decisions.c.run == run,
-            decisions.c.workspace == summary.workspace,
-            decisions.c.id > _id_cursor(window.cursor or id_prefix(0)),
-        )
-        rows = connection.execute(steps.order_by(decisions.c.id).limit(window.limit + 1)).all()
-        records = _with_questions(connection, [to_record(row.record, row.feedback) for row in rows[: window.limit]])
-        found.append(Run(*_summary(summary), records, records[-1].id if len(rows) > window.limit else None))
-    return found
+def find_run(connection: Connection, workspace: str, run: str, window: Window) -> Run | None:
+    summary = connection.execute(select(runs).where(runs.c.run == run, runs.c.workspace == workspace)).first()
+    if summary is None:
+        return None
+    limit, after = min(window.limit, MAX_PAGE), checked_cursor(window.cursor or id_prefix(0))
+    query = select(decisions.c.id).where(decisions.c.run == run, *within(decisions, workspace), decisions.c.id > after)
+    ids = connection.scalars(query.order_by(decisions.c.id).limit(limit + 1)).all()
+    steps = _with_questions(connection, leading_rows(connection, ids[:limit])[0])
+    return Run(*_summary(summary), steps, steps[-1].id if steps and steps[-1].id != ids[-1] else None)
 
 
 def find_questions(connection: Connection, fingerprint: str | None) -> QuestionSet | None:
@@ -103,59 +93,34 @@ def set_feedback(connection: Connection, decision_id: str, feedback: dict[str, A
 
 
 def decisions_with_feedback(connection: Connection, workspace: str | None, label: str) -> list[DecisionRecord]:
+    """Oldest first."""
     query = select(decisions).where(decisions.c.schema_label == label, decisions.c.feedback.is_not(None))
-    rows = [row for row in connection.execute(query) if workspace in (None, row.workspace)]
-    return [to_record(row.record, row.feedback) for row in sorted(rows, key=lambda row: row.id)]
+    # Filtered and sorted here, so that the database uses the small index of decisions with feedback.
+    rows = [from_stored(stored) for stored in connection.execute(query) if workspace in (None, stored.workspace)]
+    return [rows_module.to_record(row) for row in sorted(rows, key=lambda row: row.id)]
 
 
-def to_record(text: str, feedback: str | None = None) -> DecisionRecord:
-    record = _RECORD.decode(text)
-    record.feedback = msgspec.json.decode(feedback) if feedback else None
-    return record
+def to_record(text: str) -> DecisionRecord:
+    return msgspec.json.decode(text, type=DecisionRecord)
 
 
-def parse_time(text: str, name: str) -> datetime:
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        raise malformed(f"`{name}` must be a date or a time, such as 2026-12-01 or 2026-12-01T09:30:00Z.") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+def _summary(run: Any) -> tuple[str, str, datetime, int, float | None]:
+    started = EPOCH + timedelta(microseconds=time_of(run.first_id))
+    return run.run, run.workspace, started, run.decisions, None if run.unpriced else to_usd(run.cost)
 
 
-def microseconds(moment: datetime) -> int:
-    return max(0, (moment - EPOCH) // timedelta(microseconds=1))
-
-
-def within(table: Table, workspace: str | None) -> list[ColumnElement[bool]]:
-    return [] if workspace is None else [table.c.workspace == workspace]
-
-
-def _newest_first(
-    connection: Connection, table: Table, order: ColumnElement[str], workspace: str | None, window: Window
-) -> tuple[list[Any], str | None]:
-    query = select(table).where(*within(table, workspace)).order_by(order.desc()).limit(window.limit + 1)
-    if window.since:
-        query = query.where(order >= id_prefix(microseconds(window.since)))
-    ends = [id_prefix(microseconds(window.until))] if window.until else []
-    ends += [_id_cursor(window.cursor)] if window.cursor else []
-    rows = list(connection.execute(query.where(order < min(ends)) if ends else query))
-    return rows[: window.limit], rows[window.limit - 1]._mapping[order] if len(rows) > window.limit else None
-
-
-def _id_cursor(cursor: str) -> str:
-    if not (cursor.startswith("dec_") and cursor[4:].isalnum()):
-        raise malformed("`cursor` must be the `next` of an earlier page.")
-    return cursor
-
-
-def _summary(row: Any) -> tuple[str, str, datetime, int, float | None]:
-    started = EPOCH + timedelta(microseconds=int(row.first_id[4 : len(id_prefix(0))], 16))
-    return row.run, row.workspace, started, row.decisions, None if row.unpriced else to_usd(row.cost)
-
-
-def _with_questions(connection: Connection, records: list[DecisionRecord]) -> list[DecisionRecord]:
-    found = {it: find_questions(connection, it) for it in {record.fingerprint for record in records}}
-    written = {fingerprint: write_questions(questions) for fingerprint, questions in found.items() if questions}
-    for record in records:
-        record.questions = written.get(record.fingerprint)
+def _with_questions(connection: Connection, rows: list[Row]) -> list[DecisionRecord]:
+    """As many of the first rows as fit in a batch, given that each repeats its questions."""
+    records, total = [], 0
+    written: dict[str | None, tuple[dict[str, Any] | None, int]] = {}
+    for row in rows:
+        record = rows_module.to_record(row)
+        if record.fingerprint not in written:
+            questions = find_questions(connection, record.fingerprint)
+            written[record.fingerprint] = (write_questions(questions), len(questions.json)) if questions else (None, 0)
+        record.questions, size = written[record.fingerprint]
+        records.append(record)
+        total += len(row.record) + size
+        if total >= MAX_BATCH_BYTES:
+            break
     return records

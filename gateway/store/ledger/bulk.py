@@ -1,0 +1,72 @@
+"""Inserts and upserts of many rows in one statement.
+
+The rows travel as one JSON parameter, and the database picks each column from them by name. With `executemany`, the
+writing thread would give up the GIL at each row and queue for it again.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection, CursorResult, Select, Table, Text, bindparam, cast, column, func, select, true
+from sqlalchemy import literal_column as sql
+from sqlalchemy.dialects import postgresql, sqlite
+
+Insert = postgresql.Insert | sqlite.Insert
+
+
+class BulkInsert:
+    """`finish` adds the conflict clause, and whatever else the statement needs."""
+
+    def __init__(self, table: Table, finish: Callable[[Insert], Any]) -> None:
+        names = table.columns.keys()
+        self._statements = {
+            "postgresql": finish(postgresql.insert(table).from_select(names, _postgresql_rows(table))),
+            "sqlite": finish(sqlite.insert(table).from_select(names, _sqlite_rows(table))),
+        }
+
+    def run(self, connection: Connection, rows: Sequence[object]) -> CursorResult[Any]:
+        """Each row is a dict or a struct. A column that it lacks is null."""
+        statement = self._statements[connection.dialect.name]
+        result: CursorResult[Any] = connection.execute(statement, {"rows": msgspec.json.encode(rows).decode()})
+        return result
+
+
+class Totals:
+    """Adds amounts to a table whose columns are all either part of its key or sums."""
+
+    def __init__(self, table: Table) -> None:
+        self._key = table.primary_key.columns.keys()
+        sums = [total for total in table.columns if not total.primary_key]
+        self._zeros = {total.name: 0 for total in sums}
+        self._upsert = BulkInsert(
+            table,
+            lambda insert: insert.on_conflict_do_update(
+                index_elements=self._key, set_={total: total + insert.excluded[total.name] for total in sums}
+            ),
+        )
+
+    def add(self, connection: Connection, amounts: Sequence[dict[str, Any]]) -> None:
+        """Each of `amounts` has the key's columns and any of the sums. Other fields are ignored."""
+        rows: dict[tuple[Any, ...], dict[str, Any]] = {}
+        for amount in amounts:
+            key = tuple([amount[name] for name in self._key])
+            row = rows.get(key) or rows.setdefault(key, dict(zip(self._key, key, strict=True)) | self._zeros)
+            for name in self._zeros.keys() & amount.keys():
+                row[name] += amount[name]
+        if rows:
+            # Sorted, so that replicas lock rows in the same order and cannot deadlock.
+            self._upsert.run(connection, [rows[key] for key in sorted(rows)])
+
+
+def _postgresql_rows(table: Table) -> Select[Any]:
+    records = func.json_to_recordset(cast(bindparam("rows", type_=Text), postgresql.JSON))
+    types = {field.name: Text() if isinstance(field.type, Text) else field.type for field in table.columns}
+    columns = [column(name, kind) for name, kind in types.items()]
+    return select(records.table_valued(*columns).render_derived(with_types=True))
+
+
+def _sqlite_rows(table: Table) -> Select[Any]:
+    row = func.json_each(bindparam("rows", type_=Text)).table_valued("value")
+    fields = [func.json_extract(row.c.value, sql(f"'$.{field.name}'")) for field in table.columns]
+    return select(*fields).where(true())  # without a WHERE, SQLite reads ON CONFLICT as a join's ON

@@ -1,0 +1,143 @@
+"""A decision as a row of the ledger, and back."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gateway.domain.entries import Entry
+from gateway.domain.questions import QuestionSet, Scale
+from gateway.domain.records import Caveat, DecisionRecord, LabelRecord, id_prefix
+from gateway.store.tables import DAY_US
+from providers import Question
+
+_FORMAT_1_WARNINGS = ("truncated", "possibly_billed")  # release 1.0 cannot read a record that has any other
+_REFUSAL_CODES = ("invalid_request", "unauthorized", "rate_limited")
+_TIME_IN_ID = slice(len("dec_"), len(id_prefix(0)))
+
+_RECORD = msgspec.json.Decoder(DecisionRecord)
+_WARNINGS = msgspec.json.Decoder(list[Caveat])
+_LABELS = msgspec.json.Decoder(dict[str, LabelRecord])
+
+
+class StoredQuestions(Struct):
+    questions: dict[str, Question]
+    scales: dict[str, Scale]
+
+
+class Row(Struct, kw_only=True, omit_defaults=True, gc=False):
+    """The columns of `decisions`. The spool keeps rows on disk, so a field that is added needs a default."""
+
+    id: str
+    workspace: str
+    key_name: str
+    schema_label: str
+    model: str
+    cost: int
+    saved: int
+    unpriced: int
+    record: str
+    run: str | None = None
+    feedback: str | None = None
+    purpose: str | None = None
+    connection: str | None = None
+    estimated: int | None = None
+    repeats: int | None = None
+    rollout: str | None = None
+    disagreements: str | None = None
+    warnings: str | None = None
+    labels: str | None = None
+    # These are not columns.
+    subject: str | None = None
+    is_refusal: bool = False
+    fingerprint: str | None = None
+    questions: str | None = None  # from `questions_text`, on a row that is to store its questions too
+
+    @property
+    def day(self) -> int:
+        return time_of(self.id) // DAY_US
+
+    @property
+    def decisions(self) -> int:
+        return 1 if self.repeats is None else self.repeats
+
+
+def to_row(entry: Entry, with_questions: bool = True) -> Row:
+    record, bill = entry.record, entry.bill
+    source = (record.model, record.connection)
+    is_split = any(attempt.cost != 0 and (attempt.model, attempt.connection) != source for attempt in bill.attempts)
+    text, warnings = record_text(record)
+    return Row(
+        id=record.id,
+        workspace=record.workspace,
+        key_name=record.key or "",
+        schema_label=record.schema or "",
+        model=entry.counted_model,
+        cost=bill.known_cost,
+        saved=bill.saved,
+        unpriced=int(bill.unpriced),
+        record=text,
+        run=record.run,
+        purpose=record.purpose,
+        connection=None if is_split else record.connection or "",
+        estimated=bill.estimated or None,
+        repeats=0 if entry.is_late_bill else None,
+        rollout=entry.rollout,
+        disagreements=_disagreements(entry),
+        warnings=warnings,
+        subject=record.subject,
+        is_refusal=_is_refusal(record),
+        fingerprint=record.fingerprint,
+        questions=questions_text(entry.questions) if with_questions and entry.questions else None,
+    )
+
+
+def from_stored(stored: Any) -> Row:
+    """From a whole row of `decisions`, as SQLAlchemy returns it."""
+    return Row(**stored._asdict())
+
+
+def to_record(row: Row) -> DecisionRecord:
+    record = _RECORD.decode(row.record)
+    record.feedback = msgspec.json.decode(row.feedback) if row.feedback else None
+    record.labels = labels_of(row)
+    record.repeats = row.repeats or 1
+    if row.warnings:
+        record.warnings = _WARNINGS.decode(row.warnings)
+    return record
+
+
+def labels_of(row: Row) -> dict[str, LabelRecord]:
+    return _LABELS.decode(row.labels) if row.labels else {}
+
+
+def record_text(record: DecisionRecord) -> tuple[str, str | None]:
+    """The columns `record` and `warnings`."""
+    readable = [warning for warning in record.warnings if warning.code in _FORMAT_1_WARNINGS]
+    if len(readable) == len(record.warnings):
+        return json_text(record), None
+    return json_text(replace(record, warnings=readable)), json_text(record.warnings)
+
+
+def questions_text(questions: QuestionSet) -> str:
+    return json_text(StoredQuestions(questions.questions, questions.scales))
+
+
+def json_text(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def time_of(decision_id: str) -> int:
+    """In microseconds."""
+    return int(decision_id[_TIME_IN_ID], 16)
+
+
+def _disagreements(entry: Entry) -> str | None:
+    theirs = entry.parent_values or {}
+    compared = {name: value != theirs[name] for name, value in entry.values.items() if name in theirs}
+    return json_text(compared) if compared else None
+
+
+def _is_refusal(record: DecisionRecord) -> bool:
+    return record.error is not None and record.error.code in _REFUSAL_CODES and not record.attempts
