@@ -179,6 +179,13 @@ audits = Table(
     Column("accepted", Boolean, nullable=False),  # not unsure
     Column("verdict", Text, nullable=False),  # waiting, right, wrong, or skipped for "cannot tell"
     Index("audits_in_order", "workspace", "schema_label", "question", "model", "decision_id"),
+    Index(
+        "audits_waiting",
+        "workspace",
+        "decision_id",
+        sqlite_where=text("verdict = 'waiting'"),
+        postgresql_where=text("verdict = 'waiting'"),
+    ),
     sqlite_with_rowid=False,
 )
 
@@ -189,4 +196,18 @@ erasures = Table(
     Column("before_id", _SORTED_BYTEWISE, primary_key=True),
     Column("subject_digest", Text, primary_key=True),
     Column("workspace", Text, primary_key=True),
+)
+
+# The console's sessions are signed with one secret that every replica reads, and end early if they are listed here.
+console_secret = Table(
+    "console_secret",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("secret", Text, nullable=False),
+)
+console_sign_outs = Table(
+    "console_sign_outs",
+    metadata,
+    Column("session", Text, primary_key=True),
+    Column("expires", BigInteger, nullable=False),
 )

@@ -3,7 +3,7 @@
 from typing import Any
 
 from alembic import op
-from sqlalchemy import BigInteger, Boolean, Column, Integer, Text
+from sqlalchemy import BigInteger, Boolean, Column, Integer, Text, text
 
 revision = "2"
 down_revision = "1"
@@ -19,17 +19,10 @@ def upgrade() -> None:
     op.add_column("decisions", Column("repeats", Integer))
     _create_search_tables()
     _create_totals()
-    op.create_table(
-        "audits",
-        *_keys(_SORTABLE, "decision_id"),
-        *_keys(Text, "question"),
-        *_required(Text, "workspace", "schema_label", "model"),
-        *_required(Boolean, "accepted"),
-        *_required(Text, "verdict"),
-        sqlite_with_rowid=False,
-    )
-    op.create_index("audits_in_order", "audits", ["workspace", "schema_label", "question", "model", "decision_id"])
+    _create_audits()
     op.create_table("erasures", *_keys(_SORTABLE, "before_id"), *_keys(Text, "subject_digest", "workspace"))
+    op.create_table("console_secret", *_keys(Integer, "id"), *_required(Text, "secret"))
+    op.create_table("console_sign_outs", *_keys(Text, "session"), *_required(BigInteger, "expires"))
     _queue_format_1_rows()
 
 
@@ -71,6 +64,23 @@ def _create_totals() -> None:
         *_keys(Text, "workspace", "schema_label", "rollout", "question"),
         *_required(BigInteger, "compared", "agreed"),
         sqlite_with_rowid=False,
+    )
+
+
+def _create_audits() -> None:
+    op.create_table(
+        "audits",
+        *_keys(_SORTABLE, "decision_id"),
+        *_keys(Text, "question"),
+        *_required(Text, "workspace", "schema_label", "model"),
+        *_required(Boolean, "accepted"),
+        *_required(Text, "verdict"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("audits_in_order", "audits", ["workspace", "schema_label", "question", "model", "decision_id"])
+    where = text("verdict = 'waiting'")
+    op.create_index(
+        "audits_waiting", "audits", ["workspace", "decision_id"], sqlite_where=where, postgresql_where=where
     )
 
 
