@@ -11,6 +11,7 @@ class Reason(Enum):
     UNKNOWN_MODEL = "invalid_request", "unknown_model", 400
     NOT_FOUND = "invalid_request", "not_found", 404
     WRONG_METHOD = "invalid_request", "method", 405
+    SLOW_BODY = "invalid_request", "slow_body", 408
     TOO_LARGE = "invalid_request", "too_large", 413
     UNSUPPORTED = "invalid_request", "unsupported", 422
     CONTENT_BLOCKED = "invalid_request", "content_blocked", 422
@@ -19,6 +20,7 @@ class Reason(Enum):
     QUESTIONS_NOT_ALLOWED = "unauthorized", "questions_not_allowed", 403
     SCOPE = "unauthorized", "scope", 403
     NOT_LOOPBACK = "unauthorized", "not_loopback", 403
+    ORIGIN = "unauthorized", "origin", 403
     PROVIDER_KEY = "unauthorized", "provider_key", 502
     PROVIDER_LIMIT = "rate_limited", "provider", 429
     WORKSPACE_LIMIT = "rate_limited", "workspace", 429

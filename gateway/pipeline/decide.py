@@ -59,10 +59,14 @@ class Pipeline:
         """Admit the request, read it, and pin its questions and model."""
         decision.context = arrival.context()
         over_limit = await self._rate_limit_error(workspace)
-        if over_limit and not arrival.is_small:  # refused unread, so that it cannot make the gateway parse megabytes
-            decision.plan = plan_unread(workspace, arrival.schema)
-            raise over_limit
-        ask = await arrival.read(workspace)
+        try:
+            if over_limit and not arrival.is_small:  # so that it cannot make the gateway parse megabytes
+                raise over_limit
+            ask = await arrival.read(workspace)
+        except GatewayError as error:
+            if error.reason.status == 429:
+                decision.plan = plan_unread(workspace, arrival.schema)
+            raise
         decision.context, decision.ignored_fields = ask.completed(decision.context), ask.ignored_fields
         decision.plan = make_plan(workspace, ask)
         if over_limit:  # only now, so that a router can still give its default branch
