@@ -103,10 +103,8 @@ series = Table(
     "decision_series",
     metadata,
     Column("id", BigInteger, primary_key=True, autoincrement=False),
-    *(
-        Column(name, Text, nullable=False)
-        for name in ("workspace", "key_name", "schema_label", "api", "outcome", "connection", "purpose", "variant")
-    ),
+    *(Column(name, Text, nullable=False) for name in ("workspace", "key_name", "schema_label", "model", "api")),
+    *(Column(name, Text, nullable=False) for name in ("outcome", "connection", "purpose", "variant")),
     *(Column(name, Boolean, nullable=False) for name in ("unsure", "escalated", "audit")),
 )
 

@@ -4,15 +4,32 @@ The rows travel as one JSON parameter, and the database picks each column from t
 writing thread would give up the GIL at each row and queue for it again.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, CursorResult, Select, Table, Text, bindparam, cast, column, func, select, true
+from sqlalchemy import (
+    Column,
+    Connection,
+    CursorResult,
+    Select,
+    Table,
+    Text,
+    bindparam,
+    cast,
+    column,
+    func,
+    select,
+    true,
+)
 from sqlalchemy import literal_column as sql
 from sqlalchemy.dialects import postgresql, sqlite
 
 Insert = postgresql.Insert | sqlite.Insert
+
+_SQLITE_MAX_PARAMETERS = 32_766
 
 
 class BulkInsert:
@@ -30,6 +47,39 @@ class BulkInsert:
         statement = self._statements[connection.dialect.name]
         result: CursorResult[Any] = connection.execute(statement, {"rows": msgspec.json.encode(rows).decode()})
         return result
+
+
+class InsertNew:
+    """Inserts the rows whose key is not there yet, in the tables that get a row or more for each decision."""
+
+    def __init__(self, table: Table, returning: Column[str] | None = None) -> None:
+        def finish(insert: Insert) -> Any:
+            skipping = insert.on_conflict_do_nothing()
+            return skipping if returning is None else skipping.returning(returning)
+
+        self._as_json = BulkInsert(table, finish)
+        names = table.columns.keys()
+        self._values_of = attrgetter(*names)
+        self._rows_at_once = _SQLITE_MAX_PARAMETERS // len(names)
+        self._head = f"INSERT INTO {table.name} ({', '.join(names)}) VALUES"
+        self._placeholders = f"({','.join('?' * len(names))})"
+        self._tail = "ON CONFLICT DO NOTHING" + ("" if returning is None else f" RETURNING {returning.name}")
+
+    def run(self, connection: Connection, rows: Sequence[object]) -> list[str]:
+        """Each row has an attribute for each column. The result is `returning` of the new ones."""
+        results = (
+            [self._as_json.run(connection, rows)]
+            if connection.dialect.name != "sqlite"
+            else self._plain(connection, rows)
+        )
+        return [value for result in results if result.returns_rows for value in result.scalars().all()]
+
+    def _plain(self, connection: Connection, rows: Sequence[object]) -> Iterator[CursorResult[Any]]:
+        """SQLite takes plain values at a third of the cost of JSON, and SQLAlchemy would compile each length anew."""
+        for start in range(0, len(rows), self._rows_at_once):
+            some = rows[start : start + self._rows_at_once]
+            statement = f"{self._head} {','.join([self._placeholders] * len(some))} {self._tail}"
+            yield connection.exec_driver_sql(statement, tuple(chain.from_iterable(map(self._values_of, some))))
 
 
 class Totals:

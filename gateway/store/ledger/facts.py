@@ -18,6 +18,7 @@ class Series(NamedTuple):
     workspace: str
     key_name: str
     schema_label: str
+    model: str
     api: str
     outcome: str
     connection: str
@@ -61,6 +62,7 @@ class Facts(Struct, kw_only=True, rename="camel", gc=False):
             row.workspace,
             row.key_name,
             row.schema_label,
+            row.model,
             self.api,
             self.error.code if self.error else "ok",
             self.connection or "",

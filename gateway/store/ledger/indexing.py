@@ -6,15 +6,15 @@ from typing import Any
 from msgspec import Struct
 from sqlalchemy import Connection, bindparam, delete
 
-from gateway.store.ledger.bulk import BulkInsert
+from gateway.store.ledger.bulk import BulkInsert, InsertNew
 from gateway.store.ledger.facts import Facts, Series, facts_of
 from gateway.store.ledger.row import Row, labels_of
 from gateway.store.ledger.terms import series_id, terms_of
 from gateway.store.tables import audits, search_index, series
 
 _ADD_SERIES = BulkInsert(series, lambda insert: insert.on_conflict_do_nothing())
-_ADD_ENTRIES = BulkInsert(search_index, lambda insert: insert.on_conflict_do_nothing())
-_CLAIM = BulkInsert(search_index, lambda insert: insert.on_conflict_do_nothing().returning(search_index.c.decision_id))
+_ADD_ENTRIES = InsertNew(search_index)
+_CLAIM = InsertNew(search_index, returning=search_index.c.decision_id)
 _SET_AUDITS = BulkInsert(
     audits,
     lambda insert: insert.on_conflict_do_update(
@@ -64,7 +64,7 @@ def index(connection: Connection, decisions: Sequence[Described]) -> None:
 def claim(connection: Connection, decisions: Sequence[Described]) -> list[Described]:
     """Those that nobody has indexed yet. From now on they count as indexed, for other replicas too."""
     marks = [_IndexEntry(decision.series_id, decision.row.id, decision.series_id) for decision in decisions]
-    claimed = set(_CLAIM.run(connection, marks).scalars())
+    claimed = set(_CLAIM.run(connection, marks))
     return [decision for decision in decisions if decision.row.id in claimed]
 
 

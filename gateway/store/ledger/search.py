@@ -50,12 +50,15 @@ def _newest_ids(connection: Connection, workspace: str | None, filters: Filters,
         query = select(decisions.c.id).where(*within(decisions, workspace), not_shadow, *window.holds(decisions.c.id))
         return connection.scalars(query.order_by(decisions.c.id.desc()).limit(window.limit)).all()
 
-    chosen = select(series.c.id, series.c.workspace).where(*within(series, workspace), *_series_conditions(filters))
-    workspace_of = dict(connection.execute(chosen).all())
-    if not workspace_of:
+    conditions = [*within(series, workspace), *_series_conditions(filters)]
+    chosen = connection.execute(select(series.c.id, series.c.workspace, series.c.model).where(*conditions)).all()
+    if not chosen:
         return []
-    series_ids, workspaces = [*workspace_of], set(workspace_of.values())
+    series_ids, workspaces = [found.id for found in chosen], {found.workspace for found in chosen}
     required = [[term(name, field, value) for name in workspaces] for field, value in _required_terms(filters)]
+    if filters.model is not None:  # a model has a term of its own only where it is not the series' model
+        of_model = [found.id for found in chosen if found.model == filters.model]
+        required.append(of_model + [term(name, "model", filters.model) for name in workspaces])
     excluded = [[term(name, field) for name in workspaces] for field in _flags(filters, False)]
 
     candidates = [*required, series_ids]
@@ -96,7 +99,6 @@ def _required_terms(filters: Filters) -> list[tuple[Field, str]]:
         ("run", filters.run),
         ("subject", filters.subject),
         ("rollout", filters.rollout),
-        ("model", filters.model),
     ]
     named += [("tag", pair) for pair in filters.tag]
     named += [("answer", pair) for pair in filters.answer]

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 from sqlalchemy import Connection, case
 
-from gateway.store.ledger.bulk import BulkInsert, Insert
+from gateway.store.ledger.bulk import BulkInsert, Insert, InsertNew
 from gateway.store.ledger.indexing import describe, index
 from gateway.store.ledger.row import Row
 from gateway.store.ledger.totals import add_to_totals
@@ -28,7 +28,7 @@ def _keep_questions_longer(insert: Insert) -> Insert:
     )
 
 
-_DECISIONS = BulkInsert(decisions, lambda insert: insert.on_conflict_do_nothing().returning(decisions.c.id))
+_DECISIONS = InsertNew(decisions, returning=decisions.c.id)
 _RUNS = BulkInsert(runs, _extend_run)
 _QUESTIONS = BulkInsert(question_sets, _keep_questions_longer)
 
@@ -38,7 +38,7 @@ def store(connection: Connection, rows: Sequence[Row]) -> None:
     if not rows:
         return
     by_id = {row.id: replace(row, questions=None) if row.questions else row for row in rows}
-    new = [by_id[decision_id] for decision_id in _DECISIONS.run(connection, [*by_id.values()]).scalars()]
+    new = [by_id[decision_id] for decision_id in _DECISIONS.run(connection, [*by_id.values()])]
     if new:
         described = describe(new)
         index(connection, described)

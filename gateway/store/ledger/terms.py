@@ -31,14 +31,14 @@ def terms_of(row: Row, facts: Facts) -> set[int]:
     for name, value in facts.tags.items():
         terms.add(term(workspace, "tag", f"{name}={value}"))
     named: dict[Field, str | None] = {
-        "model": facts.model,
+        "model": facts.model if facts.model != row.model else None,  # the series has the row's
         "run": row.run,
         "subject": facts.subject,
         "parent": facts.parent,
         "rollout": row.rollout,
     }
     terms.update([term(workspace, field, value) for field, value in named.items() if value])
-    if facts.escalated_to:
+    if facts.escalated_to and facts.escalated_to.model != row.model:
         terms.add(term(workspace, "model", facts.escalated_to.model))
     if facts.state is not UNSET:
         terms.add(term(workspace, "state"))

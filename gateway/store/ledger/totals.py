@@ -26,13 +26,13 @@ _Amounts = dict[str, Any]
 def add_to_totals(connection: Connection, decisions: Sequence[Described], *, daily_usage: bool) -> None:
     """`daily_usage` is false for rows of release 1.0, which added them to that table itself."""
     # A commit's decisions are mostly alike, so the rows of totals are made once for each group of them.
-    groups: dict[tuple[int, Series, str, str], list[Described]] = defaultdict(list)
+    groups: dict[tuple[int, Series, str], list[Described]] = defaultdict(list)
     for decision in decisions:
         row = decision.row
-        groups[time_of(row.id) // HOUR_US, decision.series, row.model, row.rollout or ""].append(decision)
+        groups[time_of(row.id) // HOUR_US, decision.series, row.rollout or ""].append(decision)
     by_decision, by_attempt, traffic = [], [], []
-    for (hour, series, model, rollout), alike in groups.items():
-        key = series._asdict() | {"day": hour // 24, "model": model, "decision_model": model, "rollout": rollout}
+    for (hour, series, rollout), alike in groups.items():
+        key = series._asdict() | {"day": hour // 24, "decision_model": series.model, "rollout": rollout}
         sums = key | _sums(series, alike)
         by_decision.append(sums)
         if all(decision.row.connection is not None for decision in alike):

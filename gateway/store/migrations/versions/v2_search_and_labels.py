@@ -30,7 +30,8 @@ def _create_search_tables() -> None:
     op.create_table(
         "decision_series",
         *_keys(BigInteger, "id"),
-        *_required(Text, "workspace", "key_name", "schema_label", "api", "outcome", "connection", "purpose", "variant"),
+        *_required(Text, "workspace", "key_name", "schema_label", "model", "api"),
+        *_required(Text, "outcome", "connection", "purpose", "variant"),
         *_required(Boolean, "unsure", "escalated", "audit"),
     )
     op.create_table(
