@@ -58,9 +58,7 @@ class Filters(Struct, frozen=True, kw_only=True):
     audit: bool | None = None
     labelled: bool | None = None
     disagrees: bool | None = None
-    # These two are for the gateway's own queries.
-    parent: str | None = None
-    rollout: str | None = None
+    rollout: str | None = None  # a rollout's identity, which only the gateway's own queries ask for
 
 
 def read_filters(parameters: Iterable[tuple[str, str]]) -> Filters:

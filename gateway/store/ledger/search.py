@@ -40,8 +40,16 @@ def matching(connection: Connection, workspace: str | None, filters: Filters, sp
 
 
 def find_shadow(connection: Connection, record: DecisionRecord) -> DecisionRecord | None:
-    shadows = search(connection, record.workspace, Filters(purpose="shadow", parent=record.id), Window(limit=1))
-    return shadows.items[0] if shadows.items else None
+    return next(shadows_of(connection, record.workspace, [record.id]), None)
+
+
+def shadows_of(connection: Connection, workspace: str, parent_ids: Sequence[str]) -> Iterator[DecisionRecord]:
+    terms = [term(workspace, "parent", parent) for parent in parent_ids]
+    ids = sorted(connection.scalars(select(search_index.c.decision_id).where(search_index.c.term.in_(terms))))
+    while ids:
+        rows, taken = leading_rows(connection, ids)
+        yield from (to_record(row) for row in rows if row.purpose == "shadow" and row.decisions)
+        ids = ids[taken:]
 
 
 def _newest_ids(connection: Connection, workspace: str | None, filters: Filters, window: Window) -> Sequence[str]:
@@ -95,7 +103,6 @@ def _series_conditions(filters: Filters) -> list[ColumnElement[bool]]:
 
 def _required_terms(filters: Filters) -> list[tuple[Field, str]]:
     named: list[tuple[Field, str | None]] = [
-        ("parent", filters.parent),
         ("run", filters.run),
         ("subject", filters.subject),
         ("rollout", filters.rollout),

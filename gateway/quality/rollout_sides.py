@@ -1,0 +1,121 @@
+"""The figures of one side of a rollout. Counts cover all of its decisions, and the rest its newest."""
+
+from collections.abc import Iterator
+from functools import partial
+from statistics import fmean, median
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from gateway.domain.records import DecisionRecord, Variant
+from gateway.quality.intervals import mean_interval, median_interval, share_interval
+from gateway.store.ledger.facts import flat_values
+from gateway.store.ledger.filters import Filters
+from gateway.store.ledger.paging import Window, pages
+from gateway.store.ledger.search import search, shadows_of
+from gateway.store.ledger.traffic import rollout_traffic
+from gateway.workspaces.workspace import Rollout
+
+SAMPLE = 1000  # decisions, for cost and latency, and labelled ones, for the error
+
+
+class Estimate(Struct, frozen=True):
+    """A figure, and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Side(Struct, kw_only=True, rename="camel"):
+    """`unsureShare` is of the answered decisions, and `error` of the labelled answers. Null means no data yet.
+
+    `costPerDecisionUsd` (the mean) and `latencyMs` (the median) leave out the answers that came from the cache.
+    """
+
+    schema: str
+    model: str | None  # of its newest answer
+    connection: str | None
+    decisions: int
+    failures: int
+    failure_share: Estimate | None
+    unsure_share: Estimate | None
+    escalated: int
+    cost_usd: float
+    unpriced: int
+    cost_per_decision_usd: Estimate | None
+    latency_ms: Estimate | None
+    labelled: int
+    wrong: int
+    error: Estimate | None
+
+
+def summarise_side(connection: Connection, workspace: str, rollout: Rollout, variant: Variant) -> Side:
+    schema = rollout.candidate if variant == "candidate" else rollout.baseline
+    is_shadow = variant == "candidate" and rollout.mode == "shadow"
+    totals = rollout_traffic(connection, workspace, schema.label, rollout.identity, variant)
+    answered = Filters(rollout=rollout.identity, variant=variant, outcome="ok", purpose="shadow" if is_shadow else None)
+
+    source: tuple[str | None, str | None] | None = None
+    costs, latencies = [], []
+    for record in (record for page in _newest(connection, workspace, answered) for record in page):
+        source = source or (record.model, record.connection)
+        if record.attempts:
+            latencies.append(record.latency_ms)
+            costs += [] if record.cost_usd is None else [record.cost_usd]
+    model, connection_name = source or (None, None)
+
+    marks = [*_marks(connection, workspace, rollout, variant)]
+    return Side(
+        schema=schema.label,
+        model=model,
+        connection=connection_name,
+        decisions=totals.decisions,
+        failures=totals.failed,
+        failure_share=_share(totals.failed, totals.decisions),
+        unsure_share=_share(totals.unsure, totals.answered),
+        escalated=totals.escalated,
+        cost_usd=totals.cost_usd,
+        unpriced=totals.unpriced,
+        cost_per_decision_usd=Estimate(fmean(costs), *mean_interval(costs)) if costs else None,
+        latency_ms=Estimate(median(latencies), *median_interval(sorted(latencies))) if latencies else None,
+        labelled=len(marks),
+        wrong=marks.count(False),
+        error=_share(marks.count(False), len(marks)),
+    )
+
+
+def first_values(record: DecisionRecord) -> dict[str, Any]:
+    """By question, before any escalation: a shadow is never escalated, so this is what it is compared with."""
+    overruled = {name: first.value for name, first in record.first_answers.items()}
+    return flat_values(record.value, record.meta or ()) | overruled
+
+
+def _marks(connection: Connection, workspace: str, rollout: Rollout, variant: Variant) -> Iterator[bool]:
+    """Whether each labelled answer was right. A shadow is marked by its parent's labels."""
+    labelled = Filters(rollout=rollout.identity, variant=variant, labelled=True)
+    if rollout.mode == "shadow":
+        labelled = replace(labelled, variant="baseline")
+    for records in _newest(connection, workspace, labelled):
+        if rollout.mode == "canary":
+            given = {record.id: flat_values(record.value, record.meta or ()) for record in records}
+        elif variant == "baseline":
+            given = {record.id: first_values(record) for record in records}
+        else:
+            shadows = shadows_of(connection, workspace, [record.id for record in records])
+            given = {shadow.parent or "": first_values(shadow) for shadow in shadows}
+        for record in records:
+            answers = given.get(record.id, {})
+            for name, label in record.labels.items():
+                if label.value is not None and name in answers:
+                    yield label.value == answers[name]
+
+
+def _newest(connection: Connection, workspace: str, filters: Filters) -> Iterator[list[DecisionRecord]]:
+    return (page.items for page in pages(partial(search, connection, workspace, filters), Window(limit=SAMPLE)))
+
+
+def _share(count: int, total: int) -> Estimate | None:
+    return Estimate(count / total, *share_interval(count, total)) if total else None
