@@ -1,13 +1,13 @@
 """From the gateway's answer to the caller's type, and back for feedback."""
 
 from collections.abc import Iterator, Mapping
-from enum import Enum
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 import msgspec
 
 from decide_client._errors import SchemaMismatch
-from decide_client._questions import fields_of
+from decide_client._questions import Field, fields_of
+from decide_client._records import build, is_record, members_of, to_json_value
 from decide_client._results import AnswerMeta, Decision, MetaTree
 
 T = TypeVar("T")
@@ -19,6 +19,7 @@ class Envelope(msgspec.Struct, rename="camel"):
     value: dict[str, Any]
     meta: dict[str, AnswerMeta]
     unsure: list[str] = []
+    escalated: list[str] = []
     cost_usd: float | None = None
     id: str | None = None
     cache: str | None = None
@@ -27,29 +28,18 @@ class Envelope(msgspec.Struct, rename="camel"):
 
 
 def to_decision(shape: type[T], envelope: Envelope) -> Decision[T]:
-    fields, answered = fields_of(shape), dict(flatten(envelope.value))
-    if (ours := {field.id for field in fields}) != answered.keys() or ours != envelope.meta.keys():
-        raise SchemaMismatch(f"{shape.__name__} has {sorted(ours)}, but the answer has {sorted(answered)}.")
-    for field in fields:
-        # Every outcome is held against the type, so that a mismatch shows now and not on a rare answer.
-        meta, kind = envelope.meta[field.id], field.question["type"]
-        answered_kind = "yesNo" if meta.probability is not None else "choice" if meta.score is None else "score"
-        if answered_kind != kind:
-            raise SchemaMismatch(f"{field.id} is a {kind} in {shape.__name__}, but a {answered_kind} in the answer.")
-        if field.values is not None:
-            possible = {*(meta.probabilities or ()), str(answered[field.id])}
-            if unknown := possible - {str(value) for value in field.values}:
-                raise SchemaMismatch(f"{field.id} can be {sorted(unknown)}, which {shape.__name__} does not allow.")
-            member = field.values[answered[field.id]]
-            answered[field.id] = member.value if isinstance(member, Enum) else member
-    try:
-        value = msgspec.convert(nest(answered), shape)
-    except msgspec.ValidationError as error:
-        raise SchemaMismatch(f"The answer does not fit {shape.__name__}: {error}") from None
+    answered = dict(flatten(envelope.value))
+    if shape is dict:
+        value, wire_names = cast(T, envelope.value), {}
+    else:
+        answered = _typed_answers(shape, answered, envelope.meta)
+        value, wire_names = _build(shape, answered), dict(_wire_names(shape))
     return Decision(
         value=value,
-        meta=MetaTree(envelope.meta, dict(_renamed_fields(value))),
+        meta=MetaTree(envelope.meta, wire_names),
         unsure=envelope.unsure,
+        sure={name: answer for name, answer in answered.items() if name not in envelope.unsure},
+        escalated=envelope.escalated,
         cost_usd=envelope.cost_usd,
         id=envelope.id,
         cache=envelope.cache,
@@ -60,7 +50,7 @@ def to_decision(shape: type[T], envelope: Envelope) -> Decision[T]:
 
 def to_value(right: object) -> dict[str, Any]:
     """An instance of a decision's type, or a mapping with some of its answers, as the gateway spells it."""
-    flat = dict(flatten(msgspec.to_builtins(_with_defaults(right))))
+    flat = dict(flatten(to_json_value(_by_wire_name(right))))
     for field in () if isinstance(right, Mapping) else fields_of(type(right)):
         spellings = {msgspec.to_builtins(member): name for name, member in (field.values or {}).items()}
         if field.id in flat:
@@ -87,16 +77,48 @@ def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
     return tree
 
 
-def _with_defaults(value: Any) -> Any:
-    """A Struct may omit its defaults when encoded, but they are answers too."""
-    if not isinstance(value, msgspec.Struct):
+def _typed_answers(shape: type, answered: dict[str, Any], meta: dict[str, AnswerMeta]) -> dict[str, Any]:
+    fields = fields_of(shape)
+    if (expected := {field.id for field in fields}) != answered.keys() or expected != meta.keys():
+        raise SchemaMismatch(f"{shape.__name__} has {sorted(expected)}, but the answer has {sorted(answered)}.")
+    return {field.id: _typed_answer(shape, field, answered[field.id], meta[field.id]) for field in fields}
+
+
+def _typed_answer(shape: type, field: Field, answer: Any, meta: AnswerMeta) -> Any:
+    kind = field.question["type"]
+    answered_kind = "yesNo" if meta.probability is not None else "choice" if meta.score is None else "score"
+    is_literal_of_levels = field.values and all(type(member) is int for member in field.values.values())
+    if answered_kind != kind and not (answered_kind == "score" and is_literal_of_levels):
+        raise SchemaMismatch(f"{field.id} is a {kind} in {shape.__name__}, but a {answered_kind} in the answer.")
+    if field.values is None:
+        return answer
+    # Every possible answer is checked, so that a mismatch shows now and not on a rare answer.
+    members = {str(name): member for name, member in field.values.items()}
+    possible = {*(meta.probabilities or ()), str(answer)}
+    if answered_kind == "score":  # a schema may write the level 1 as 1.0
+        possible = {str(float(level)).removesuffix(".0") for level in possible}
+    if unknown := possible - members.keys():
+        raise SchemaMismatch(f"{field.id} can be {sorted(unknown)}, which {shape.__name__} does not allow.")
+    return members[str(answer)]
+
+
+def _build(shape: type[T], answers: dict[str, Any]) -> T:
+    try:
+        return build(shape, nest(msgspec.to_builtins(answers)))
+    except (msgspec.ValidationError, ValueError) as error:
+        raise SchemaMismatch(f"The answer does not fit {shape.__name__}: {error}") from None
+
+
+def _by_wire_name(value: Any) -> Any:
+    """Read field by field, as a record's own encoding may leave out defaults, which are answers too."""
+    if not is_record(type(value)):
         return value
-    return {field.encode_name: _with_defaults(getattr(value, field.name)) for field in msgspec.structs.fields(value)}
+    return {member.wire_name: _by_wire_name(getattr(value, member.attribute)) for member in members_of(type(value))}
 
 
-def _renamed_fields(value: Any) -> Iterator[tuple[str, str]]:
-    """So that `meta` answers to a Struct's attribute names where its wire names differ."""
-    if isinstance(value, msgspec.Struct):
-        for field in msgspec.structs.fields(value):
-            yield field.name, field.encode_name
-            yield from _renamed_fields(getattr(value, field.name))
+def _wire_names(record: type) -> Iterator[tuple[str, str]]:
+    """So that `meta` takes a record's attribute names where its names on the wire differ."""
+    for member in members_of(record):
+        yield member.attribute, member.wire_name
+        if is_record(member.kind):
+            yield from _wire_names(member.kind)

@@ -3,15 +3,17 @@ from typing import Any, Literal, Self, TypeVar, Unpack, cast
 
 import httpx
 
-from decide_client._calls import Calls, Conversation, DecideOptions, RouteOptions, Transport
+from decide_client._calls import Calls, DecideOptions, Operation, RouteOptions, Transport
 from decide_client._errors import from_network
+from decide_client._headers import ContextOptions
+from decide_client._queue import SendQueue
 from decide_client._results import Decision, Route, Step, Trace
 
 T = TypeVar("T")
 
 
 class AsyncClient:
-    """`Client`, for asyncio."""
+    """`Client`, for asyncio. Calls past `max_concurrency` wait their turn."""
 
     def __init__(
         self,
@@ -21,9 +23,11 @@ class AsyncClient:
         transport: Transport = "http",
         timeout: float = 15.0,
         http: httpx.AsyncClient | None = None,
+        max_concurrency: int = 100,
     ) -> None:
         self._calls = Calls(url, key, transport, timeout)
-        self._http = http or httpx.AsyncClient()
+        self._http = http or httpx.AsyncClient(limits=httpx.Limits(max_connections=None, max_keepalive_connections=20))
+        self._queue = SendQueue(max_concurrency, timeout)
 
     async def decide(self, shape: type[T], state: object, **options: Unpack[DecideOptions]) -> Decision[T]:
         return await self._run(self._calls.decide(shape, state, **options))
@@ -37,9 +41,11 @@ class AsyncClient:
     async def tools(self, format: Literal["openai", "anthropic"] | None = None) -> list[dict[str, Any]]:
         return await self._run(self._calls.tools(format))
 
-    async def call_tool(self, name: str, arguments: Mapping[str, Any] | str) -> dict[str, Any]:
+    async def call_tool(
+        self, name: str, arguments: Mapping[str, Any] | str, **options: Unpack[ContextOptions]
+    ) -> dict[str, Any]:
         """`arguments` may be the JSON text that a language model wrote."""
-        return await self._run(self._calls.call_tool(name, arguments))
+        return await self._run(self._calls.call_tool(name, arguments, **options))
 
     async def feedback(self, decision: Decision[Any] | Route | str, right: object) -> Step:
         return await self._run(self._calls.feedback(decision, right))
@@ -56,13 +62,13 @@ class AsyncClient:
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
 
-    async def _run(self, conversation: Conversation[T]) -> T:
+    async def _run(self, operation: Operation[T]) -> T:
         try:
-            request = next(conversation)
+            request = next(operation)
             while True:
                 try:
-                    request = conversation.send(await self._http.send(request))
+                    request = operation.send(await self._queue.send(request, self._http.send))
                 except httpx.RequestError as error:
-                    request = conversation.throw(from_network(error))
+                    request = operation.throw(from_network(error))
         except StopIteration as end:
             return cast(T, end.value)

@@ -4,7 +4,7 @@ import json
 import logging
 import os
 from collections.abc import Generator, Mapping, Sequence
-from typing import Any, Literal, TypedDict, TypeVar, Unpack
+from typing import Any, Literal, TypeVar, Unpack
 from urllib.parse import quote
 
 import httpx
@@ -13,24 +13,32 @@ import msgspec
 from decide_client import _ag_ui
 from decide_client._answers import Envelope, to_decision, to_value
 from decide_client._errors import DecideError, from_response, unreadable
+from decide_client._headers import ContextOptions, ambient_headers, option_headers
 from decide_client._questions import fields_of, questions_of
+from decide_client._records import to_json_value
 from decide_client._results import Decision, Route, Step, Trace
-from decide_client._runs import current_run
 
 T = TypeVar("T")
 
 Transport = Literal["http", "ag-ui"]
-Conversation = Generator[httpx.Request, httpx.Response, T]
+Operation = Generator[httpx.Request, httpx.Response, T]  # yields each request, and is sent its response
+
+_ROUTE_FIELDS = {
+    "branches": "branches",
+    "default": "default",
+    "min_confidence": "minConfidence",
+    "on_low_confidence": "onLowConfidence",
+}
 
 
-class DecideOptions(TypedDict, total=False):
+class DecideOptions(ContextOptions, total=False):
     schema: str | None  # a pinned schema, whose questions are asked in place of the type's
     min_confidence: float | None
     long_context: bool
     cache: Literal["no-cache", "no-store"] | None
 
 
-class RouteOptions(TypedDict, total=False):
+class RouteOptions(ContextOptions, total=False):
     schema: str  # a pinned router; or else `branches` and `default`
     branches: Mapping[str, str | None] | Sequence[str]
     default: str
@@ -59,17 +67,19 @@ class Calls:
         self._transport = transport
         self._timeout = httpx.Timeout(timeout).as_dict()
 
-    def decide(self, shape: type[T], state: object, **options: Unpack[DecideOptions]) -> Conversation[Decision[T]]:
-        if unknown := options.keys() - DecideOptions.__annotations__.keys():
-            raise TypeError(f"Unknown arguments: {sorted(unknown)}")
+    def decide(self, shape: type[T], state: object, **options: Unpack[DecideOptions]) -> Operation[Decision[T]]:
+        _refuse_unknown(options, DecideOptions)
         schema = options.get("schema")
-        fields_of(shape)  # an undecidable type fails before anything is paid for
+        if shape is not dict:
+            fields_of(shape)  # an undecidable type fails before anything is paid for
+        elif not schema:
+            raise TypeError("`dict` holds no questions: name a pinned `schema`.")
         body: dict[str, Any] = {"state": _finite(state)} | ({} if schema else {"questions": questions_of(shape)})
         if (min_confidence := options.get("min_confidence")) is not None:
             body["minConfidence"] = min_confidence
         if options.get("long_context"):
             body["options"] = {"longContext": True}
-        headers: dict[str, str] = {"cache-control": cache} if (cache := options.get("cache")) else {}
+        headers = option_headers(options) | {"cache-control": options.get("cache") or ""}
         if self._transport == "http":
             return to_decision(shape, _read((yield self._request(_path("decide", schema), body, headers)), Envelope))
         headers["accept"] = "text/event-stream"
@@ -84,7 +94,7 @@ class Calls:
 
     def try_decide(
         self, shape: type[T], state: object, **options: Unpack[DecideOptions]
-    ) -> Conversation[Decision[T] | None]:
+    ) -> Operation[Decision[T] | None]:
         try:
             decision = yield from self.decide(shape, state, **options)
         except DecideError as error:
@@ -93,29 +103,30 @@ class Calls:
             return None
         return None if decision.unsure else decision
 
-    def route(self, messages: Sequence[object], **options: Unpack[RouteOptions]) -> Conversation[Route]:
-        names = {"min_confidence": "minConfidence", "on_low_confidence": "onLowConfidence"}
-        if unknown := options.keys() - RouteOptions.__annotations__.keys():
-            raise TypeError(f"Unknown arguments: {sorted(unknown)}")
+    def route(self, messages: Sequence[object], **options: Unpack[RouteOptions]) -> Operation[Route]:
+        _refuse_unknown(options, RouteOptions)
         if ("schema" in options) == ("branches" in options):
             raise TypeError("Give either `schema`, or `branches` and `default`.")
-        body = {names.get(name, name): value for name, value in options.items() if name != "schema"}
+        body = {_ROUTE_FIELDS[name]: value for name, value in options.items() if name in _ROUTE_FIELDS}
         body["messages"] = [_message(message) for message in ([messages] if isinstance(messages, str) else messages)]
-        return _read((yield self._request(_path("route", options.get("schema")), body)), Route)
+        return _read((yield self._request(_path("route", options.get("schema")), body, option_headers(options))), Route)
 
-    def tools(self, format: Literal["openai", "anthropic"] | None) -> Conversation[list[dict[str, Any]]]:
+    def tools(self, format: Literal["openai", "anthropic"] | None) -> Operation[list[dict[str, Any]]]:
         return _read((yield self._request(f"/v1/tools?format={format or ''}")), _Tools).tools
 
-    def call_tool(self, name: str, arguments: Mapping[str, Any] | str) -> Conversation[dict[str, Any]]:
+    def call_tool(
+        self, name: str, arguments: Mapping[str, Any] | str, **options: Unpack[ContextOptions]
+    ) -> Operation[dict[str, Any]]:
+        _refuse_unknown(options, ContextOptions)
         body = msgspec.Raw(arguments.encode()) if isinstance(arguments, str) else dict(arguments)
-        return _read((yield self._request(_path("tools", name), body)), dict[str, Any])
+        return _read((yield self._request(_path("tools", name), body, option_headers(options))), dict[str, Any])
 
-    def feedback(self, decision: Decision[Any] | Route | str, right: object) -> Conversation[Step]:
+    def feedback(self, decision: Decision[Any] | Route | str, right: object) -> Operation[Step]:
         decision_id = decision if isinstance(decision, str) else decision.id
         path = f"{_path('decisions', decision_id)}/feedback"
         return _read((yield self._request(path, {"value": to_value(right)})), Step)
 
-    def trace(self, run_id: str) -> Conversation[Trace]:
+    def trace(self, run_id: str) -> Operation[Trace]:
         steps, cursor = [], ""
         while True:
             page = _read((yield self._request(f"{_path('runs', run_id)}?cursor={cursor}")), _TracePage)
@@ -125,13 +136,13 @@ class Calls:
             cursor = page.next
 
     def _request(self, path: str, body: object = None, headers: Mapping[str, str] | None = None) -> httpx.Request:
-        wanted = {"authorization": self._key and f"Bearer {self._key}", "decide-run-id": current_run.get()}
+        wanted = {"authorization": self._key and f"Bearer {self._key}", **ambient_headers()}
         wanted |= {"content-type": "application/json", **(headers or {})}
         return httpx.Request(
             "GET" if body is None else "POST",
             self._url + path,
             headers={name.encode(): value.encode() for name, value in wanted.items() if value},
-            content=None if body is None else msgspec.json.encode(body, enc_hook=_plain_text),
+            content=None if body is None else msgspec.json.encode(body, enc_hook=to_json_value),
             extensions={"timeout": self._timeout},
         )
 
@@ -151,16 +162,14 @@ def _read(response: httpx.Response, kind: type[T]) -> T:
 
 def _finite(state: object) -> object:
     """msgspec would write NaN and Infinity as null, and the model would be asked about another state."""
-    plain = msgspec.to_builtins(state, str_keys=True, enc_hook=_plain_text)
+    plain = to_json_value(state)
     json.dumps(plain, allow_nan=False)
     return plain
 
 
-def _plain_text(value: object) -> str:
-    """msgspec refuses subclasses of str, such as the `text` of a LangChain message."""
-    if isinstance(value, str):
-        return str.__str__(value)
-    raise TypeError(f"A {type(value).__name__} cannot be sent as JSON.")
+def _refuse_unknown(options: Mapping[str, object], known: type) -> None:
+    if unknown := options.keys() - known.__annotations__.keys():
+        raise TypeError(f"Unknown arguments: {sorted(unknown)}")
 
 
 def _message(message: object) -> object:

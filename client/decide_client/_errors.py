@@ -9,7 +9,7 @@ CODES: tuple[Code, ...] = get_args(Code)
 
 
 class DecideError(Exception):
-    """A decision failed. `code` is one of five, for good; `reason` says more, and new ones may appear."""
+    """A decision failed. `code` is always one of five; `reason` says more, and new ones may appear."""
 
     def __init__(
         self,
@@ -67,6 +67,9 @@ def from_response(response: httpx.Response) -> DecideError:
 
 
 def from_network(error: httpx.RequestError) -> DecideError:
+    if isinstance(error, httpx.PoolTimeout):
+        message = "The call was never sent, as all of this client's connections were busy: make fewer calls at once."
+        return DecideError("rate_limited", "client_busy", message, retryable=True)
     reason = "timeout" if isinstance(error, httpx.TimeoutException) else "unavailable"
     message = f"The gateway at {error.request.url.netloc.decode()} did not answer ({type(error).__name__})."
     return DecideError("upstream", reason, message, retryable=True)

@@ -2,11 +2,14 @@
 
 import dataclasses
 import math
+import warnings
 from collections.abc import Iterator, Mapping
 from enum import Enum
-from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any, Literal, get_args, get_origin
 
-import msgspec
+from decide_client._records import is_record, members_of
+
+_MAX_LEVELS = 10
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -23,86 +26,96 @@ class Question:
 
 @dataclasses.dataclass(frozen=True)
 class Field:
+    """One question of a type."""
+
     id: str
     question: dict[str, Any]
-    values: dict[Any, Any] | None  # what the gateway may answer, and what the type calls each; None is any int
+    # What the gateway may answer, and what the type calls each. None if only a pinned schema can say.
+    values: dict[Any, Any] | None
 
 
 def fields_of(shape: type) -> tuple[Field, ...]:
-    if not _is_record(shape):
-        raise TypeError(f"{shape!r} is not a dataclass or a msgspec Struct.")
-    return tuple(_fields(shape, "", (shape,)))
+    if not is_record(shape):
+        raise TypeError(f"{shape!r} is not a dataclass, a msgspec Struct or a Pydantic model.")
+    return tuple(_fields(shape, "", [], (shape,)))
 
 
 def questions_of(shape: type) -> dict[str, Any]:
-    for field in fields_of(shape):
+    fields = fields_of(shape)
+    for field in fields:
         if field.values is None:
-            raise TypeError(f"{field.id} needs bounds: Meta(ge=…, le=…) or Question(levels=…).")
-    return {field.id: field.question for field in fields_of(shape)}
+            raise TypeError(
+                f"{field.id} has no fixed set of values: use a Literal, an Enum, or an int with bounds (ge and le) "
+                "or Question(levels=…), or else name a pinned `schema`."
+            )
+    return {field.id: field.question for field in fields}
 
 
-def _fields(record: Any, prefix: str, enclosing: tuple[type, ...]) -> Iterator[Field]:
-    hints = get_type_hints(record, include_extras=True)
-    if issubclass(record, msgspec.Struct):
-        names = {field.name: field.encode_name for field in msgspec.structs.fields(record)}
-    else:
-        names = {field.name: field.name for field in dataclasses.fields(record)}
-    for name, wire_name in names.items():
-        kind, *notes = get_args(hints[name]) if get_origin(hints[name]) is Annotated else (hints[name],)
-        if _is_record(kind) and kind not in enclosing:
-            yield from _fields(kind, f"{prefix}{wire_name}.", (*enclosing, kind))
+def _fields(record: Any, prefix: str, outer_descriptions: list[str], enclosing: tuple[type, ...]) -> Iterator[Field]:
+    for member in members_of(record):
+        name, descriptions = prefix + member.wire_name, _descriptions(member.notes)
+        if is_record(member.kind) and member.kind not in enclosing:
+            yield from _fields(member.kind, f"{name}.", outer_descriptions + descriptions, (*enclosing, member.kind))
         else:
-            yield _field(prefix + wire_name, kind, notes)
+            lines = outer_descriptions + (descriptions or [name.replace("_", " ").replace(".", ": ")])
+            yield _field(name, member.kind, "\n".join(lines), member.notes)
 
 
-def _field(name: str, kind: Any, notes: list[Any]) -> Field:
-    about = _description(name, notes)
-    question: dict[str, Any] = {"instructions": about.instructions}
-    if kind is bool:
-        return Field(name, {"type": "yesNo", **question}, {True: True, False: False})
-    if kind is int:
-        levels = _levels(name, about, notes)
-        described = {str(level): text for level, text in levels.items()}
-        return Field(name, {"type": "score", **question, "levels": described}, {it: it for it in levels} or None)
-    if get_origin(kind) is Literal or (isinstance(kind, type) and issubclass(kind, Enum)):
-        members = list(get_args(kind) or kind)
-        given = {_option_name(option): text for option, text in (about.options or {}).items()}
-        values = {_option_name(member): member for member in members}
-        if unknown := given.keys() - values.keys():
-            raise TypeError(f"{name} describes {sorted(unknown)}, which its type does not have.")
-        return Field(name, {"type": "choice", **question, "options": {it: given.get(it) for it in values}}, values)
-    raise TypeError(f"{name} cannot be decided: use bool, a Literal, an Enum, a bounded int or a nested type.")
-
-
-def _description(name: str, notes: list[Any]) -> Question:
+def _descriptions(notes: list[Any]) -> list[str]:
+    found = []
     for note in notes:
-        if isinstance(note, Question):
-            return note
-        if text := note if isinstance(note, str) else getattr(note, "description", None):
-            return Question(text)
-    return Question(name.replace("_", " ").replace(".", ": "))
+        texts = [note, *(getattr(note, name, None) for name in ("instructions", "description", "documentation"))]
+        found += [text for text in texts if text and isinstance(text, str)]
+    return list(dict.fromkeys(found))
+
+
+def _field(name: str, kind: Any, instructions: str, notes: list[Any]) -> Field:
+    about = next((note for note in notes if isinstance(note, Question)), Question(instructions))
+    is_choice = get_origin(kind) is Literal or (isinstance(kind, type) and issubclass(kind, Enum))
+    if (about.options and not is_choice) or (about.levels and kind is not int):
+        message = f"The descriptions of {name} are not sent: `options` is for a Literal or Enum, `levels` for an int."
+        warnings.warn(message, stacklevel=2)
+    if kind is bool:
+        return Field(name, {"type": "yesNo", "instructions": instructions}, {True: True, False: False})
+    if kind in (int, float):
+        levels = _levels(name, about, notes) if kind is int else {}
+        described = {str(level): text for level, text in levels.items()}
+        question = {"type": "score", "instructions": instructions, "levels": described}
+        return Field(name, question, {level: level for level in levels} or None)
+    if kind is str:
+        return Field(name, {"type": "choice"}, None)
+    if not is_choice:
+        raise TypeError(f"{name} cannot be decided: use bool, a Literal, an Enum, a bounded int or a nested type.")
+    given = {_option_name(option): text for option, text in (about.options or {}).items()}
+    values = {_option_name(member): member for member in get_args(kind) or kind}
+    if unknown := given.keys() - values.keys():
+        raise TypeError(f"{name} describes {sorted(unknown)}, which its type does not have.")
+    options = {option: given.get(option) for option in values}
+    return Field(name, {"type": "choice", "instructions": instructions, "options": options}, values)
 
 
 def _levels(name: str, about: Question, notes: list[Any]) -> dict[int, str]:
-    levels = dict(about.levels or {})
-    for note in notes:
-        if isinstance(note, msgspec.Meta) and not levels:
-            low = note.ge if note.gt is None else note.gt + 1
-            high = note.le if note.lt is None else note.lt - 1
-            if low is not None and high is not None:
-                step = int(note.multiple_of or 1)
-                steps = range(math.ceil(low / step) * step, int(high) + 1, step)
-                levels = {level: f"{level} of {low} to {high}" for level in steps[:11]}
-    if levels and not 2 <= len(levels) <= 10:
-        raise TypeError(f"{name} must have from 2 to 10 values.")
+    levels = dict(about.levels or _levels_from_bounds(notes))
+    if levels and not 2 <= len(levels) <= _MAX_LEVELS:
+        raise TypeError(f"{name} must have from 2 to {_MAX_LEVELS} values.")
     return levels
+
+
+def _levels_from_bounds(notes: list[Any]) -> dict[int, str]:
+    def bound(name: str) -> Any:
+        """msgspec and Pydantic give their bounds the same names."""
+        return next((value for note in notes if (value := getattr(note, name, None)) is not None), None)
+
+    low = bound("ge") if bound("gt") is None else math.floor(bound("gt")) + 1
+    high = bound("le") if bound("lt") is None else math.ceil(bound("lt")) - 1
+    if low is None or high is None:
+        return {}
+    step = int(bound("multiple_of") or 1)
+    levels = range(math.ceil(low / step) * step, math.floor(high) + 1, step)
+    return {level: f"{level} of {low} to {high}" for level in levels[: _MAX_LEVELS + 1]}
 
 
 def _option_name(member: Any) -> str:
     if isinstance(member, Enum):
         return member.value if isinstance(member.value, str) else member.name
     return str(member)
-
-
-def _is_record(kind: Any) -> bool:
-    return isinstance(kind, type) and (dataclasses.is_dataclass(kind) or issubclass(kind, msgspec.Struct))

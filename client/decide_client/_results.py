@@ -1,6 +1,6 @@
 """What the client returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
@@ -29,7 +29,7 @@ class MetaTree:
         if name in self._by_id:
             return self._by_id[name]
         prefix = f"{name}."
-        below = {key.removeprefix(prefix): it for key, it in self._by_id.items() if key.startswith(prefix)}
+        below = {key.removeprefix(prefix): meta for key, meta in self._by_id.items() if key.startswith(prefix)}
         if not below:
             raise KeyError(name)
         return MetaTree(below, self._attribute_ids)
@@ -55,7 +55,9 @@ class Decision(Generic[T]):
     id: str | None
     cache: str | None
     model: str | None
-    warnings: list[dict[str, str]]
+    warnings: list[dict[str, str]]  # each has a `code` and a `message`
+    sure: dict[str, Any] = field(default_factory=dict)  # the answers that are not unsure, by id
+    escalated: list[str] = field(default_factory=list)  # the ids of the answers that a second model gave
 
 
 class BranchOption(Struct, frozen=True):
@@ -74,14 +76,16 @@ class Route(Struct, frozen=True, kw_only=True, rename="camel"):
     options: list[BranchOption] = []
     id: str | None = None
     cost_usd: float | None = None
+    escalated: list[str] = []
+    warnings: list[dict[str, str]] = []
 
     def resolve(self, reply: object) -> str | None:
         """The branch that a person's reply names, by name or by number; None if it names none."""
         text = " ".join(str(reply).split())
         for matches in (
-            [it for it in self.options if it.name == text],
-            [it for it in self.options if " ".join(it.name.split()).casefold() == text.casefold()],
-            [it for it in self.options if str(it.number) == text.removesuffix(".")],
+            [option for option in self.options if option.name == text],
+            [option for option in self.options if " ".join(option.name.split()).casefold() == text.casefold()],
+            [option for option in self.options if str(option.number) == text.removesuffix(".")],
         ):
             if len(matches) == 1:
                 return matches[0].name
@@ -104,6 +108,9 @@ class Step(Struct, frozen=True, kw_only=True, rename="camel"):
     status: str | None
     error: dict[str, Any] | None
     feedback: dict[str, Any] | None
+    escalated: list[str] = []
+    subject: str | None = None
+    tags: dict[str, str] = {}
 
 
 class Trace(Struct, frozen=True, kw_only=True, rename="camel"):

@@ -3,15 +3,16 @@ from typing import Any, Literal, Self, TypeVar, Unpack, cast
 
 import httpx
 
-from decide_client._calls import Calls, Conversation, DecideOptions, RouteOptions, Transport
+from decide_client._calls import Calls, DecideOptions, Operation, RouteOptions, Transport
 from decide_client._errors import from_network
+from decide_client._headers import ContextOptions
 from decide_client._results import Decision, Route, Step, Trace
 
 T = TypeVar("T")
 
 
 class Client:
-    """`url` and `key` default to DECIDE_URL and DECIDE_API_KEY. It never retries, as the gateway has."""
+    """`url` and `key` default to DECIDE_URL and DECIDE_API_KEY. It leaves retries to the gateway."""
 
     def __init__(
         self,
@@ -26,7 +27,7 @@ class Client:
         self._http = http or httpx.Client()
 
     def decide(self, shape: type[T], state: object, **options: Unpack[DecideOptions]) -> Decision[T]:
-        """Answer the questions that `shape`, a dataclass or Struct, describes."""
+        """Answer the questions that `shape` describes. With a pinned `schema`, `shape` may be `dict`."""
         return self._run(self._calls.decide(shape, state, **options))
 
     def try_decide(self, shape: type[T], state: object, **options: Unpack[DecideOptions]) -> Decision[T] | None:
@@ -41,9 +42,11 @@ class Client:
         """The workspace's tool definitions, for a language model."""
         return self._run(self._calls.tools(format))
 
-    def call_tool(self, name: str, arguments: Mapping[str, Any] | str) -> dict[str, Any]:
+    def call_tool(
+        self, name: str, arguments: Mapping[str, Any] | str, **options: Unpack[ContextOptions]
+    ) -> dict[str, Any]:
         """`arguments` may be the JSON text that a language model wrote."""
-        return self._run(self._calls.call_tool(name, arguments))
+        return self._run(self._calls.call_tool(name, arguments, **options))
 
     def feedback(self, decision: Decision[Any] | Route | str, right: object) -> Step:
         """Record the right answer: an instance of the decision's type, or a mapping with some of its fields."""
@@ -61,13 +64,13 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _run(self, conversation: Conversation[T]) -> T:
+    def _run(self, operation: Operation[T]) -> T:
         try:
-            request = next(conversation)
+            request = next(operation)
             while True:
                 try:
-                    request = conversation.send(self._http.send(request))
+                    request = operation.send(self._http.send(request))
                 except httpx.RequestError as error:
-                    request = conversation.throw(from_network(error))
+                    request = operation.throw(from_network(error))
         except StopIteration as end:
             return cast(T, end.value)

@@ -25,6 +25,7 @@ class StubRequest:
     path: str
     body: Any
     run_id: str | None
+    subject: str | None = None
 
 
 class Stub:
@@ -41,11 +42,12 @@ class Stub:
         http = httpx.AsyncClient(transport=httpx.MockTransport(self._reply))
         return AsyncClient("http://stub.invalid", "", http=http)
 
-    def answer(self, value: object, *, unsure: list[str] | None = None) -> None:
+    def answer(self, value: object, *, unsure: list[str] | None = None, escalated: list[str] | None = None) -> None:
         """For `decide`: an instance of your type. The questions named in `unsure` get a confidence of 0.5."""
         flat, unsure = dict(flatten(to_value(value))), unsure or []
         meta = {name: _meta(item, 0.5 if name in unsure else 1.0) for name, item in flat.items()}
         envelope = {"kind": "hashbrown.decision", "version": 1, "value": nest(flat), "meta": meta, "unsure": unsure}
+        envelope["escalated"] = escalated or []
         self.reply(envelope | {"id": "dec_stub", "costUsd": 0.0, "cache": "miss", "model": "stub"})
 
     def pick(self, branch: str) -> None:
@@ -67,7 +69,8 @@ class Stub:
 
     def _reply(self, request: httpx.Request) -> httpx.Response:
         body = msgspec.json.decode(request.content or b"null")
-        self.requests.append(StubRequest(request.url.path, body, request.headers.get("decide-run-id")))
+        run_id, subject = (request.headers.get(name) for name in ("decide-run-id", "decide-subject"))
+        self.requests.append(StubRequest(request.url.path, body, run_id, subject))
         if not self._replies:
             raise AssertionError(f"The stub has no reply queued for {request.url.path}.")
         return self._replies.popleft()
