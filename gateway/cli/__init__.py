@@ -21,6 +21,7 @@ _COMMANDS = {
     "runs": "records:runs",
     "serve": "serve:serve",
     "trace": "records:trace",
+    "types": "answer_types:types",
     "usage": "usage:usage",
 }
 
