@@ -2,9 +2,13 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
 
 from gateway.config import Config, ConfigError, Source, load
 from gateway.config.files import Files
+from gateway.config.problems import RefusedReload
+from gateway.config.revocation import without_revoked_keys
 from gateway.service import Service
 from gateway.telemetry.scrubbing import crash_site
 
@@ -13,31 +17,42 @@ _SETTLE_SECONDS = 0.2
 
 
 class Reloader:
-    def __init__(self, service: Service, source: Source, files: Files) -> None:
+    """Serves the files' new config if it is sound. Keys that they no longer grant are revoked in any case."""
+
+    def __init__(self, service: Service, source: Source, files: Files, poll_seconds: float = _POLL_SECONDS) -> None:
         self._service = service
         self._source = source
-        self._files = files
+        self._files = self._key_files = files
+        self._poll_seconds = poll_seconds
+        self._accepted = service.config
         self._at_start = _needs_restart(service.config)
         self._asked = asyncio.Event()
+        self._revoking = asyncio.Lock()
 
     def ask(self) -> None:
         self._asked.set()
 
     async def watch(self) -> None:
+        await self._revoke_keys()  # also finds which files hold keys
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._watch_all_files())
+            tasks.create_task(self._watch_keys())
+
+    async def _watch_all_files(self) -> None:
         while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._asked.wait(), _POLL_SECONDS)
-            if self._asked.is_set() or await self._has_settled_change():
+                await asyncio.wait_for(self._asked.wait(), self._poll_seconds)
+            if self._asked.is_set() or await _has_settled_change(self._files, _SETTLE_SECONDS):
                 self._asked.clear()
                 await self._reload()
 
-    async def _has_settled_change(self) -> bool:
-        """A file that is still being written may be valid and yet lack half its keys."""
-        seen = await asyncio.to_thread(self._files.current_digests)
-        if seen == self._files.digests:
-            return False
-        await asyncio.sleep(_SETTLE_SECONDS)
-        return seen == await asyncio.to_thread(self._files.current_digests)
+    async def _watch_keys(self) -> None:
+        """Runs apart, as a reload can take minutes (to download a model) or wait for a file that keeps changing."""
+        while True:
+            await asyncio.sleep(self._poll_seconds)
+            # The longer wait lets an ordinary reload go first, so that a key that only moves is never refused.
+            if await _has_settled_change(self._key_files, self._poll_seconds + _SETTLE_SECONDS):
+                await self._revoke_keys()
 
     async def _reload(self) -> None:
         service, self._files = self._service, Files()
@@ -47,14 +62,38 @@ class Reloader:
             await service.switch_to(config)
         except Exception as error:  # whatever is wrong with the new config, the old one still serves
             problems = error.problems if isinstance(error, ConfigError) else [crash_site(error)]
+            service.config = replace(service.config, refused_reload=RefusedReload(datetime.now(UTC), problems))
             service.config_ok = False
+            await self._revoke_keys()
             service.log.error("config not reloaded; the old one still serves", problems=problems)
             return
-        service.config_ok = True
+        self._accepted, service.config_ok = config, True
         service.log.info("config reloaded")
         for key, value in _needs_restart(config).items():
             if value != self._at_start[key]:
                 service.log.warning(f"{key} has changed, which takes effect at the next start")
+        await self._revoke_keys()  # the files may have changed again during a slow reload
+
+    async def _revoke_keys(self) -> None:
+        async with self._revoking:
+            service, accepted, files = self._service, self._accepted, Files()
+            serving = service.config
+            config = await asyncio.to_thread(without_revoked_keys, accepted, serving, self._source, files)
+            if service.config is not serving:  # a reload has ended meanwhile, and calls this again
+                return
+            service.config, self._key_files = config, files
+        for digest, grant in serving.keyring.grants.items():
+            if digest not in config.keyring.grants:
+                service.log.warning("key revoked", workspace=grant.workspace, key=grant.name)
+
+
+async def _has_settled_change(files: Files, settle_seconds: float) -> bool:
+    """A file that is still being written may be valid and yet lack half its keys."""
+    seen = await asyncio.to_thread(files.current_digests)
+    if seen == files.digests:
+        return False
+    await asyncio.sleep(settle_seconds)
+    return seen == await asyncio.to_thread(files.current_digests)
 
 
 def _refuse_edited_versions(serving: Config, new: Config) -> None:

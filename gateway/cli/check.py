@@ -7,6 +7,7 @@ import uvloop
 from gateway.cli.display import dollars
 from gateway.cli.options import source_options
 from gateway.config import Config, Source, load
+from gateway.config.load import load_schemas_alone
 from gateway.domain.questions import QuestionSet
 from gateway.pipeline.ask import Arrival, Ask
 from gateway.pipeline.decision import Decision
@@ -20,9 +21,16 @@ from providers import YesNo
 @click.command()
 @source_options
 @click.option("--probe", is_flag=True, help="Also make one real call through each connection.")
-def check(source: Source, probe: bool) -> None:
+@click.option("--no-secrets", is_flag=True, help="Read no key or URL, as in a pull request's CI.")
+def check(source: Source, probe: bool, no_secrets: bool) -> None:
     """Check the config and the schemas."""
-    config = load(source)
+    if no_secrets and probe:
+        raise click.UsageError("--probe needs the providers' keys: leave out --no-secrets.")
+    if no_secrets and source.file is None:
+        schemas, _ = load_schemas_alone(source, None)
+        click.echo(f"The schemas are sound ({len(schemas)}). No config file was read: name one with --config.")
+        return
+    config = load(source, strict=True, read_secrets=not no_secrets)
     for warning in config.warnings:
         click.echo(f"Warning: {warning}")
     counts = f"connections: {len(config.connections)}, workspaces: {len(config.workspaces)}"
@@ -52,7 +60,7 @@ async def _probe_all(config: Config) -> bool:
 async def _probe(service: Service, connection: Connection) -> Decision:
     """A probe is paid for, so it is recorded under a workspace that uses the connection."""
     workspaces = list(service.config.workspaces.values())
-    owner = next((it for it in workspaces if connection in it.connections), workspaces[0])
+    owner = next((workspace for workspace in workspaces if connection in workspace.connections), workspaces[0])
     once = dataclasses.replace(connection, retries=0)
     workspace = dataclasses.replace(owner, connections=[once], allow_questions=True, rate_limit=None, budget=None)
     ask = Ask(state=b'"Hello"', questions=QuestionSet({"greeting": YesNo("This is a greeting")}), cache="skip")

@@ -38,13 +38,14 @@ def own_key() -> bytes:
 
 
 def operator(config: Config, workspace: str | None, schema: str | None = None) -> Caller:
-    """Whoever can read the config may act for any workspace: the one named, the key's, or the only fit."""
-    if workspace is None and (caller := config.keyring.callers.get(key_digest(own_key()))):
-        return caller
+    """Whoever can read the config may act for any workspace: the one named, the key's, or the only one that fits."""
+    grant = config.keyring.grants.get(key_digest(own_key()))
+    if workspace is None and grant and grant.workspace:
+        return Caller(config.workspaces[grant.workspace], grant.name, grant.scopes)
     if workspace is not None and workspace not in config.workspaces:
         raise click.UsageError(f"There is no workspace {workspace}: {suggestion(workspace, config.workspaces)}")
     name = (schema or "").partition("@")[0]
-    listing = [it.name for it in config.workspaces.values() if name in it.latest_schemas]
+    listing = [candidate.name for candidate in config.workspaces.values() if name in candidate.latest_schemas]
     fits = [workspace] if workspace else listing or [*config.workspaces]
     if len(fits) > 1:
         raise click.UsageError(f"Choose a workspace with --workspace: {suggestion('', fits)}")

@@ -1,6 +1,7 @@
 """The keys of the config file, and their defaults."""
 
 import re
+from datetime import date
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
@@ -8,9 +9,8 @@ from msgspec import Meta, Struct, field
 
 from gateway.config.problems import Place
 from gateway.domain.money import to_pico
+from gateway.workspaces.keys import NAME as NAME
 from gateway.workspaces.keys import Scope
-
-NAME = r"[a-z0-9_-]{1,57}"
 
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 Frequency = Annotated[float, Meta(ge=0.0001)]
@@ -38,11 +38,15 @@ class ConnectionEntry(Struct):
     options: dict[str, Any] = {}
 
 
-class KeyEntry(Struct):
+class AdminEntry(Struct):
     name: str
     key_env: str | None = None
     key_file: str | None = None
     sha256: str | None = None
+    expires: date | None = None
+
+
+class KeyEntry(AdminEntry):
     scopes: list[Scope] = field(default_factory=lambda: ["decide"])
 
 
@@ -124,6 +128,7 @@ class LedgerEntry(UrlEntry, frozen=True):
 class ConfigFile(Struct):
     connections: dict[str, ConnectionEntry] = {}
     workspaces: dict[str, WorkspaceEntry] = {}
+    admins: list[AdminEntry] = []
     schemas_dir: str | None = None
     cors_origins: list[str] = []
     limits: Limits = Limits()

@@ -36,15 +36,18 @@ _KeysAsWritten.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.co
 
 
 class Files:
+    """The files that have been read, with the digest of what each held (None if it could not be read)."""
+
     def __init__(self) -> None:
         self.digests: dict[Path, bytes | None] = {}
+        self.yaml_text: dict[Path, str] = {}
 
     def read(self, path: Path, place: Place) -> bytes | None:
         try:
             content = path.read_bytes()
-        except OSError as error:
-            self.digests[path] = None
-            place.problem(f"the file cannot be read ({error.strerror}): check its path")
+        except (OSError, ValueError) as error:
+            self.digests[path] = _digest(path) if isinstance(error, IsADirectoryError) else None
+            place.problem(f"the file cannot be read ({getattr(error, 'strerror', error)}): check its path")
             return None
         self.digests[path] = hashlib.sha256(content).digest()
         return content
@@ -58,19 +61,20 @@ class Files:
         content = self.read(path, place)
         if content is None:
             return UNREADABLE
+        self.yaml_text[path] = content.decode(errors="replace")
         yaml = YAML(typ="safe", pure=True)
         yaml.Constructor = _KeysAsWritten
         try:
             return yaml.load(content)
-        except MarkedYAMLError as error:  # its own text would quote the line, which may hold a key
+        except MarkedYAMLError as error:  # the error's own text would quote the line, which may hold a key
             line = error.problem_mark.line + 1
             place.problem(f"line {line}: not valid YAML: {error.problem}{_invisible_cause(content, line)}")
-        except (YAMLError, ValueError, RecursionError):
+        except (YAMLError, ValueError, TypeError, RecursionError):
             place.problem("not valid YAML: save it as plain UTF-8 text")
         return UNREADABLE
 
     def current_digests(self) -> dict[Path, bytes | None]:
-        """Contents, not times: Kubernetes swaps a symlink, and editors touch files without changing them."""
+        """Modification times would mislead: Kubernetes swaps a symlink, and editors touch unchanged files."""
         return {path: _digest(path) for path in self.digests}
 
 
@@ -84,7 +88,7 @@ def _invisible_cause(content: bytes, failing_line: int) -> str:
 def _digest(path: Path) -> bytes | None:
     try:
         content = repr(_visible_files(path)).encode() if path.is_dir() else path.read_bytes()
-    except OSError:
+    except (OSError, ValueError):
         return None
     return hashlib.sha256(content).digest()
 

@@ -1,34 +1,70 @@
-"""From the keys in a config to the callers that they stand for."""
+"""From the keys in a config to what each of them is granted."""
 
 import re
+from datetime import date
 
-from gateway.config.file_format import KeyEntry, check_name
-from gateway.config.problems import Place
+from msgspec.structs import replace
+
+from gateway.config.file_format import AdminEntry, ConfigFile, check_name
+from gateway.config.problems import Findings, Place
 from gateway.config.secrets import Secrets
-from gateway.workspaces.keys import Caller, key_digest
-from gateway.workspaces.workspace import Workspace
+from gateway.workspaces.keys import ALL_SCOPES, Grant, key_digest, today
+
+EXPIRY_WARNING_DAYS = 14
 
 
-def add_keys(
-    callers: dict[str, Caller], workspace: Workspace, keys: list[KeyEntry], place: Place, secrets: Secrets
-) -> None:
-    for index, key in enumerate(keys):
-        check_name(key.name, place / index / "name")
-        digest = _digest(key, place / index, secrets)
-        if digest in callers:
-            (place / index).problem(f"is also a key of {callers[digest].workspace.name}: give each its own key")
-        elif digest is not None:
-            callers[digest] = Caller(workspace, key.name, frozenset(key.scopes))
+def load_grants(file: ConfigFile, place: Place, secrets: Secrets) -> dict[str, Grant]:
+    """By the digest of their key."""
+    grants: dict[str, Grant] = {}
+    for name, workspace in file.workspaces.items():
+        for index, key in enumerate(workspace.keys):
+            scopes = frozenset([*key.scopes, "feedback"] if "records" in key.scopes else key.scopes)
+            grant = Grant(name=key.name, workspace=name, scopes=scopes)
+            _add(grants, grant, key, place / "workspaces" / name / "keys" / index, secrets)
+    for index, admin in enumerate(file.admins):
+        grant = Grant(name=f"admin:{admin.name}", workspace=None, scopes=ALL_SCOPES, is_admin=True)
+        _add(grants, grant, admin, place / "admins" / index, secrets)
+    return grants
 
 
-def _digest(key: KeyEntry, place: Place, secrets: Secrets) -> str | None:
-    if sum(map(bool, (key.key_env, key.key_file, key.sha256))) != 1:
+def _add(grants: dict[str, Grant], grant: Grant, entry: AdminEntry, place: Place, secrets: Secrets) -> None:
+    check_name(entry.name, place / "name")
+    if entry.expires:
+        _warn_of_expiry(entry.name, entry.expires, place / "expires")
+    digest = _digest(entry, place, secrets)
+    if digest in grants:
+        place.problem(f"is also a key of {grants[digest].workspace or 'an admin'}: give each its own key")
+    elif digest is not None:
+        written_as = entry.key_env or entry.key_file or digest
+        grants[digest] = replace(grant, expires=entry.expires, written_as=written_as, is_in_file=bool(entry.key_file))
+
+
+def _warn_of_expiry(name: str, expires: date, place: Place) -> None:
+    days_left = (expires - today()).days
+    if days_left <= 0:
+        place.warning(f"the key {name} expired on {expires}: remove it")
+    elif days_left <= EXPIRY_WARNING_DAYS:
+        place.warning(f"the key {name} expires on {expires}: give its holder a new one")
+
+
+def _digest(entry: AdminEntry, place: Place, secrets: Secrets) -> str | None:
+    if sum(map(bool, (entry.key_env, entry.key_file, entry.sha256))) != 1:
         place.problem("needs exactly one of key_env, key_file and sha256")
         return None
-    if not key.sha256:
-        value = secrets.read("key", key.key_env, key.key_file, place)
+    if entry.key_file:
+        return digest_of_key_file(entry.key_file, place, secrets)
+    if not entry.sha256:
+        value = secrets.read("key", entry.key_env, None, place)
         return key_digest(value.encode()) if value else None
-    if not re.fullmatch(r"[0-9a-fA-F]{64}", key.sha256):
+    if not re.fullmatch(r"[0-9a-fA-F]{64}", entry.sha256):
         (place / "sha256").problem("must be 64 hex digits: `decide-gateway key` prints them")
         return None
-    return key.sha256.lower()
+    return entry.sha256.lower()
+
+
+def digest_of_key_file(path: str, place: Place, secrets: Secrets) -> str | None:
+    """Deleting or emptying a key's file is a way to revoke it, so that must not stop a reload or the next start."""
+    findings = Findings()
+    value = secrets.read("key", None, path, replace(place, findings=findings))
+    place.findings.tolerated += [f"{problem} (until then, this key is refused)" for problem in findings.problems]
+    return key_digest(value.encode()) if value else None

@@ -4,30 +4,39 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
 from sqlalchemy import URL
 
 from gateway.config import defaults, storage
 from gateway.config.connections import ConfiguredConnection, load_connection
+from gateway.config.fake import with_fake_providers
 from gateway.config.file_format import ConfigFile, Limits, check_name
 from gateway.config.files import UNREADABLE, Files
-from gateway.config.keys import add_keys
-from gateway.config.problems import Findings, Place
+from gateway.config.keys import load_grants
+from gateway.config.problems import Findings, Place, RefusedReload
 from gateway.config.reader import read
 from gateway.config.schema_files import load_schemas
 from gateway.config.secrets import Secrets
 from gateway.config.workspaces import load_workspace
 from gateway.domain.schemas import Schema
 from gateway.upstream.connection import Connection
-from gateway.workspaces.keys import Caller, Keyring, key_digest
+from gateway.workspaces.keys import ALL_SCOPES, Grant, Keyring, key_digest
 from gateway.workspaces.workspace import Workspace
 
 
 @dataclass(frozen=True)
 class Source:
-    """The `--config` and `--schemas` flags."""
+    """The `--config`, `--schemas` and `--fake` flags."""
 
     file: Path | None = None
     schemas: Path | None = None
+    fake: bool = False
+    fake_rules: Path | None = None
+
+    @property
+    def folder(self) -> Path:
+        """What paths in the config are relative to."""
+        return self.file.parent if self.file else Path()
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -44,21 +53,28 @@ class Config:
     redis_url: str | None
     console: bool
     warnings: list[str]
+    file_text: str
+    refused_reload: RefusedReload | None = None  # why newer files are not being served
 
     @property
     def connections(self) -> list[Connection]:
         return [configured.connection for configured in self.configured_connections.values()]
 
 
-def load(source: Source, files: Files | None = None, before: Config | None = None) -> Config:
-    """Raises `ConfigError` with every mistake found. Connections that are as in `before` are reused."""
+def load(source: Source, files: Files | None = None, before: Config | None = None, *, strict: bool = False, read_secrets: bool = True) -> Config:
+    """Raises `ConfigError` with every mistake found. Connections that are as in `before` are reused.
+
+    `strict` also refuses the mistakes that a serving gateway only warns of.
+    """
     files, findings = files or Files(), Findings()
-    place, folder = Place(findings, str(source.file or "")), _folder(source)
-    secrets = Secrets(files, folder)
+    place, folder = Place(findings, str(source.file or "")), source.folder
+    secrets = Secrets(files, folder, are_at_hand=read_secrets)
     file, connection_names = _read_file(source, files, place)
     schemas = _load_schemas(source, file, files, place)
     if source.file is None:
-        file = defaults.stand_in([*schemas], place)
+        file = defaults.stand_in([*schemas], place, source.fake)
+    if source.fake:
+        file, connection_names = with_fake_providers(file, source.fake_rules, files, findings), []
 
     configured = {}
     for name, entry in file.connections.items():
@@ -68,15 +84,14 @@ def load(source: Source, files: Files | None = None, before: Config | None = Non
             configured[name] = loaded
     # A connection with mistakes is still a known name, so that workspaces are not blamed for listing it.
     connections: dict[str, Connection | None] = dict.fromkeys(connection_names or file.connections)
-    connections |= {name: it.connection for name, it in configured.items()}
+    connections |= {name: loaded.connection for name, loaded in configured.items()}
 
     workspaces: dict[str, Workspace] = {}
-    callers: dict[str, Caller] = {}
     for name, listed in file.workspaces.items():
         at = place / "workspaces" / name
         check_name(name, at)
         workspaces[name] = load_workspace(name, listed, at, connections, schemas, file.limits)
-        add_keys(callers, workspaces[name], listed.keys, at / "keys", secrets)
+    grants = load_grants(file, place, secrets)
     if not findings.problems:
         _check_reachable(source, file, place)
 
@@ -86,14 +101,14 @@ def load(source: Source, files: Files | None = None, before: Config | None = Non
     if redis_url and ledger_url.get_backend_name() == "sqlite":
         (place / "redis").warning("replicas share Redis but not a SQLite ledger: set `ledger` to PostgreSQL")
     cors_origins = _origins(file.cors_origins, place / "cors_origins")
+    if strict:
+        findings.problems += findings.tolerated
     findings.raise_problems()
-    is_open = source.file is None and not callers
-    anyone = Caller(workspaces[defaults.WORKSPACE], None, frozenset(("decide", "records"))) if is_open else None
     return Config(
         configured_connections=configured,
         workspaces=workspaces,
         schemas={label: schema for label, schema in schemas.items() if schema},
-        keyring=Keyring(callers, anyone),
+        keyring=Keyring(grants, workspaces) if source.file else _keyring_without_a_file(grants, workspaces),
         limits=file.limits,
         cors_origins=cors_origins,
         metrics_key_digest=key_digest(metrics_key.encode()) if metrics_key else None,
@@ -101,13 +116,14 @@ def load(source: Source, files: Files | None = None, before: Config | None = Non
         retention_days=file.ledger.retention_days,
         redis_url=redis_url,
         console=file.console,
-        warnings=findings.warnings,
+        warnings=findings.tolerated + findings.warnings,
+        file_text=files.yaml_text[source.file] if source.file else "",
     )
 
 
 def load_ledger_url(source: Source) -> URL:
     """Whoever only reads records needs no provider's key."""
-    files, place, folder = Files(), Place(Findings(), str(source.file or "")), _folder(source)
+    files, place, folder = Files(), Place(Findings(), str(source.file or "")), source.folder
     file, _ = _read_file(source, files, place)
     url = storage.ledger_url(file.ledger, place / "ledger", Secrets(files, folder), folder)
     place.findings.raise_problems()
@@ -124,8 +140,11 @@ def load_schemas_alone(source: Source, workspace: str | None) -> tuple[dict[str,
     return schemas, [schema for label, schema in schemas.items() if label in listed]
 
 
-def _folder(source: Source) -> Path:
-    return source.file.parent if source.file else Path()
+def _keyring_without_a_file(grants: dict[str, Grant], workspaces: dict[str, Workspace]) -> Keyring:
+    """Whoever may call is also the admin. This is the only way in which a gateway can be open."""
+    admins = {digest: replace(grant, is_admin=True) for digest, grant in grants.items()}
+    anyone = Grant(name=None, workspace=defaults.WORKSPACE, scopes=ALL_SCOPES, is_admin=True)
+    return Keyring(admins, workspaces, None if grants else anyone)
 
 
 def _read_file(source: Source, files: Files, place: Place) -> tuple[ConfigFile, list[str]]:
@@ -137,7 +156,7 @@ def _read_file(source: Source, files: Files, place: Place) -> tuple[ConfigFile, 
 
 
 def _load_schemas(source: Source, file: ConfigFile, files: Files, place: Place) -> dict[str, Schema | None]:
-    folder = source.schemas or _folder(source) / (file.schemas_dir or "schemas")
+    folder = source.schemas or source.folder / (file.schemas_dir or "schemas")
     if (source.schemas or file.schemas_dir not in (None, "schemas")) and not folder.is_dir():
         at = Place(place.findings, "--schemas") if source.schemas else place / "schemas_dir"
         at.problem(f"{folder} is not a folder: check its path")
@@ -149,7 +168,7 @@ def _check_reachable(source: Source, file: ConfigFile, place: Place) -> None:
         (place / "workspaces").problem("add at least one, with its keys and connections")
     for name, workspace in file.workspaces.items():
         if source.file is not None and not workspace.keys:
-            (place / "workspaces" / name / "keys").problem("add at least one: `decide-gateway key` makes them")
+            (place / "workspaces" / name / "keys").warning("there are none: `decide-gateway key` makes them")
 
 
 def _origins(written: list[str], place: Place) -> frozenset[str]:

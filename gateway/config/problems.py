@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
+from datetime import datetime
 
 from msgspec import Struct
 
@@ -15,8 +16,16 @@ class ConfigError(Exception):
         self.problems = problems
 
 
+class RefusedReload(Struct, frozen=True):
+    time: datetime
+    problems: list[str]
+
+
 class Findings(Struct):
+    """What reading the files has found so far."""
+
     problems: list[str] = []
+    tolerated: list[str] = []  # problems for `check`, but only warnings for a gateway that is serving
     warnings: list[str] = []
 
     def raise_problems(self) -> None:

@@ -1,6 +1,7 @@
 """Turning YAML into structs. Unlike `msgspec.convert`, this goes on after a mistake and names its key."""
 
 import math
+from datetime import date
 from decimal import Decimal
 from functools import cache
 from types import NoneType, UnionType
@@ -56,7 +57,7 @@ def _read_struct(raw: Any, kinds: tuple[type[Struct], ...], place: Place) -> Any
         place.problem("has two keys that differ only in how they are written: keep one")
     kind = kinds[0]
     if len(kinds) > 1:
-        by_tag = {str(it.__struct_config__.tag): it for it in kinds}
+        by_tag = {str(member.__struct_config__.tag): member for member in kinds}
         tag = _read_word(given.pop("type", ("", None))[1], tuple(by_tag), place / "type")
         if tag is _BROKEN:
             return _BROKEN
@@ -92,6 +93,9 @@ def _read_value(raw: Any, kind: Any, place: Place) -> Any:
         words = str(error).replace("Expected", "expected").replace("`$", "`").replace("[...]", "one of its values")
         for jargon, plain in _PLAIN_WORDS.items():
             words = words.replace(jargon, plain)
+        if kind is date:
+            place.problem("must be a day, written year first, such as 2027-03-01")
+            return _BROKEN
         needs_quotes = words.startswith("expected text") and not isinstance(raw, dict | NoneType)
         place.problem(words + (": put text in quotes" if needs_quotes else ""))
         return _BROKEN
@@ -107,4 +111,5 @@ def _fields(kind: type[Struct]) -> dict[str, FieldInfo]:
 
 
 def _normal(word: Any) -> str:
+    """`min_confidence`, `minConfidence` and `Min-Confidence` are all the same key."""
     return str(word).strip().casefold().replace("_", "").replace("-", "")

@@ -3,13 +3,17 @@
 import os
 import re
 from pathlib import Path
+from urllib.parse import quote
 
 from gateway.config.files import Files
 from gateway.config.problems import Place
 
 
 class Secrets:
-    def __init__(self, files: Files, folder: Path) -> None:
+    """With `are_at_hand` false nothing is read, and a placeholder stands for each key."""
+
+    def __init__(self, files: Files, folder: Path, *, are_at_hand: bool = True) -> None:
+        self._are_at_hand = are_at_hand
         self._files = files
         self._folder = folder
 
@@ -18,6 +22,10 @@ class Secrets:
         if variable and file:
             place.problem(f"has both {stem}_env and {stem}_file: keep one")
             return None
+        if not self._are_at_hand:
+            if variable and not variable.isidentifier():
+                (place / f"{stem}_env").problem("give a variable's name here, not its value")
+            return f"placeholder-{quote(variable or file or '')}" if (variable or file) and stem != "url" else None
         if variable:
             place /= f"{stem}_env"
             value = os.environ.get(variable, "").strip()

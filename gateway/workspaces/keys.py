@@ -1,17 +1,36 @@
 """Who a key belongs to, and what it may do."""
 
 import hashlib
-from typing import Literal
+import re
+from datetime import UTC, date, datetime
+from typing import Literal, get_args
 
 from msgspec import Struct
 
-from gateway.domain.errors import GatewayError, Reason
+from gateway.domain.errors import GatewayError, Reason, malformed, quoted
 from gateway.workspaces.workspace import Workspace
 
-Scope = Literal["decide", "records"]
+Scope = Literal["decide", "feedback", "records"]
+ALL_SCOPES: frozenset[Scope] = frozenset(get_args(Scope))
+
+NAME = r"[a-z0-9_-]{1,57}"
+
+
+class Grant(Struct, frozen=True, kw_only=True):
+    """What the config allows one key to do."""
+
+    name: str | None  # as it is recorded; None where no key is needed
+    workspace: str | None  # None: any, for an admin
+    scopes: frozenset[Scope]
+    is_admin: bool = False
+    expires: date | None = None
+    written_as: str = ""  # the variable, file name or digest by which the config names the key
+    is_in_file: bool = False
 
 
 class Caller(Struct, frozen=True):
+    """Who is asking for a decision, and in which workspace."""
+
     workspace: Workspace
     key_name: str | None
     scopes: frozenset[Scope]
@@ -26,24 +45,52 @@ class Viewer(Struct, frozen=True):
 
 
 class Keyring(Struct, frozen=True):
-    callers: dict[str, Caller]  # by the digest of their key: keys themselves are never kept
-    anyone: Caller | None = None  # set when the gateway is open
+    grants: dict[str, Grant]  # by the digest of their key: keys themselves are never kept
+    workspaces: dict[str, Workspace]
+    anyone: Grant | None = None  # set when the gateway is open
 
     def identify(self, key: bytes | None, scope: Scope | None, workspace: str | None = None) -> Caller:
-        caller = self.anyone or (self.callers.get(key_digest(key)) if key else None)
-        if caller is None:
-            problem = "The key is not one of this gateway's" if key else "No key was sent"
-            raise GatewayError(Reason.BAD_KEY, f"{problem}: send `Authorization: Bearer <workspace key>`.")
-        if scope is not None and scope not in caller.scopes:
-            raise GatewayError(Reason.SCOPE, f"This key lacks the `{scope}` scope: add it to the key's scopes.")
-        if workspace not in (None, caller.workspace.name):
-            raise GatewayError(Reason.SCOPE, "This key belongs to another workspace than the one named.")
-        return caller
+        """An admin must name the `workspace`. Any other key may only name its own."""
+        grant = self._checked_grant(key_digest(key) if key else None, scope, workspace)
+        name = grant.workspace or workspace
+        if not name:
+            raise malformed("An admin's key belongs to no workspace: name one in the header `Decide-Workspace`.")
+        if name not in self.workspaces:
+            raise no_such_workspace(name)
+        return Caller(self.workspaces[name], grant.name, grant.scopes)
 
     def viewer(self, key: bytes | None, scope: Scope = "records", workspace: str | None = None) -> Viewer:
-        caller = self.identify(key, scope, workspace)
-        return Viewer(caller.key_name, caller.workspace.name, is_admin=self.anyone is not None)
+        return self.viewer_by_digest(key_digest(key) if key else None, scope, workspace)
+
+    def viewer_by_digest(self, digest: str | None, scope: Scope = "records", workspace: str | None = None) -> Viewer:
+        """For a session. A digest is no secret, as configs hold them: the session must prove that it saw the key."""
+        grant = self._checked_grant(digest, scope, workspace)
+        # An admin may name a workspace that has left the config, since its records remain.
+        if workspace and not re.fullmatch(NAME, workspace):
+            raise no_such_workspace(workspace)
+        return Viewer(grant.name, grant.workspace or workspace or None, grant.is_admin)
+
+    def _checked_grant(self, digest: str | None, scope: Scope | None, workspace: str | None) -> Grant:
+        grant = self.anyone or (self.grants.get(digest) if digest else None)
+        if grant is None:
+            problem = "The key is not one of this gateway's" if digest else "No key was sent"
+            raise GatewayError(Reason.BAD_KEY, f"{problem}: send `Authorization: Bearer <workspace key>`.")
+        if grant.expires and grant.expires <= today():
+            raise GatewayError(Reason.BAD_KEY, f"This key expired on {grant.expires}: ask for a new one.")
+        if scope is not None and scope not in grant.scopes:
+            raise GatewayError(Reason.SCOPE, f"This key lacks the `{scope}` scope: add it to the key's scopes.")
+        if workspace and grant.workspace not in (None, workspace):
+            raise GatewayError(Reason.SCOPE, "This key belongs to another workspace than the one named.")
+        return grant
+
+
+def no_such_workspace(name: str) -> GatewayError:
+    return GatewayError(Reason.NOT_FOUND, f"There is no workspace {quoted(name)}: GET /v1/status lists them.")
 
 
 def key_digest(key: bytes) -> str:
     return hashlib.sha256(key).hexdigest()
+
+
+def today() -> date:
+    return datetime.now(UTC).date()
