@@ -61,7 +61,14 @@ class Config:
         return [configured.connection for configured in self.configured_connections.values()]
 
 
-def load(source: Source, files: Files | None = None, before: Config | None = None, *, strict: bool = False, read_secrets: bool = True) -> Config:
+def load(
+    source: Source,
+    files: Files | None = None,
+    before: Config | None = None,
+    *,
+    strict: bool = False,
+    read_secrets: bool = True,
+) -> Config:
     """Raises `ConfigError` with every mistake found. Connections that are as in `before` are reused.
 
     `strict` also refuses the mistakes that a serving gateway only warns of.

@@ -2,8 +2,8 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
-from typing import TypeVar
 from datetime import datetime
+from typing import TypeVar
 
 from msgspec import Struct
 

@@ -36,9 +36,10 @@ def without_revoked_keys(accepted: Config, serving: Config, source: Source, file
         if digest in listed:
             if listed[digest].workspace == grant.workspace:
                 grants[digest] = _narrowed(grant, listed[digest])
-        elif not is_understood and digest not in deleted and digest in serving.keyring.grants:
-            if not grant.is_in_file or digest_of_key_file(grant.written_as, place, secrets) == digest:
-                grants[digest] = serving.keyring.grants[digest]
+            continue
+        has_left_its_file = grant.is_in_file and digest_of_key_file(grant.written_as, place, secrets) != digest
+        if not (is_understood or has_left_its_file or digest in deleted) and digest in serving.keyring.grants:
+            grants[digest] = serving.keyring.grants[digest]
     return dataclasses.replace(
         serving,
         keyring=replace(accepted.keyring, grants=grants),
