@@ -16,7 +16,6 @@ from gateway.api.app import create_app
 from gateway.api.http.cors import is_loopback
 from gateway.config import Config, ConfigError, Source, load
 from gateway.config.files import Files
-from gateway.one_write import OneWriteProtocol
 from gateway.reload import Reloader
 from gateway.service import Service
 from gateway.telemetry.log import LibraryLines, make_log
@@ -27,11 +26,15 @@ _OBJECTS_PER_COLLECTION = 20_000  # more than a busy moment's decisions hold, so
 
 
 class _Server(uvicorn.Server):
+    """uvicorn, with a shutdown that lets decisions in flight finish and reach the ledger."""
+
     def __init__(self, service: Service) -> None:
         super().__init__(
             uvicorn.Config(
                 create_app(service),
-                http=OneWriteProtocol,
+                # httptools loses the body of a request with `Upgrade: h2c`. zttp's makers call it experimental, so
+                # tests/server/test_http.py holds it to HTTP's rules. "h11" also works, at half as much CPU again a hit.
+                http="zttp",
                 ws="none",
                 lifespan="off",
                 log_config=None,
@@ -49,7 +52,7 @@ class _Server(uvicorn.Server):
         self.force_exit = self.should_exit and sig == signal.SIGINT
         self.should_exit = self._service.draining = True
         self.config.timeout_lame_duck = _LAME_DUCK_SECONDS if sig == signal.SIGTERM else 0
-        longest = max(workspace.timeout for workspace in self._service.config.workspaces.values())
+        longest = max(workspace.longest_decision for workspace in self._service.config.workspaces.values())
         self.config.timeout_graceful_shutdown = int(longest) + 5
 
 
@@ -62,6 +65,7 @@ async def serve(source: Source, host: str, port: int, announce: Callable[[Config
     with _bind(host, port) as listener:
         async with Service.running(config, make_log(), prune=True) as service:
             logging.root.addHandler(LibraryLines(service.log))
+            logging.getLogger("uvicorn.error").addFilter(_is_worth_logging)
             reloader, server = Reloader(service, source, files), _Server(service)
             service.run_in_background(reloader.watch())
             asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, reloader.ask)
@@ -70,6 +74,11 @@ async def serve(source: Source, host: str, port: int, announce: Callable[[Config
             listener.listen(_BACKLOG)
             announce(config, listener.getsockname()[1])
             await server.serve([listener])
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """Java's client offers an upgrade with every request, and uvicorn warns twice as it rightly declines."""
+    return not str(record.msg).startswith(("Unsupported upgrade request", "No supported WebSocket library"))
 
 
 def _bind(host: str, port: int) -> socket.socket:
@@ -86,6 +95,6 @@ def _bind(host: str, port: int) -> socket.socket:
 
 def _prepare_process() -> None:
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is a config to reload
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    _, max_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):  # each decision in flight holds two sockets; macOS refuses "unlimited"
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max_files, max_files))

@@ -1,10 +1,14 @@
 """What a workspace's pinned schemas ask."""
 
+from litestar import get
+from litestar.params import FromPath
 from msgspec import Struct
 
-from gateway.api.http.exchange import Endpoint, Exchange, Response, json_response
+from gateway.api.http.dependencies import Given
+from gateway.api.http.guards import caller_with
 from gateway.domain.question_format import WrittenQuestion, write_questions
 from gateway.domain.schemas import OnLowConfidence, Schema
+from gateway.workspaces.keys import Caller
 
 
 class SchemaDescription(Struct, kw_only=True, omit_defaults=True, rename="camel"):
@@ -26,12 +30,14 @@ class SchemaList(Struct):
     schemas: list[SchemaDescription]
 
 
-async def list_schemas(exchange: Exchange) -> Response:
-    return json_response(SchemaList([_describe(schema) for schema in exchange.caller(None).workspace.schemas]))
+@get("/v1/schemas", summary="The workspace's schemas.", guards=[caller_with(None)])
+async def list_schemas(caller: Given[Caller]) -> SchemaList:
+    return SchemaList([_describe(schema) for schema in caller.workspace.schemas])
 
 
-async def get_schema(exchange: Exchange) -> Response:
-    return json_response(_describe(exchange.caller(None).workspace.schema(exchange.path("schema"))))
+@get("/v1/schemas/{schema:str}", summary="One schema.", guards=[caller_with(None)])
+async def get_schema(caller: Given[Caller], schema: FromPath[str]) -> SchemaDescription:
+    return _describe(caller.workspace.schema(schema))
 
 
 def _describe(schema: Schema) -> SchemaDescription:
@@ -49,11 +55,4 @@ def _describe(schema: Schema) -> SchemaDescription:
     )
 
 
-ENDPOINTS = (
-    Endpoint(
-        method="GET", path="/v1/schemas", handle=list_schemas, summary="The workspace's schemas.", answer=SchemaList
-    ),
-    Endpoint(
-        method="GET", path="/v1/schemas/{schema}", handle=get_schema, summary="One schema.", answer=SchemaDescription
-    ),
-)
+HANDLERS = (list_schemas, get_schema)

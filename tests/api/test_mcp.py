@@ -65,13 +65,16 @@ def test_each_caller_has_its_own_tools(site):
 
     async def session(key):
         async with over_http(gateway, key) as client:
-            called = await client.call_tool("decide_next-step", {"context": "x"})
-            return len((await client.list_tools()).tools), called.is_error
+            try:
+                failure = (await client.call_tool("decide_next-step", {"context": "x"})).is_error
+            except mcp.MCPError as error:
+                failure = error.code
+            return len((await client.list_tools()).tools), failure
 
     async def together():
         return await asyncio.gather(session(KEY), session("key-of-pinned"))
 
-    assert asyncio.run(together()) == [(3, False), (1, True)]
+    assert asyncio.run(together()) == [(3, False), (1, -32602)]
     assert gateway.post("/mcp", json={}, headers={"authorization": "Bearer wrong"}).status_code == 401
 
 

@@ -7,10 +7,11 @@ from msgspec import Raw, Struct
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
-from gateway.api.formats.decide import to_ask
-from gateway.api.http.exchange import Endpoint, Exchange, Response, decision_headers, error_response
-from gateway.domain.errors import Reason
-from gateway.domain.json_text import decode
+from gateway.api.formats import decide
+from gateway.api.http.body import decode_body
+from gateway.api.http.decision_routes import DecisionRoute, Format
+from gateway.api.http.exchange import Exchange
+from gateway.api.http.response import Response
 from gateway.pipeline.ask import Ask
 from gateway.pipeline.context import is_id
 from gateway.pipeline.decision import Decision
@@ -36,28 +37,25 @@ class RunAgentInput(Struct, rename="camel"):
 _INPUT = Decoder(RunAgentInput)
 
 
-async def run(exchange: Exchange) -> Response:
-    ids: dict[str, str] = {}
+def _read(exchange: Exchange, workspace: Workspace, text: bytes) -> Ask:
+    given = decode_body(_INPUT, text)
+    exchange.echo = {"threadId": given.thread_id, "runId": given.run_id}
+    request = bytes(given.forwarded_props.hashbrown.decision)
+    ask = decide.read(exchange, workspace, request, "`forwardedProps.hashbrown.decision`")
+    return replace(ask, fallback_run=given.run_id) if is_id(given.run_id) else ask
 
-    async def read(workspace: Workspace) -> Ask:
-        given = decode(_INPUT, await exchange.body(), "The body")
-        ids.update(threadId=given.thread_id, runId=given.run_id)
-        request = given.forwarded_props.hashbrown.decision
-        ask = to_ask(exchange, workspace, request, "`forwardedProps.hashbrown.decision`")
-        return replace(ask, fallback_run=given.run_id) if is_id(given.run_id) else ask
 
-    # Decided before the stream opens, so that a bad request can still get a plain status.
-    decision = await exchange.decide("ag_ui", read)
-    if decision.error and (not ids or _is_the_callers(decision.error.reason)):
-        return error_response(decision.error, decision)
-    events = ({"type": "RUN_STARTED", **ids}, _last_event(decision, ids))
+def _render(exchange: Exchange, decision: Decision) -> Response:
+    events = ({"type": "RUN_STARTED", **exchange.echo}, _last_event(decision, exchange.echo))
     stream = b"".join(b"data: %b\n\n" % msgspec.json.encode(event) for event in events)  # clients reject CRLF
-    headers = [*decision_headers(decision), (b"cache-control", b"no-store")]
-    return Response(stream, 200, headers, b"text/event-stream")
+    return Response(stream, 200, [(b"cache-control", b"no-store")], b"text/event-stream")
 
 
-def _is_the_callers(reason: Reason) -> bool:
-    return reason.code == "invalid_request" or reason.status in (401, 403)
+def _is_a_failed_run(exchange: Exchange, decision: Decision) -> bool:
+    """A caller's own mistake gets a plain status instead."""
+    assert decision.error is not None
+    reason = decision.error.reason
+    return exchange.echo is not None and reason.code != "invalid_request" and reason.status not in (401, 403)
 
 
 def _last_event(decision: Decision, ids: dict[str, str]) -> dict[str, Any]:
@@ -72,8 +70,10 @@ def _last_event(decision: Decision, ids: dict[str, str]) -> dict[str, Any]:
     }
 
 
-ENDPOINTS = tuple(
-    Endpoint(method="POST", path=path, handle=run, summary=summary, body=RunAgentInput, media_type="text/event-stream")
+_FORMAT = Format(api="ag_ui", read=_read, render=_render, answers_failure=_is_a_failed_run)
+
+ROUTES = tuple(
+    DecisionRoute(path, _FORMAT, summary, RunAgentInput, Any, media_type="text/event-stream")
     for path, summary in (
         ("/v1/ag-ui/{schema}", "Ask a pinned schema's questions as one AG-UI run."),
         ("/v1/ag-ui", "Ask questions of your own as one AG-UI run."),

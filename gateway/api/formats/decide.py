@@ -4,11 +4,17 @@ from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 from gateway.api.formats.misspelt_fields import refuse_file_spellings
-from gateway.api.http.exchange import Endpoint, Exchange, Response, error_response, json_response
-from gateway.domain.json_text import compact_state, decode
+from gateway.api.formats.question_reader import read_decide_questions
+from gateway.api.http.body import decode_body
+from gateway.api.http.decision_routes import DecisionRoute, Format
+from gateway.api.http.exchange import Exchange
+from gateway.api.http.headers import cache_use
+from gateway.api.http.response import Response, json_response
+from gateway.domain.json_text import compact_state
 from gateway.domain.question_format import Threshold, WrittenQuestion
 from gateway.domain.records import DecisionAnswer
 from gateway.pipeline.ask import Ask
+from gateway.pipeline.decision import Decision
 from gateway.workspaces.workspace import Workspace
 
 
@@ -38,48 +44,35 @@ class _Body(PinnedDecideRequest, kw_only=True):
 _BODY = Decoder(_Body)
 
 
-def to_ask(exchange: Exchange, workspace: Workspace, text: bytes | Raw, what: str = "The body") -> Ask:
-    reference = exchange.path("schema")
-    schema = workspace.question_schema(reference) if reference else None
-    body = decode(_BODY, text, what)
-    refuse_file_spellings(bytes(text))
-    most = exchange.config.limits.questions
+def read(exchange: Exchange, workspace: Workspace, text: bytes, what: str = "The body") -> Ask:
+    schema = workspace.question_schema(exchange.name) if exchange.name else None
+    body = decode_body(_BODY, text, what)
+    refuse_file_spellings(text)
     return Ask(
         state=compact_state(body.state),
         schema=schema,
-        questions=None if schema else exchange.questions.decide.read(bytes(body.questions), most),
+        version_is_open=schema is not None and "@" not in exchange.name,
+        questions=None if schema else exchange.questions(workspace, read_decide_questions, body.questions),
         model=body.model,
         min_confidence=body.min_confidence,
         long_context=body.options is not None and body.options.long_context,
-        cache=exchange.cache_use,
+        cache=cache_use(exchange.headers),
     )
 
 
-async def decide(exchange: Exchange) -> Response:
-    async def read(workspace: Workspace) -> Ask:
-        return to_ask(exchange, workspace, await exchange.body())
-
-    decision = await exchange.decide("decide", read)
-    if decision.error:
-        return error_response(decision.error, decision)
-    return json_response(decision.answer(), decision)
+def _render(_: Exchange, decision: Decision) -> Response:
+    return json_response(decision.answer())
 
 
-ENDPOINTS = (
-    Endpoint(
-        method="POST",
-        path="/v1/decide/{schema}",
-        handle=decide,
-        summary="Ask a pinned schema's questions. The schema is `name` or `name@N`.",
-        body=PinnedDecideRequest,
-        answer=DecisionAnswer,
+_FORMAT = Format(api="decide", read=read, render=_render)
+
+ROUTES = (
+    DecisionRoute(
+        "/v1/decide/{schema}",
+        _FORMAT,
+        "Ask a pinned schema's questions. The schema is `name` or `name@N`.",
+        PinnedDecideRequest,
+        DecisionAnswer,
     ),
-    Endpoint(
-        method="POST",
-        path="/v1/decide",
-        handle=decide,
-        summary="Ask questions of your own.",
-        body=DecideRequest,
-        answer=DecisionAnswer,
-    ),
+    DecisionRoute("/v1/decide", _FORMAT, "Ask questions of your own.", DecideRequest, DecisionAnswer),
 )

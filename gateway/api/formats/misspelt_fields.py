@@ -1,10 +1,13 @@
-"""Unknown fields are ignored, as Hashbrown's format asks. These would be a safeguard lost in silence."""
+"""Unknown fields are ignored, as Hashbrown's format asks. A threshold spelt as in a file is refused instead.
+
+Ignoring it would silently leave the caller with a lower threshold than it asked for.
+"""
 
 from msgspec import Raw
 from msgspec.json import Decoder
 
+from gateway.api.http.body import decode_body
 from gateway.domain.errors import malformed
-from gateway.domain.json_text import decode
 
 _FIELDS = Decoder(dict[str, Raw])
 _ON_THE_WIRE = {"min_confidence": "minConfidence", "on_low_confidence": "onLowConfidence"}
@@ -12,7 +15,7 @@ _ON_THE_WIRE = {"min_confidence": "minConfidence", "on_low_confidence": "onLowCo
 
 def refuse_file_spellings(body: bytes) -> None:
     if b'_confidence"' in body:
-        for written in _ON_THE_WIRE.keys() & decode(_FIELDS, body, "The body"):
+        for written in _ON_THE_WIRE.keys() & decode_body(_FIELDS, body):
             raise malformed(
                 f"`{written}` is how a schema file spells it: in a request, write `{_ON_THE_WIRE[written]}`."
             )

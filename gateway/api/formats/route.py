@@ -4,10 +4,13 @@ from msgspec import Struct
 from msgspec.json import Decoder
 
 from gateway.api.formats.misspelt_fields import refuse_file_spellings
-from gateway.api.http.exchange import Endpoint, Exchange, Response, error_response, json_response
+from gateway.api.http.body import decode_body
+from gateway.api.http.decision_routes import DecisionRoute, Format
+from gateway.api.http.exchange import Exchange
+from gateway.api.http.headers import cache_use
+from gateway.api.http.response import Response, json_response
 from gateway.domain.conversation import Message, router_state
 from gateway.domain.errors import malformed
-from gateway.domain.json_text import check_nesting, decode
 from gateway.domain.question_format import Options, Threshold
 from gateway.domain.records import AnswerMeta, Caveat, RouteStatus
 from gateway.domain.schemas import BRANCH, ROUTER_THRESHOLD, OnLowConfidence, Routing, router_questions
@@ -48,17 +51,20 @@ class RouteAnswer(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     cost_usd: float | None
     options: list[BranchOption] = []
     warnings: list[Caveat] = []
+    escalated: list[str] = []
 
 
 _PINNED = Decoder(PinnedRouteRequest)
 _INLINE: Decoder[PinnedRouteRequest] = Decoder(RouteRequest)
 
 
-async def route(exchange: Exchange) -> Response:
-    decision = await exchange.decide("route", lambda workspace: _read(exchange, workspace))
-    if decision.error and decision.route is None:  # refused before it was accepted: the caller's mistake
-        return error_response(decision.error, decision)
-    return json_response(route_answer(decision), decision)
+def _render(_: Exchange, decision: Decision) -> Response:
+    return json_response(route_answer(decision))
+
+
+def _has_a_branch(_: Exchange, decision: Decision) -> bool:
+    """A failure takes the default branch, unless the request was refused before it had one."""
+    return decision.route is not None
 
 
 def route_answer(decision: Decision) -> RouteAnswer:
@@ -75,23 +81,22 @@ def route_answer(decision: Decision) -> RouteAnswer:
         id=decision.id,
         cost_usd=decision.bill.cost_usd,
         warnings=decision.warnings(),
+        escalated=verdict.escalated if verdict else [],
     )
     question = plan.questions.questions[BRANCH]
     if route.status == "ask_human" and isinstance(question, Choice):
-        answer.options = [BranchOption(number, *it) for number, it in enumerate(question.criteria.items(), 1)]
+        answer.options = [BranchOption(number, *option) for number, option in enumerate(question.criteria.items(), 1)]
     return answer
 
 
-async def _read(exchange: Exchange, workspace: Workspace) -> Ask:
-    reference = exchange.path("schema")
-    schema = workspace.router(reference) if reference else None
-    text = await exchange.body()
-    check_nesting(text, "The body", enclosing=3)
-    body = decode(_PINNED if schema else _INLINE, text, "The body")
+def _read(exchange: Exchange, workspace: Workspace, text: bytes) -> Ask:
+    schema = workspace.router(exchange.name) if exchange.name else None
+    body = decode_body(_PINNED if schema else _INLINE, text, enclosing=3)
     refuse_file_spellings(text)
-    state = router_state(body.messages)
+    state, cache = router_state(body.messages), cache_use(exchange.headers)
     if not isinstance(body, RouteRequest):
-        return Ask(state=state, schema=schema, min_confidence=body.min_confidence, cache=exchange.cache_use)
+        is_open = "@" not in exchange.name
+        return Ask(state=state, schema=schema, version_is_open=is_open, min_confidence=body.min_confidence, cache=cache)
     if not body.default:
         raise malformed("`default` is empty: name the branch to take when the model is unsure or away.")
     return Ask(
@@ -99,25 +104,19 @@ async def _read(exchange: Exchange, workspace: Workspace) -> Ask:
         questions=router_questions(body.branches),
         routing=Routing(body.default, body.on_low_confidence),
         min_confidence=ROUTER_THRESHOLD if body.min_confidence is None else body.min_confidence,
-        cache=exchange.cache_use,
+        cache=cache,
     )
 
 
-ENDPOINTS = (
-    Endpoint(
-        method="POST",
-        path="/v1/route/{schema}",
-        handle=route,
-        summary="Pick a pinned router's branch. A provider's failure gives the default branch, not an error.",
-        body=PinnedRouteRequest,
-        answer=RouteAnswer,
+_FORMAT = Format(api="route", read=_read, render=_render, answers_failure=_has_a_branch)
+
+ROUTES = (
+    DecisionRoute(
+        "/v1/route/{schema}",
+        _FORMAT,
+        "Pick a pinned router's branch. A provider's failure gives the default branch, not an error.",
+        PinnedRouteRequest,
+        RouteAnswer,
     ),
-    Endpoint(
-        method="POST",
-        path="/v1/route",
-        handle=route,
-        summary="Pick one of your own branches.",
-        body=RouteRequest,
-        answer=RouteAnswer,
-    ),
+    DecisionRoute("/v1/route", _FORMAT, "Pick one of your own branches.", RouteRequest, RouteAnswer),
 )

@@ -4,11 +4,15 @@ from msgspec import Raw, Struct
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
+from gateway.api.formats.question_reader import read_systemone_questions
 from gateway.api.formats.systemone_images import Asset, read_images, split_multipart
-from gateway.api.http.body import too_large
-from gateway.api.http.exchange import Endpoint, Exchange, Response, error_response, json_response
+from gateway.api.http.body import decode_body, too_large
+from gateway.api.http.decision_routes import DecisionRoute, Format
+from gateway.api.http.exchange import Exchange
+from gateway.api.http.headers import cache_use
+from gateway.api.http.response import Response, json_response
 from gateway.domain.errors import GatewayError, Reason, malformed
-from gateway.domain.json_text import compact_state, decode
+from gateway.domain.json_text import compact_state
 from gateway.domain.records import Caveat
 from gateway.pipeline.ask import Ask
 from gateway.pipeline.decision import Decision
@@ -19,19 +23,19 @@ from providers.jev_format import IMAGES_HEADER, LONG_CONTEXT_HEADER
 _ERROR_TYPES = {Reason.BAD_KEY: "authentication_error", Reason.UNKNOWN_MODEL: "api_usage_error"}
 
 
-class _Common(Struct, kw_only=True, forbid_unknown_fields=True):
+class SystemOneFields(Struct, kw_only=True, forbid_unknown_fields=True):
     state: Raw
     model: str | None = None
     assets: dict[str, Asset] | None = None
 
 
-class SystemOneRequest(_Common, kw_only=True):
+class SystemOneRequest(SystemOneFields, kw_only=True):
     """`jev-latest` counts as naming no model."""
 
     questions: dict[str, Question]
 
 
-class _Body(_Common, kw_only=True):
+class _Body(SystemOneFields, kw_only=True):
     questions: Raw
 
 
@@ -45,6 +49,7 @@ class SystemOneAnswer(Struct, omit_defaults=True):
     answers: dict[str, Answer]
     usage: SystemOneUsage
     warnings: list[Caveat] = []
+    escalated: list[str] = []
 
 
 class SystemOneErrorDetail(Struct):
@@ -56,48 +61,18 @@ class SystemOneError(Struct):
     detail: SystemOneErrorDetail
 
 
-class ModelDescription(Struct):
-    name: str
-    description: str
-    release_date: str = ""  # the SDKs require it, and the gateway does not know it
-
-
-class ModelList(Struct):
-    models: list[ModelDescription]
-
-
 _BODY = Decoder(_Body)
 
 
-async def systemone(exchange: Exchange) -> Response:
-    decision = await exchange.decide("systemone", lambda _: _read(exchange))
-    response = _error(decision.error, decision) if decision.error else json_response(_answer(decision), decision)
-    response.headers.append((b"x-typesafe-request-id", decision.id.encode()))
-    return response
-
-
-async def models(exchange: Exchange) -> Response:
-    try:
-        workspace = exchange.caller(None).workspace
-    except GatewayError as error:
-        return _error(error, None)
-    return json_response(ModelList([ModelDescription(*it) for it in _model_descriptions(workspace).items()]))
-
-
-async def _read(exchange: Exchange) -> Ask:
-    limits, with_images = exchange.config.limits, _opted_in(exchange, IMAGES_HEADER)
-    text = await exchange.body(limits.image_body_bytes if with_images else limits.body_bytes)
-    parts: dict[str, bytes] = {}
-    content_type = exchange.headers.get(b"content-type", b"")
-    if content_type[:10].lower() == b"multipart/":
-        text, parts = split_multipart(text, content_type.decode("latin-1"))
-    body = decode(_BODY, text, "The body")
-    if len(body.state) + len(body.questions) > limits.body_bytes:  # the larger limit is for images alone
-        raise too_large(limits.body_bytes)
+def to_ask(
+    exchange: Exchange, workspace: Workspace, body: SystemOneFields, raw_questions: Raw, parts: dict[str, bytes]
+) -> Ask:
+    """For every host's variant of this format. `parts` are those of a multipart body."""
+    limit = exchange.config.limits.body_bytes
+    if len(body.state) + len(raw_questions) > limit:  # the larger limit is for images alone
+        raise too_large(limit)
     state = compact_state(body.state)
-    questions = exchange.questions.systemone.read(bytes(body.questions), limits.questions)
-    if (body.assets or parts) and not with_images:
-        raise malformed("Images need the header `TypeSafe-Danger-Zone-Images: true`.")
+    questions, ignored = exchange.questions(workspace, read_systemone_questions, raw_questions)
     if not body.assets and any(isinstance(question, Box) for question in questions.questions.values()):
         raise malformed("A box question needs an image in `assets`.")
     return Ask(
@@ -105,9 +80,26 @@ async def _read(exchange: Exchange) -> Ask:
         questions=questions,
         model=None if body.model == jev.LATEST else body.model,
         long_context=_opted_in(exchange, LONG_CONTEXT_HEADER),
-        images=read_images(body.assets or {}, parts, (state, questions.json)) if with_images else {},
-        cache=exchange.cache_use,
+        images=read_images(body.assets or {}, parts, (state, questions.json)) if body.assets or parts else {},
+        cache=cache_use(exchange.headers),
+        ignored_fields=ignored,
     )
+
+
+def _read(exchange: Exchange, workspace: Workspace, text: bytes) -> Ask:
+    parts: dict[str, bytes] = {}
+    content_type = exchange.headers.get(b"content-type", b"")
+    if content_type[:10].lower() == b"multipart/":
+        text, parts = split_multipart(text, content_type.decode("latin-1"))
+    body = decode_body(_BODY, text)
+    if (body.assets or parts) and not _opted_in(exchange, IMAGES_HEADER):
+        raise malformed("Images need the header `TypeSafe-Danger-Zone-Images: true`.")
+    return to_ask(exchange, workspace, body, body.questions, parts)
+
+
+def _body_limit(exchange: Exchange) -> int:
+    limits = exchange.config.limits
+    return limits.image_body_bytes if _opted_in(exchange, IMAGES_HEADER) else limits.body_bytes
 
 
 def _opted_in(exchange: Exchange, header: str) -> bool:
@@ -117,48 +109,38 @@ def _opted_in(exchange: Exchange, header: str) -> bool:
     return value == b"true"
 
 
-def _answer(decision: Decision) -> SystemOneAnswer:
-    assert decision.result is not None and decision.plan is not None
-    answers = dict(decision.result.answers)
+def answers_with_legends(decision: Decision) -> dict[str, Answer]:
+    assert decision.plan is not None
+    answers = dict(decision.answers)
     for name in decision.plan.questions.scales:
         question, answer = decision.plan.questions.questions[name], answers[name]
         assert isinstance(question, Score) and isinstance(answer, ScoreAnswer)
-        answers[name] = replace(answer, legend={str(index): it for index, it in enumerate(question.criteria)})
-    usage = SystemOneUsage(decision.bill.usage.input_tokens, decision.bill.usage.output_tokens)
-    return SystemOneAnswer(decision.result.model, answers, usage, decision.warnings())
+        answers[name] = replace(answer, legend={str(index): level for index, level in enumerate(question.criteria)})
+    return answers
 
 
-def _error(error: GatewayError, decision: Decision | None) -> Response:
+def _render(_: Exchange, decision: Decision) -> Response:
+    result, verdict, usage = decision.result, decision.verdict, decision.bill.usage
+    assert result is not None and verdict is not None
+    tokens, answers = SystemOneUsage(usage.input_tokens, usage.output_tokens), answers_with_legends(decision)
+    return json_response(SystemOneAnswer(result.model, answers, tokens, decision.warnings(), verdict.escalated))
+
+
+def render_error(error: GatewayError, decision: Decision | None) -> SystemOneError:
     error_type = _ERROR_TYPES.get(error.reason, error.reason.label)
     if error.reason is Reason.TOO_LARGE and decision and decision.bill.cache:  # the model's limit, not ours
         error_type = "max_tokens_exceeded"
-    return error_response(error, decision, SystemOneError(SystemOneErrorDetail(error_type, error.message)))
+    return SystemOneError(SystemOneErrorDetail(error_type, error.message))
 
 
-def _model_descriptions(workspace: Workspace) -> dict[str, str]:
-    descriptions = {jev.LATEST: "Whichever model this workspace prefers."}
-    for connection in workspace.connections:
-        name = connection.provider.canonical(connection.provider.model)
-        descriptions.setdefault(name, f"The model of the connection {connection.name}.")
-    return descriptions
-
-
-ENDPOINTS = (
-    Endpoint(
-        method="POST",
-        path="/v1/systemone",
-        handle=systemone,
-        summary="Decide in TypeSafe's format.",
-        body=SystemOneRequest,
-        answer=SystemOneAnswer,
-        error=SystemOneError,
-    ),
-    Endpoint(
-        method="GET",
-        path="/v1/models",
-        handle=models,
-        summary="The workspace's models, in TypeSafe's format.",
-        answer=ModelList,
-        error=SystemOneError,
-    ),
+_FORMAT = Format(
+    api="systemone",
+    read=_read,
+    render=_render,
+    render_error=render_error,
+    body_limit=_body_limit,
+    id_header=b"x-typesafe-request-id",
 )
+_SUMMARY = "Decide in TypeSafe's format."
+
+ROUTES = (DecisionRoute("/v1/systemone", _FORMAT, _SUMMARY, SystemOneRequest, SystemOneAnswer, SystemOneError),)

@@ -10,10 +10,10 @@ from msgspec import Struct
 from gateway.domain.errors import GatewayError, Reason, malformed, quoted
 from providers import Image
 
-_MOST_IMAGES = 128
-_MOST_IMAGE_BYTES = 16 * 1024 * 1024
-_MOST_PLACEHOLDER_BYTES = 1024
-_MOST_MENTIONS = 10_000  # of all the images together, as each costs work in the cache key
+_MAX_IMAGES = 128
+_MAX_IMAGE_BYTES = 16 * 1024 * 1024
+_MAX_PLACEHOLDER_BYTES = 1024
+_MAX_MENTIONS = 10_000  # of all the images together, as each costs work in the cache key
 _FORMAT_BY_OPENING = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg"}
 
 
@@ -31,11 +31,11 @@ def split_multipart(body: bytes, content_type: str) -> tuple[bytes, dict[str, by
     boundary = multipart.parse_options_header(content_type)[1].get("boundary", "")
     try:
         parser = multipart.MultipartParser(
-            BytesIO(body), boundary, part_limit=_MOST_IMAGES + 1, spool_limit=len(body), memory_limit=len(body)
+            BytesIO(body), boundary, part_limit=_MAX_IMAGES + 1, spool_limit=len(body), memory_limit=len(body)
         )
         named = [(part.name, part.raw) for part in parser]
     except (multipart.MultipartError, ValueError, LookupError):
-        raise malformed(f"The body is not valid multipart/form-data with at most {_MOST_IMAGES} images.") from None
+        raise malformed(f"The body is not valid multipart/form-data with at most {_MAX_IMAGES} images.") from None
     parts = dict(named)
     if "request" not in parts or len(parts) < len(named):
         raise malformed("A multipart body needs its JSON in a part named `request`, and each part named once.")
@@ -44,22 +44,22 @@ def split_multipart(body: bytes, content_type: str) -> tuple[bytes, dict[str, by
 
 def read_images(assets: dict[str, Asset], parts: dict[str, bytes], texts: tuple[bytes, ...]) -> dict[str, Image]:
     """`texts` are the JSON in which the placeholders must appear."""
-    if len(assets) > _MOST_IMAGES:
-        raise malformed(f"`assets` has {len(assets)} images: send at most {_MOST_IMAGES}.")
+    if len(assets) > _MAX_IMAGES:
+        raise malformed(f"`assets` has {len(assets)} images: send at most {_MAX_IMAGES}.")
     if unclaimed := parts.keys() - {asset.part for asset in assets.values()}:
         raise malformed(f"No asset names the part {quoted(min(unclaimed))}: name it in `assets`, or leave it out.")
-    text = b"".join(msgspec.json.encode(msgspec.json.decode(it)) for it in texts) if assets else b""
+    text = b"".join(msgspec.json.encode(msgspec.json.decode(part)) for part in texts) if assets else b""
     images, mentions = {}, 0
     for placeholder, asset in assets.items():
         what, encoded = f"Asset {quoted(placeholder)}", msgspec.json.encode(placeholder)[1:-1]
-        if not 0 < len(encoded) <= _MOST_PLACEHOLDER_BYTES or encoded not in text:
+        if not 0 < len(encoded) <= _MAX_PLACEHOLDER_BYTES or encoded not in text:
             raise malformed(f"{what} is not used: put its name, of up to 1,024 bytes, in the state or a question.")
-        if (mentions := mentions + text.count(encoded)) > _MOST_MENTIONS:
+        if (mentions := mentions + text.count(encoded)) > _MAX_MENTIONS:
             raise malformed(f"{what} is mentioned too often: give it a name that ordinary text does not hold.")
         data = asset.data_base64 if asset.part is None else parts.get(asset.part)
         if not data or (asset.part is not None and asset.data_base64 is not None):
             raise malformed(f"{what} needs either `data_base64` or the name of a `part` that was sent.")
-        if len(data) > _MOST_IMAGE_BYTES:
+        if len(data) > _MAX_IMAGE_BYTES:
             raise GatewayError(Reason.TOO_LARGE, f"{what} is over 16 MiB: shrink it.")
         seen = next((name for opening, name in _FORMAT_BY_OPENING.items() if data.startswith(opening)), None)
         if (image_format := asset.format or seen) is None:

@@ -6,7 +6,10 @@ from functools import cache
 from html import escape
 from typing import Any
 
-from gateway.api.http.exchange import Endpoint, Exchange, Response, json_response
+from litestar import MediaType, get
+from litestar.handlers import HTTPRouteHandler
+
+from gateway.api.http.decision_routes import DecisionRoute
 from gateway.api.http.openapi import openapi_document
 
 _STYLE = """
@@ -18,20 +21,18 @@ small { color: #5c6878 } :target { background: #f3f7fd }
 _BOUNDS = {"minimum": "≥", "maximum": "≤"}
 
 
-def docs_endpoints(described: Sequence[Endpoint]) -> tuple[Endpoint, ...]:
-    document = cache(lambda: openapi_document(described))
+def docs_handlers(routes: Sequence[DecisionRoute], handlers: Sequence[HTTPRouteHandler]) -> list[HTTPRouteHandler]:
+    document = cache(lambda: openapi_document(routes, handlers))
 
-    async def as_json(_: Exchange) -> Response:
-        return json_response(document())
+    @get("/openapi.json")
+    async def as_json() -> dict[str, Any]:
+        return document()
 
-    async def as_page(_: Exchange) -> Response:
-        return Response(_page(document()).encode(), media_type=b"text/html; charset=utf-8")
+    @get(["/docs", "/"], media_type=MediaType.HTML)
+    async def as_page() -> str:
+        return _page(document())
 
-    return (
-        Endpoint(method="GET", path="/openapi.json", handle=as_json, summary="", needs_key=False),
-        Endpoint(method="GET", path="/docs", handle=as_page, summary="", needs_key=False),
-        Endpoint(method="GET", path="/", handle=as_page, summary="", needs_key=False),
-    )
+    return [as_json, as_page]
 
 
 def _page(document: dict[str, Any]) -> str:
@@ -59,9 +60,9 @@ def _route(method: str, path: str, operation: dict[str, Any]) -> str:
         for media_type, content in body["content"].items()
     ]
     rows += [
-        (f"<code>{it['name']}</code> <small>{it['in']}</small>", _prose(it["description"]))
-        for it in operation["parameters"]
-        if it["description"]
+        (f"<code>{parameter['name']}</code> <small>{parameter['in']}</small>", _prose(parameter["description"]))
+        for parameter in operation["parameters"]
+        if parameter["in"] != "path"
     ]
     summary = _prose(operation["summary"])
     return f"<section><h3>{method.upper()} {escape(path)}</h3><p>{summary}</p>{_table(rows)}</section>"

@@ -1,128 +1,104 @@
-"""One HTTP request and its response, as every endpoint sees them.
+"""One HTTP request, as the gateway's handlers see it."""
 
-Litestar routes each request, and the endpoint then speaks plain ASGI. Litestar's request and response objects
-cost more than the rest of a cache hit, and its body decoding is too lax for a gateway.
-"""
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-from collections.abc import Awaitable, Callable
-from typing import Any
-from urllib.parse import parse_qsl
-
-import msgspec
 from litestar.types import HTTPScope, Receive, Send
-from msgspec import Struct
+from msgspec import Raw
 
-from gateway.api.http.body import read_body
-from gateway.api.question_reader import QuestionReaders
-from gateway.domain.errors import GatewayError
-from gateway.domain.money import usd_text
-from gateway.pipeline.ask import Arrival, Ask, CacheUse
-from gateway.pipeline.context import checked_context
-from gateway.pipeline.decision import Decision
+from gateway.api.http import headers
+from gateway.api.http.body import decompressed, estimate_values, receive_body, too_large
+from gateway.api.http.fair_share import BodyMemory, ParsingThread
+from gateway.api.http.question_cache import QuestionCache
+from gateway.pipeline.context import Context
 from gateway.service import Service
 from gateway.workspaces.keys import Caller, Scope
 from gateway.workspaces.workspace import Workspace
 
-Headers = list[tuple[bytes, bytes]]
+T = TypeVar("T")
+
+# A body is parsed on the event loop if it is small, or has few values and is not huge. Either takes under 1 ms.
+_SMALL_BYTES = 16 * 1024
+_FEW_VALUES = 4000
+_HUGE_BYTES = 256 * 1024
+
+_COPIES = 3  # a body is also held as the provider's request, and in that socket's buffer
 
 
-class Response(Struct):
-    body: bytes
-    status: int = 200
-    headers: Headers = []
-    media_type: bytes = b"application/json"
+class Shared:
+    """What all the requests to one gateway share."""
 
-    async def send(self, send: Send) -> None:
-        headers = [(b"content-type", self.media_type), (b"content-length", b"%d" % len(self.body)), *self.headers]
-        await send({"type": "http.response.start", "status": self.status, "headers": headers})
-        await send({"type": "http.response.body", "body": self.body, "more_body": False})
+    def __init__(self, service: Service) -> None:
+        self.service = service
+        self.memory = BodyMemory()
+        self.parsing = ParsingThread()
+        self.questions = QuestionCache()
 
 
 class Exchange:
-    __slots__ = ("config", "headers", "questions", "receive", "scope", "send", "service")
+    """`close` must be called when the response has been sent."""
 
-    def __init__(
-        self, service: Service, questions: QuestionReaders, scope: HTTPScope, receive: Receive, send: Send
-    ) -> None:
-        self.service = service
-        self.questions = questions
-        self.config = service.config  # one request sees one config, whatever is reloaded meanwhile
+    __slots__ = ("_held", "_holder", "config", "echo", "headers", "name", "receive", "scope", "send", "shared")
+
+    def __init__(self, shared: Shared, scope: HTTPScope, receive: Receive, send: Send) -> None:
+        self.shared = shared
+        self.config = shared.service.config  # one request sees one config, whatever is reloaded meanwhile
         self.scope = scope
         self.receive = receive
         self.send = send
-        self.headers = dict(scope["headers"])
-
-    @property
-    def key(self) -> bytes | None:
-        scheme, _, key = self.headers.get(b"authorization", b"").partition(b" ")
-        return key.strip() if scheme.lower() == b"bearer" else None
-
-    @property
-    def cache_use(self) -> CacheUse:
-        directives = self.headers.get(b"cache-control")
-        if directives is None:
-            return "use"
-        directives = directives.lower()
-        return "skip" if b"no-store" in directives else "refresh" if b"no-cache" in directives else "use"
-
-    @property
-    def run(self) -> str:
-        # Bytes that are not UTF-8 become unprintable, which the pipeline refuses by name.
-        return self.headers.get(b"decide-run-id", b"").decode(errors="surrogateescape")
+        self.headers = headers.combined(scope["headers"])
+        self.name = ""  # the schema or tool that the path of a decision route names
+        self.echo: Any = None  # what a format has read from the request and must repeat in its answer
+        self._holder, self._held = "", 0
 
     def caller(self, scope: Scope | None = "decide") -> Caller:
-        return self.config.keyring.identify(self.key, scope)
+        workspace = headers.text(self.headers, b"decide-workspace")
+        return self.config.keyring.identify(headers.bearer_key(self.headers), scope, workspace)
 
-    def path(self, name: str) -> str:
-        """Empty if this endpoint's path has no such part."""
-        return str(self.scope["path_params"].get(name, ""))
+    def context(self) -> Context:
+        return headers.context(self.headers)
 
-    def query(self) -> dict[str, str]:
-        return dict(parse_qsl(self.scope["query_string"].decode(errors="replace")))
+    def has_small_body(self) -> bool:
+        """Whether that is certain before any of it is read."""
+        length = headers.declared_length(self.headers)
+        return length is not None and length <= _SMALL_BYTES and b"content-encoding" not in self.headers
 
-    def body(self, limit: int | None = None) -> Awaitable[bytes]:
-        return read_body(self.headers, self.receive, limit or self.config.limits.body_bytes)
+    async def read_body(self, workspace: str, parse: Callable[[bytes], T], limit: int | None = None) -> T:
+        """Receive the body at that workspace's expense, and parse it."""
+        self._holder, limit = workspace, limit or self.config.limits.body_bytes
+        length = headers.declared_length(self.headers) or 0
+        if length > limit:
+            raise too_large(limit)
+        self._hold(length)
+        body = await receive_body(self.receive, limit, self._hold)
+        encoding = self.headers.get(b"content-encoding", b"").lower()
+        if encoding not in (b"", b"identity"):
+            body = await self._decompress(body, encoding, limit)
+        return await self.parse(body, parse)
 
-    def decide(self, api: str, read: Callable[[Workspace], Awaitable[Ask]]) -> Awaitable[Decision]:
-        # The server lets a handler run on after its caller has left, so this is never cancelled.
-        return self.service.pipeline.decide(Arrival(api, self.caller, read, lambda: checked_context(run=self.run)))
+    async def parse(self, text: bytes, parse: Callable[[bytes], T]) -> T:
+        """Parse the body or a part of it, on another thread unless that is cheap."""
+        if len(text) <= _SMALL_BYTES or (len(text) <= _HUGE_BYTES and estimate_values(text) <= _FEW_VALUES):
+            return parse(text)
+        return await self.shared.parsing.run(self._holder, lambda: parse(text))
 
+    def questions(self, workspace: Workspace, reader: Callable[[bytes, int], T], text: Raw) -> T:
+        return self.shared.questions.read(workspace.name, reader, bytes(text), self.config.limits.questions)
 
-class Endpoint(Struct, frozen=True, kw_only=True):
-    """A route, and what the API docs say of it. `body` and `answer` are types."""
+    def close(self) -> None:
+        if self._held:
+            self.shared.memory.release(self._holder, self._held)
 
-    method: str
-    path: str
-    handle: Callable[[Exchange], Awaitable[Response | None]]  # None if it has sent its own response
-    summary: str
-    body: Any = None
-    answer: Any = None
-    error: Any = None  # if it is not the usual one
-    query: dict[str, str] = {}
-    media_type: str = "application/json"
-    needs_key: bool = True
+    async def _decompress(self, body: bytes, encoding: bytes, limit: int) -> bytes:
+        plain = decompressed(body, encoding, min(limit, _HUGE_BYTES)) if len(body) <= _HUGE_BYTES else None
+        if plain is None:
+            plain = await self.shared.parsing.run(self._holder, lambda: decompressed(body, encoding, limit))
+        if plain is None:
+            raise too_large(limit)
+        self._hold(len(plain))
+        return plain
 
-
-def json_response(content: object, decision: Decision | None = None) -> Response:
-    return Response(msgspec.json.encode(content), 200, decision_headers(decision) if decision else [])
-
-
-def error_response(error: GatewayError, decision: Decision | None = None, content: object = None) -> Response:
-    response = json_response(content or error.body(decision.id if decision else None), decision)
-    response.status = error.reason.status
-    if error.retry_after is not None:
-        response.headers.append((b"retry-after", b"%d" % error.retry_after))
-    if response.status == 401:
-        response.headers.append((b"www-authenticate", b"Bearer"))
-    return response
-
-
-def decision_headers(decision: Decision) -> Headers:
-    headers = [(b"decide-id", decision.id.encode())]
-    if decision.bill.cache is not None:
-        headers.append((b"decide-cache", decision.bill.cache.encode()))
-    if (source := decision.source) is not None:
-        headers.append((b"decide-connection", source.connection.encode()))
-    if not decision.bill.unpriced and (decision.result is not None or decision.bill.known_cost):
-        headers.append((b"decide-cost-usd", usd_text(decision.bill.known_cost).encode()))
-    return headers
+    def _hold(self, body_bytes: int) -> None:
+        if (size := body_bytes * _COPIES) > self._held:
+            self.shared.memory.grow(self._holder, self._held, size, self.config.limits.waiting_bytes)
+            self._held = size

@@ -1,58 +1,133 @@
-"""The OpenAPI document, from the endpoints' own types. Litestar's would drop constraints and discriminators."""
+"""The OpenAPI document, from the routes' own types. Litestar's would drop constraints and discriminators."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
-from typing import Any
+from typing import Any, get_type_hints
 
 import msgspec
+from litestar.handlers import HTTPRouteHandler
+from msgspec import Struct
 
-from gateway.api.http.exchange import Endpoint
+from gateway.api.http.decision_routes import DecisionRoute
+from gateway.api.http.json_schemas import json_schemas
 from gateway.domain.errors import ErrorBody, Reason
 
+_WORKSPACE_HEADER = {"Decide-Workspace": "For an admin's key: the workspace to act in."}
 _DECISION_HEADERS = {
     "Decide-Run-Id": "Groups the decisions of one agent run.",
-    "Cache-Control": "no-cache asks again and stores the answer; no-store neither reads nor stores.",
+    "Decide-Subject": "Whom the decision is about, for search, erasure and rollouts.",
+    "Decide-Tags": "Up to 16 pairs, such as `ticket=4410, region=eu`.",
+    "Decide-Priority": "`low` waits behind every other call.",
+    "Cache-Control": "`no-cache` asks again and stores the answer; `no-store` neither reads nor stores.",
+    "traceparent": "The trace that the decision belongs to.",
+    **_WORKSPACE_HEADER,
 }
 
 
-def openapi_document(endpoints: Sequence[Endpoint]) -> dict[str, Any]:
-    types = list({it: None for endpoint in endpoints for it in (endpoint.body, endpoint.answer, endpoint.error) if it})
-    types.append(ErrorBody)
-    references, components = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
-    schema_of = dict(zip(types, references, strict=True))
+class _Operation(Struct, kw_only=True):
+    """What the two kinds of route have in common. `body`, `answer` and `error` are types."""
+
+    method: str
+    path: str
+    summary: str
+    body: Any
+    answer: Any
+    error: Any
+    media_type: str
+    parameters: list[dict[str, Any]]
+    needs_key: bool = True
+
+
+def openapi_document(routes: Sequence[DecisionRoute], handlers: Sequence[HTTPRouteHandler]) -> dict[str, Any]:
+    operations = [*map(_of_route, routes), *(operation for handler in handlers for operation in _of_handler(handler))]
+    requests = [operation.body for operation in operations if operation.body]
+    replies = [kind for operation in operations for kind in (operation.answer, operation.error)]
+    schema_of, components = json_schemas(requests, replies)
+    paths: dict[str, Any] = {}
+    for operation in operations:
+        paths.setdefault(operation.path, {})[operation.method] = _described(operation, schema_of)
     return {
         "openapi": "3.1.0",
         "info": {"title": "Decide Gateway", "version": version("decide-gateway")},
-        "paths": {it.path: {it.method.lower(): _operation(it, schema_of)} for it in endpoints},
+        "paths": paths,
         "components": {"schemas": components, "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}},
     }
 
 
-def _operation(endpoint: Endpoint, schema_of: dict[Any, Any]) -> dict[str, Any]:
-    parameters = [_parameter(name, "path", "") for name in re.findall(r"{(\w+)}", endpoint.path)]
-    parameters += [_parameter(name, "query", about) for name, about in endpoint.query.items()]
-    answer = {endpoint.media_type: {"schema": schema_of.get(endpoint.answer, {})}}
-    operation: dict[str, Any] = {
-        "operationId": "_".join([endpoint.method.lower(), *re.findall(r"\w+", endpoint.path)]),
-        "summary": endpoint.summary,
-        "parameters": parameters,
-        "responses": {"200": {"description": "OK", "content": answer}},
+def _of_route(route: DecisionRoute) -> _Operation:
+    return _Operation(
+        method="post",
+        path=route.path,
+        summary=route.summary,
+        body=route.body,
+        answer=route.answer,
+        error=route.error,
+        media_type=route.media_type,
+        parameters=_headers(_DECISION_HEADERS | route.headers),
+    )
+
+
+def _of_handler(handler: HTTPRouteHandler) -> Iterator[_Operation]:
+    """The options `answer` and `error` stand in for its return type and the usual error body."""
+    hints = get_type_hints(handler.fn)
+    parameters = _query(hints["params"]) if "params" in hints else []
+    if "viewer" in hints:
+        parameters.append(_parameter("workspace", "query", "For an admin's key: only this workspace."))
+    if "caller" in hints:
+        parameters += _headers(_WORKSPACE_HEADER)
+    (method,) = handler.http_methods
+    for path in handler.paths:
+        yield _Operation(
+            method=method.lower(),
+            path=re.sub(r":\w+}", "}", path),
+            summary=handler.summary or "",
+            body=hints.get("payload"),
+            answer=handler.opt.get("answer", hints["return"]),
+            error=handler.opt.get("error", ErrorBody),
+            media_type=getattr(handler.media_type, "value", handler.media_type) or "application/json",
+            parameters=parameters,
+            needs_key=bool(handler.guards),
+        )
+
+
+def _described(operation: _Operation, schema_of: dict[Any, Any]) -> dict[str, Any]:
+    def content(kind: Any, media_type: str = "application/json") -> dict[str, Any]:
+        return {"content": {media_type: {"schema": schema_of[kind]}}}
+
+    in_path = [_parameter(name, "path", "") for name in re.findall(r"{(\w+)}", operation.path)]
+    described: dict[str, Any] = {
+        "operationId": "_".join([operation.method, *re.findall(r"\w+", operation.path)]),
+        "summary": operation.summary,
+        "parameters": in_path + operation.parameters,
+        "responses": {"200": {"description": "OK", **content(operation.answer, operation.media_type)}},
     }
-    if endpoint.body:
-        operation["requestBody"] = {
-            "required": True,
-            "content": {"application/json": {"schema": schema_of[endpoint.body]}},
-        }
-        if not endpoint.path.endswith("/feedback"):
-            parameters += [_parameter(name, "header", about) for name, about in _DECISION_HEADERS.items()]
-    if endpoint.needs_key:
-        operation["security"] = [{"key": []}]
-        error = {"application/json": {"schema": schema_of[endpoint.error or ErrorBody]}}
+    if operation.body:
+        described["requestBody"] = {"required": True, **content(operation.body)}
+    if operation.needs_key:
+        described["security"] = [{"key": []}]
         for status in sorted({reason.status for reason in Reason}):
-            reasons = ", ".join(f"{it.code}: {it.label}" for it in Reason if it.status == status)
-            operation["responses"][str(status)] = {"description": reasons, "content": error}
-    return operation
+            reasons = ", ".join(f"{reason.code}: {reason.label}" for reason in Reason if reason.status == status)
+            described["responses"][str(status)] = {"description": reasons, **content(operation.error)}
+    return described
+
+
+def _query(params: Any) -> list[dict[str, Any]]:
+    struct = msgspec.json.schema(params)["$defs"][params.__name__]
+    parameters = []
+    for name, schema in struct["properties"].items():
+        # A query string has no null: a parameter that may be None is simply left out.
+        forms = [form for form in schema.pop("anyOf", [{}]) if form.get("type") != "null"]
+        schema = (forms[0] if len(forms) == 1 else {"anyOf": forms}) | schema
+        if schema.get("default", ...) is None:
+            del schema["default"]
+        parameter = _parameter(name, "query", schema.pop("description", ""))
+        parameters.append(parameter | {"schema": schema, "required": name in struct["required"]})
+    return parameters
+
+
+def _headers(descriptions: dict[str, str]) -> list[dict[str, Any]]:
+    return [_parameter(name, "header", about) for name, about in descriptions.items()]
 
 
 def _parameter(name: str, where: str, about: str) -> dict[str, Any]:

@@ -5,20 +5,20 @@ from typing import Any
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
-from gateway.api.tools.definitions import FREE_FORM, schema_tools, tool_definitions
+from gateway.api.http.body import decode_body
+from gateway.api.tools.definitions import ANSWER, FREE_FORM, schema_tools, tool_definitions
 from gateway.domain.errors import GatewayError, Reason, malformed, quoted
-from gateway.domain.json_text import check_nesting, compact_state, decode
+from gateway.domain.json_text import compact_state
 from gateway.domain.question_format import ChoiceQuestion, WrittenQuestion, YesNoQuestion, described, read_questions
 from gateway.pipeline.ask import Ask, CacheUse
 from gateway.pipeline.decision import Decision
 from gateway.workspaces.workspace import Workspace
 from providers.questions import Content
 
-_ANSWER = "answer"  # the id of the free-form tool's one question
 _PINNED_EXAMPLE = '{"context": "<the text to judge>"}'
 _FREE_FORM_EXAMPLE = (
     '{"context": "<the text to judge>", "question": "<a statement>"} for a probability, or with '
-    '"options": ["<name>", "<name>"] or {"<name>": "<when it applies>"} added for a choice'
+    '"options": [{"name": "<name>", "description": "<when it applies>"}, …] added for a choice'
 )
 
 
@@ -48,16 +48,17 @@ def tool_ask(workspace: Workspace, name: str, arguments: bytes, cache: CacheUse 
         known = ", ".join(tool.name for tool in tool_definitions(workspace)) or "none"
         raise GatewayError(Reason.NOT_FOUND, f"There is no tool {quoted(name)}. The tools are: {known}.")
     try:
-        check_nesting(arguments, "An argument", enclosing=1)
-        given = decode(_PINNED if schema else _FREE_FORM, arguments, "The arguments")
+        given = decode_body(_PINNED if schema else _FREE_FORM, arguments, "The arguments", enclosing=1)
         if bytes(given.context) in (b"null", b'""'):
             raise malformed("`context` is empty.")
-        questions = read_questions({_ANSWER: _question(given)}) if isinstance(given, ToolArguments) else None
+        questions = read_questions({ANSWER: _question(given)}) if isinstance(given, ToolArguments) else None
         state = compact_state(given.context)
     except GatewayError as error:
         example = _PINNED_EXAMPLE if schema else _FREE_FORM_EXAMPLE
-        raise malformed(f"{error.message} Call {name} again with {example}.") from None
-    return Ask(state=state, schema=schema, questions=questions, questions_allowed=True, cache=cache)
+        raise GatewayError(error.reason, f"{error.message} Call {name} again with {example}.") from None
+    return Ask(
+        state=state, schema=schema, questions=questions, questions_allowed=True, version_is_open=schema is not None, cache=cache
+    )
 
 
 def tool_result(name: str, decision: Decision) -> dict[str, Any]:
@@ -66,11 +67,13 @@ def tool_result(name: str, decision: Decision) -> dict[str, Any]:
     result: dict[str, Any]
     if name != FREE_FORM:
         result = {"value": verdict.value, "meta": verdict.meta, "unsure": verdict.unsure}
-    elif (meta := verdict.meta[_ANSWER]).probability is not None:
+    elif (meta := verdict.meta[ANSWER]).probability is not None:
         result = {"probability": meta.probability}
     else:
-        choice = verdict.values[_ANSWER]
+        choice = verdict.values[ANSWER]
         result = {"choice": choice, "confidence": meta.confidence, "probabilities": meta.probabilities}
+    if verdict.escalated:
+        result["escalated"] = verdict.escalated
     if warnings := decision.warnings():
         result["warnings"] = warnings
     return result
@@ -86,6 +89,6 @@ def _question(given: ToolArguments) -> WrittenQuestion:
         raise malformed("`options` has one entry, which would always be picked: give at least two.")
     if isinstance(options, list):
         listed = [DescribedOption(option) if isinstance(option, str) else option for option in options]
-        options = described(_ANSWER, [option.name for option in listed])
-        options.update((option.name, option.description) for option in listed)
+        options = described(ANSWER, [option.name for option in listed])
+        options.update((option.name, option.description or None) for option in listed)
     return ChoiceQuestion(given.question, options)

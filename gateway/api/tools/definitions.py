@@ -4,14 +4,16 @@ from typing import Any
 
 from msgspec import Struct
 
+from gateway.api.tools.result_schemas import FREE_FORM_RESULT, PINNED_RESULT
 from gateway.domain.labels import allowed_labels, spelt_out
 from gateway.domain.schemas import Schema
 from gateway.workspaces.workspace import Workspace
 from providers import as_text
 
 FREE_FORM = "decide"
+ANSWER = "answer"  # the id of the free-form tool's one question
 
-_MOST_QUESTIONS_DESCRIBED = 30
+_MAX_QUESTIONS_DESCRIBED = 30
 _DECIDE = (
     "Get a fast, cheap, probabilistic judgement about a piece of text from a decision model. Use it for closed "
     "questions: whether something is true of the text, or which of several options fits it best. "
@@ -26,15 +28,17 @@ class ToolDefinition(Struct, rename="camel"):
     name: str
     description: str
     input_schema: dict[str, Any]
+    output_schema: dict[str, Any] | None = None  # a gateway of release 1.0 gives none
 
 
 def schema_tools(workspace: Workspace) -> dict[str, Schema]:
-    return {f"{FREE_FORM}_{name}": it for name, it in workspace.latest_schemas.items() if it.routing is None}
+    latest = workspace.latest_schemas.values()
+    return {f"{FREE_FORM}_{schema.name}": schema for schema in latest if schema.routing is None}
 
 
 def tool_definitions(workspace: Workspace) -> list[ToolDefinition]:
     pinned = [
-        ToolDefinition(name, _description(schema), _arguments(["context"]))
+        ToolDefinition(name, _description(schema), _arguments(["context"]), PINNED_RESULT)
         for name, schema in schema_tools(workspace).items()
     ]
     return [_free_form(), *pinned] if workspace.decide_tool else pinned
@@ -45,17 +49,25 @@ def _free_form() -> ToolDefinition:
         "type": "string",
         "description": 'A statement to test, such as "The customer wants a refund"; with options, a question.',
     }
-    options = {
-        "description": (
-            "Leave out for a yes/no judgement. Otherwise 2 to 255 choices: a list of names or, better, an object "
-            'from each name to when it applies. One is always picked, so add "other" if none may fit.'
-        ),
-        "anyOf": [
-            {"type": "array", "items": {"type": "string"}},
-            {"type": "object", "additionalProperties": {"type": ["string", "null"]}},
-        ],
+    option = {
+        "type": "object",
+        "properties": {
+            "name": {"type": "string"},
+            "description": {"type": "string", "description": "When it applies. May be empty."},
+        },
+        "required": ["name", "description"],
+        "additionalProperties": False,
     }
-    return ToolDefinition(FREE_FORM, _DECIDE, _arguments(["context", "question"], question=question, options=options))
+    options = {
+        "type": "array",  # strict modes cannot express a map, which is accepted all the same
+        "items": option,
+        "description": (
+            "Empty for a yes/no judgement. Otherwise 2 to 255 choices. "
+            'One is always picked, so add "other" if none may fit.'
+        ),
+    }
+    arguments = _arguments(["context", "question"], question=question, options=options)
+    return ToolDefinition(FREE_FORM, _DECIDE, arguments, FREE_FORM_RESULT)
 
 
 def _arguments(required: list[str], **more: Any) -> dict[str, Any]:
@@ -68,7 +80,7 @@ def _description(schema: Schema) -> str:
     questions = list(schema.questions.questions.items())
     lines = [
         f"- {name} ({spelt_out(allowed_labels(name, schema.questions))}): {as_text(question.instructions or '')}"
-        for name, question in questions[:_MOST_QUESTIONS_DESCRIBED]
+        for name, question in questions[:_MAX_QUESTIONS_DESCRIBED]
     ]
     if len(questions) > len(lines):
         lines.append(f"- and {len(questions) - len(lines)} more")

@@ -1,67 +1,71 @@
 """The tools over plain HTTP."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Annotated, Any
 
-from msgspec import Struct
+from litestar import get
+from msgspec import Meta, Struct
 
-from gateway.api.http.exchange import Endpoint, Exchange, Response, error_response, json_response
+from gateway.api.http.decision_routes import DecisionRoute, Format
+from gateway.api.http.dependencies import Given
+from gateway.api.http.exchange import Exchange
+from gateway.api.http.guards import caller_with
+from gateway.api.http.headers import cache_use
+from gateway.api.http.response import Response, json_response
 from gateway.api.tools.calls import ToolArguments, tool_ask, tool_result
 from gateway.api.tools.definitions import ToolDefinition, tool_definitions
 from gateway.domain.errors import malformed
 from gateway.pipeline.ask import Ask
+from gateway.pipeline.decision import Decision
+from gateway.workspaces.keys import Caller
 from gateway.workspaces.workspace import Workspace
 
 
+def _function(tool: ToolDefinition, schema_key: str) -> dict[str, Any]:
+    return {"name": tool.name, "description": tool.description, schema_key: tool.input_schema}
+
+
+_VENDOR_FORMS: dict[str, Callable[[ToolDefinition], dict[str, Any]]] = {
+    "openai": lambda tool: {"type": "function", "function": _function(tool, "parameters")},
+    "openai-responses": lambda tool: {"type": "function", **_function(tool, "parameters"), "strict": False},
+    "anthropic": lambda tool: _function(tool, "input_schema"),
+    "gemini": lambda tool: _function(tool, "parametersJsonSchema"),
+}
+
+
+class ToolParams(Struct):
+    format: Annotated[
+        str, Meta(description="A vendor's form of the tools.", extra_json_schema={"enum": ["", *_VENDOR_FORMS]})
+    ] = ""
+
+
 class ToolList(Struct):
-    """Each tool has `name`, `description` and `inputSchema`, unless `format` asks for a vendor's form."""
+    """Each tool has `name`, `description`, `inputSchema` and `outputSchema`, unless `format` asks for another form."""
 
     tools: list[Any]
 
 
-async def list_tools(exchange: Exchange) -> Response:
-    tools = tool_definitions(exchange.caller().workspace)
-    match exchange.query().get("format", "").lower():
-        case "":
-            return json_response(ToolList(tools))
-        case "openai":
-            functions = [_definition(tool, "parameters") for tool in tools]
-            return json_response(ToolList([{"type": "function", "function": it} for it in functions]))
-        case "anthropic":
-            return json_response(ToolList([_definition(tool, "input_schema") for tool in tools]))
-    raise malformed("`format` must be openai or anthropic, or be left out.")
+@get("/v1/tools", summary="The workspace's tools, ready to hand to a language model.", guards=[caller_with("decide")])
+async def list_tools(caller: Given[Caller], params: Given[ToolParams]) -> ToolList:
+    tools, vendor = tool_definitions(caller.workspace), params.format.lower()
+    if not vendor:
+        return ToolList(tools)
+    if vendor not in _VENDOR_FORMS:
+        raise malformed(f"`format` must be one of {', '.join(_VENDOR_FORMS)}, or be left out.")
+    forms = [_VENDOR_FORMS[vendor](tool) for tool in tools]
+    return ToolList([{"functionDeclarations": forms}] if vendor == "gemini" and forms else forms)
 
 
-async def call_tool(exchange: Exchange) -> Response:
-    name = exchange.path("name")
-
-    async def read(workspace: Workspace) -> Ask:
-        return tool_ask(workspace, name, await exchange.body(), exchange.cache_use)
-
-    decision = await exchange.decide("tools", read)
-    if decision.error:
-        return error_response(decision.error, decision)
-    return json_response(tool_result(name, decision), decision)
+def _read(exchange: Exchange, workspace: Workspace, body: bytes) -> Ask:
+    return tool_ask(workspace, exchange.name, body, cache_use(exchange.headers))
 
 
-def _definition(tool: ToolDefinition, schema_key: str) -> dict[str, Any]:
-    return {"name": tool.name, "description": tool.description, schema_key: tool.input_schema}
+def _render(exchange: Exchange, decision: Decision) -> Response:
+    return json_response(tool_result(exchange.name, decision))
 
 
-ENDPOINTS = (
-    Endpoint(
-        method="GET",
-        path="/v1/tools",
-        handle=list_tools,
-        summary="The workspace's tools, ready to hand to a language model.",
-        answer=ToolList,
-        query={"format": "openai or anthropic"},
-    ),
-    Endpoint(
-        method="POST",
-        path="/v1/tools/{name}",
-        handle=call_tool,
-        summary="Call a tool. The decision's id and cost are in the headers.",
-        body=ToolArguments,
-        answer=dict[str, Any],
-    ),
-)
+_FORMAT = Format(api="tools", read=_read, render=_render)
+_SUMMARY = "Call a tool. The decision's id and cost are in the headers."
+
+ROUTES = (DecisionRoute("/v1/tools/{name}", _FORMAT, _SUMMARY, ToolArguments, dict[str, Any]),)
+HANDLERS = (list_tools,)

@@ -7,12 +7,13 @@ from typing import Any
 
 import mcp_types as types
 import msgspec
+from mcp import MCPError
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from gateway.api.tools.toolbox import Toolbox, ToolOutcome
-from gateway.domain.errors import ErrorBody, GatewayError
+from gateway.domain.errors import ErrorBody, GatewayError, Reason
 
 
 async def serve_stdio(toolbox: Toolbox) -> None:
@@ -31,8 +32,14 @@ def _server(toolbox_of: Callable[[Any], Toolbox]) -> Server[Any]:
     async def list_tools(context: Any, _params: Any) -> types.ListToolsResult:
         harmless = types.ToolAnnotations(read_only_hint=True)
         tools = [
-            types.Tool(name=it.name, description=it.description, input_schema=it.input_schema, annotations=harmless)
-            for it in await toolbox_of(context).definitions()
+            types.Tool(
+                name=tool.name,
+                description=tool.description,
+                input_schema=tool.input_schema,
+                output_schema=tool.output_schema,
+                annotations=harmless,
+            )
+            for tool in await toolbox_of(context).definitions()
         ]
         return types.ListToolsResult(tools=tools)
 
@@ -40,9 +47,11 @@ def _server(toolbox_of: Callable[[Any], Toolbox]) -> Server[Any]:
         # The standard encoder lets NaN and half characters through, for the pipeline to refuse by name.
         arguments = json.dumps(params.arguments or {}, ensure_ascii=False).encode(errors="backslashreplace")
         try:
-            outcome = await toolbox_of(context).call(params.name, arguments, (params.meta or {}).get("runId"))
+            outcome = await toolbox_of(context).call(params.name, arguments, params.meta or {})
         except GatewayError as error:
             outcome = ToolOutcome(error.body())
+        if isinstance(outcome.content, ErrorBody) and outcome.content.reason == Reason.NOT_FOUND.label:
+            raise MCPError(types.INVALID_PARAMS, outcome.content.message)  # as the specification has an unknown tool
         failed = isinstance(outcome.content, ErrorBody)
         return types.CallToolResult(
             content=[types.TextContent(text=msgspec.json.encode(outcome.content).decode())],

@@ -1,6 +1,6 @@
 """One caller's tools as MCP sees them: in this process, or on a gateway elsewhere."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 from urllib.parse import quote
 
@@ -11,12 +11,14 @@ from msgspec import Struct
 from gateway.api.tools.calls import tool_ask, tool_result
 from gateway.api.tools.definitions import ToolDefinition, tool_definitions
 from gateway.domain.errors import ErrorBody
-from gateway.pipeline.ask import Arrival, Ask, CacheUse
-from gateway.pipeline.context import checked_context, checked_id
+from gateway.pipeline.ask import Arrival, Ask
+from gateway.pipeline.context import Context, checked_context
 from gateway.pipeline.decide import Pipeline
 from gateway.pipeline.decision import Decision
 from gateway.workspaces.keys import Caller
 from gateway.workspaces.workspace import Workspace
+
+Meta = Mapping[str, Any]  # a call's `_meta`
 
 
 class ToolOutcome(Struct):
@@ -24,34 +26,46 @@ class ToolOutcome(Struct):
     id: str | None = None
     cost_usd: float | None = None
 
+    @classmethod
+    def of(cls, name: str, decision: Decision) -> "ToolOutcome":
+        content = decision.error.body(decision.id) if decision.error else tool_result(name, decision)
+        return cls(content, decision.id, decision.bill.cost_usd)
+
 
 class Toolbox(Protocol):
     async def definitions(self) -> list[ToolDefinition]: ...
 
-    async def call(self, name: str, arguments: bytes, run: object) -> ToolOutcome: ...
+    async def call(self, name: str, arguments: bytes, meta: Meta) -> ToolOutcome: ...
+
+
+def call_context(meta: Meta, of_request: Context) -> Context:
+    """What `_meta` says goes before what the request's headers say."""
+    traceparent = meta.get("traceparent")
+    return checked_context(
+        run=meta.get("runId") or of_request.run,
+        subject=meta.get("subject", of_request.subject),
+        tags=meta.get("tags", of_request.tags),
+        purpose=of_request.purpose,
+        traceparent=traceparent if isinstance(traceparent, str) else of_request.traceparent,
+    )
 
 
 class OwnToolbox:
-    def __init__(
-        self, pipeline: Pipeline, identify: Callable[[], Caller], run: str = "", cache: CacheUse = "use"
-    ) -> None:
+    """Decides in this process."""
+
+    def __init__(self, pipeline: Pipeline, identify: Callable[[], Caller]) -> None:
         self._pipeline = pipeline
         self._identify = identify
-        self._run = run
-        self._cache = cache
-        self.last_decision: Decision | None = None
 
     async def definitions(self) -> list[ToolDefinition]:
         return tool_definitions(self._identify().workspace)
 
-    async def call(self, name: str, arguments: bytes, run: object) -> ToolOutcome:
+    async def call(self, name: str, arguments: bytes, meta: Meta) -> ToolOutcome:
         async def read(workspace: Workspace) -> Ask:
-            return tool_ask(workspace, name, arguments, self._cache)
+            return tool_ask(workspace, name, arguments)
 
-        arrival = Arrival("mcp", self._identify, read, lambda: checked_context(run=run or self._run))
-        decision = self.last_decision = await self._pipeline.decide_detached(arrival)
-        content = decision.error.body(decision.id) if decision.error else tool_result(name, decision)
-        return ToolOutcome(content, decision.id, decision.bill.cost_usd)
+        arrival = Arrival("mcp", self._identify, read, lambda: call_context(meta, Context()))
+        return ToolOutcome.of(name, await self._pipeline.decide_detached(arrival))
 
 
 class _Listed(Struct):
@@ -59,6 +73,8 @@ class _Listed(Struct):
 
 
 class RemoteToolbox:
+    """Passes calls on to a running gateway."""
+
     def __init__(self, client: httpx.AsyncClient) -> None:
         self._client = client
 
@@ -66,8 +82,8 @@ class RemoteToolbox:
         response = await self._client.get("/v1/tools")
         return msgspec.json.decode(response.raise_for_status().content, type=_Listed).tools
 
-    async def call(self, name: str, arguments: bytes, run: object) -> ToolOutcome:
-        headers = {b"decide-run-id": (checked_id(run, "run id") or "").strip().encode()}
+    async def call(self, name: str, arguments: bytes, meta: Meta) -> ToolOutcome:
+        headers = _as_headers(call_context(meta, Context()))
         try:
             response = await self._client.post(f"/v1/tools/{quote(name, '')}", content=arguments, headers=headers)
             content: Any = msgspec.json.decode(response.content, type=dict if response.is_success else ErrorBody)
@@ -75,3 +91,13 @@ class RemoteToolbox:
             return ToolOutcome(ErrorBody("upstream", "unavailable", "The gateway cannot be reached: try again."))
         cost = response.headers.get("decide-cost-usd")
         return ToolOutcome(content, response.headers.get("decide-id"), float(cost) if cost else None)
+
+
+def _as_headers(context: Context) -> dict[bytes, bytes]:
+    values = {
+        b"decide-run-id": context.run,
+        b"decide-subject": context.subject,
+        b"decide-tags": ",".join(f"{quote(name)}={quote(value)}" for name, value in context.tags.items()),
+        b"traceparent": context.traceparent,
+    }
+    return {name: value.strip().encode() for name, value in values.items() if value and value.isprintable()}

@@ -1,0 +1,72 @@
+"""Reading a request's `questions`, one by one so that an error can name the question."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+from msgspec.json import Decoder
+
+from gateway.domain.errors import malformed, quoted
+from gateway.domain.json_text import check_nesting, decode
+from gateway.domain.question_format import WrittenQuestion, read_questions
+from gateway.domain.questions import QuestionSet
+from providers import Question
+
+_BY_NAME = Decoder(dict[str, Raw])
+_FIELDS = Decoder(dict[str, Any])
+_DECIDE_FORMS = 'yesNo, choice with `options`, or score with `levels` like {"1": "Calm", "2": "Angry"}'
+_SYSTEMONE_FORMS = "noul, box, choice with an object of `criteria`, or score with a list of them"
+_MAX_IGNORED_NAMED = 16
+
+
+def read_decide_questions(text: bytes, max_questions: int) -> QuestionSet:
+    by_name = split_questions(text, max_questions).items()
+    return read_questions({name: as_question(name, fields, WrittenQuestion, _DECIDE_FORMS) for name, fields in by_name})
+
+
+def read_systemone_questions(text: bytes, max_questions: int) -> tuple[QuestionSet, list[str]]:
+    """The questions, and the fields in them that were ignored, as TypeSafe ignores those that it does not know."""
+    questions: dict[str, Question] = {}
+    ignored: list[str] = []
+    for name, fields in split_questions(text, max_questions).items():
+        stray = _remove_stray_fields(fields)[: _MAX_IGNORED_NAMED - len(ignored)]
+        ignored += [f"questions.{name[:60]}.{field[:60]}" for field in stray]
+        questions[name] = as_question(name, fields, Question, _SYSTEMONE_FORMS)
+    return QuestionSet(questions), ignored
+
+
+def split_questions(text: bytes, max_questions: int) -> dict[str, dict[str, Any]]:
+    if not text:
+        raise malformed("`questions` is missing: send some, or post to a pinned schema's route.")
+    check_nesting(text, "A question", enclosing=2)
+    by_name = decode(_BY_NAME, text, "`questions`")
+    check_count(len(by_name), max_questions)
+    return {name: decode(_FIELDS, raw, f"Question {quoted(name)}") for name, raw in by_name.items()}
+
+
+def check_count(count: int, max_questions: int) -> None:
+    if count > max_questions:
+        raise malformed(f"`questions` has {count} entries: send at most {max_questions}.")
+
+
+def as_question(name: str, fields: dict[str, Any], kind: Any, forms: str) -> Any:
+    try:
+        return msgspec.convert(fields, kind)
+    except msgspec.ValidationError as error:
+        raise malformed(f"Question {quoted(name)}: {str(error)[:300]}. A question's `type` is {forms}.") from None
+
+
+def _remove_stray_fields(question: dict[str, Any]) -> list[str]:
+    kind, criteria = question.get("type"), question.get("criteria")
+    stray = _keep_only(question, ("type", "instructions") if kind == "box" else ("type", "instructions", "criteria"))
+    if kind == "noul" and isinstance(criteria, dict) and (sides := _keep_only(criteria, ("true", "false"))):
+        stray += [f"criteria.{side}" for side in sides]
+        question["criteria"] = criteria or None
+    return stray
+
+
+def _keep_only(fields: dict[str, Any], known: tuple[str, ...]) -> list[str]:
+    removed = [name for name in fields if name not in known]
+    for name in removed:
+        del fields[name]
+    return removed

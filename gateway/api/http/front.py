@@ -1,0 +1,55 @@
+"""The ASGI application that every request enters. It passes each to a decision route, the console or Litestar."""
+
+from typing import Any, cast
+
+from litestar import Litestar
+from litestar.types import ASGIApp, HTTPScope, Receive, Send
+
+from gateway.api.http.cors import apply_browser_rules
+from gateway.api.http.decision_routes import DecisionRoutes, usual_error
+from gateway.api.http.errors import as_gateway_error
+from gateway.api.http.exchange import Exchange, Shared
+from gateway.api.http.response import error_response
+
+
+class Front:
+    def __init__(
+        self, shared: Shared, decision_routes: DecisionRoutes, litestar: Litestar, console: ASGIApp | None
+    ) -> None:
+        self._shared = shared
+        self._decision_routes = decision_routes
+        self._litestar = litestar
+        self._console = console
+
+    async def __call__(self, scope: HTTPScope, receive: Receive, send: Send) -> None:
+        exchange = Exchange(self._shared, scope, receive, send)
+        route, exchange.name = self._decision_routes.match(scope["path"])
+        handler = route.handler if route and scope["method"] == "POST" else None
+        console = self._console if not handler and exchange.config.console and _is_consoles(scope["path"]) else None
+        try:
+            # A cookie opens the console, so no other site may be allowed to read it.
+            if preflight := apply_browser_rules(exchange, allow_cors=console is None):
+                await preflight.send(exchange.send)
+            elif handler:
+                await handler.handle(exchange)
+            elif console:
+                await console(scope, receive, send)
+            else:
+                await self._litestar(_litestar_scope(exchange, route is not None), receive, exchange.send)
+        except Exception as exception:
+            error = as_gateway_error(exception, self._shared.service.log, route.path if route else None)
+            render_error = handler.render_error if handler else usual_error
+            await error_response(error, render_error(error, None)).send(exchange.send)
+        finally:
+            exchange.close()
+
+
+def _is_consoles(path: str) -> bool:
+    return path in ("/", "/console") or path.startswith("/console/")
+
+
+def _litestar_scope(exchange: Exchange, takes_post: bool) -> HTTPScope:
+    scope: dict[str, Any] = {**exchange.scope, "state": {"exchange": exchange, "takes_post": takes_post}}
+    if scope["method"] == "HEAD":
+        scope["method"] = "GET"  # the server leaves the body out
+    return cast(HTTPScope, scope)

@@ -1,0 +1,46 @@
+"""Who may call an ordinary handler. A guard checks the key, and leaves its owner for the handler to ask for."""
+
+from typing import Any
+
+from litestar.connection import ASGIConnection
+from litestar.types import Guard
+
+from gateway.api.http import headers
+from gateway.api.http.exchange import Exchange
+from gateway.domain.errors import GatewayError, Reason
+from gateway.workspaces.keys import Scope, Viewer
+
+Connection = ASGIConnection[Any, Any, Any, Any]
+
+
+def caller_with(scope: Scope | None) -> Guard:
+    """For a route about one workspace's config. Its handler can take `caller`."""
+
+    async def guard(connection: Connection, _: object) -> None:
+        connection.state.caller = connection.state.exchange.caller(scope)
+
+    return guard
+
+
+def viewer_with(scope: Scope, *, admin: bool = False) -> Guard:
+    """For a route about records, where an admin sees all or `?workspace=`. Its handler can take `viewer`."""
+
+    async def guard(connection: Connection, _: object) -> None:
+        exchange: Exchange = connection.state.exchange
+        workspace = connection.query_params.get("workspace", headers.text(exchange.headers, b"decide-workspace"))
+        viewer = exchange.config.keyring.viewer(headers.bearer_key(exchange.headers), scope, workspace)
+        if admin and not viewer.is_admin:
+            raise GatewayError(Reason.SCOPE, "This route needs an admin's key.")
+        if viewer.is_admin and viewer.key_name:
+            _log_admin_action(connection, viewer)
+        connection.state.viewer = viewer
+
+    return guard
+
+
+def _log_admin_action(connection: Connection, viewer: Viewer) -> None:
+    """Without the query, the body or a run's id, any of which may name a person."""
+    action = f"{connection.state.exchange.scope['method']} {connection.scope['path_template']}"
+    decision = {"id": connection.path_params["id"][:100]} if "id" in connection.path_params else {}
+    log = connection.state.exchange.shared.service.log
+    log.info("admin action", key=viewer.key_name, action=action, workspace=viewer.workspace, **decision)
