@@ -25,17 +25,21 @@ class Job(NamedTuple):
     state: Any
     questions: Any = workload.QUESTIONS
     key: str = KEY
+    headers: bytes = b""
+
+
+def distinct_numbers() -> Iterator[int]:
+    return itertools.count(random.randrange(10**12))
 
 
 def distinct_messages() -> Iterator[Job]:
-    return (Job(workload.message(number)) for number in itertools.count(random.randrange(10**12)))
+    return (Job(workload.message(number)) for number in distinct_numbers())
 
 
 @dataclass
 class Tally:
     statuses: Counter[int] = field(default_factory=Counter)
     latencies: list[float] = field(default_factory=list)  # of the answered requests, in seconds
-    ids: list[str] = field(default_factory=list)  # of the same, where the gateway gives one
     seconds: float = 0.0
 
     @property
@@ -61,27 +65,22 @@ class Caller(asyncio.Protocol):
 
     def send(self, body: bytes, key: str = KEY, headers: bytes = b"") -> asyncio.Future[int]:
         """The status, or 0 if the connection is lost."""
-        self.body, self._id, self._status = b"", "", asyncio.Future()
+        self.body, self._status = b"", asyncio.Future()
         fields = b"authorization: Bearer %b\r\ncontent-length: %d\r\n\r\n" % (key.encode(), len(body))
         self.transport.write(self._head + headers + fields + body)
         return self._status
 
     async def ask(self, job: Job, tally: Tally) -> None:
         body, started = workload.request_body(job.state, job.questions), monotonic()
-        status = await self.send(body, job.key)
+        status = await self.send(body, job.key, job.headers)
         tally.statuses[status] += 1
         if status == 200:
             tally.latencies.append(monotonic() - started)
-            tally.ids.append(self._id)
             if workload.given_choice(self.body) != workload.right_choice(job.state):
                 raise AssertionError(f"A wrong answer: {self.body!r}")
 
     def data_received(self, data: bytes) -> None:
         self._parser.feed_data(data)
-
-    def on_header(self, name: bytes, value: bytes) -> None:
-        if name == b"decide-id":
-            self._id = value.decode()
 
     def on_body(self, part: bytes) -> None:
         self.body += part

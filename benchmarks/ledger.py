@@ -95,14 +95,20 @@ async def _measure_reads(gateway: Running, ledger: Connection, count: int) -> No
             "usage by model since a time of day": f"usage?by=model&since={midway}",
         }.items():
             timed.append((label, await read(path)))
-        for label, queries in (("one filter", MATCHING), ("one that matches nothing", MATCHING_NOTHING), ("two", COMBINED)):
+        for label, queries in (
+            ("one filter", MATCHING),
+            ("one that matches nothing", MATCHING_NOTHING),
+            ("two", COMBINED),
+        ):
             slowest, query = max([(await read(f"decisions?{query}"), query) for query in queries])
             timed.append((f"a page under {label}: the slowest of {len(queries)}, `{query}`", slowest))
     every = [read_filters(parse_qsl(query)) for query in MATCHING + MATCHING_NOTHING]
     slowest = max(_slowest_ms(partial(search, ledger, None, filters, Window())) for filters in every)
     timed.append(("a page under any one filter, over all workspaces, in process", slowest))
     charts = [partial(timeline, ledger, None, now - timedelta(days=days), now) for days in (1, 7, DAYS, 400)]
-    timed.append(("the charts' totals for a day, a week, a month or 400 days, in process", max(map(_slowest_ms, charts))))
+    timed.append(
+        ("the charts' totals for a day, a week, a month or 400 days, in process", max(map(_slowest_ms, charts)))
+    )
     ledger.rollback()
     print_table((f"With {count:,} decisions", "slowest of 3, ms"), timed)
 

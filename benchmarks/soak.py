@@ -1,4 +1,4 @@
-"""Memory under a long load of distinct states, with callers who leave and a provider that fails."""
+"""Memory under a long load of distinct states with every feature on, with callers who leave and a provider that fails."""
 
 import asyncio
 import itertools
@@ -8,9 +8,10 @@ import uvloop
 
 from benchmarks import workload
 from benchmarks.callers import Caller, closed_loop, distinct_messages
+from benchmarks.features import AUDIT, REDACT, pinned, tickets
 from benchmarks.figures import print_table
-from benchmarks.gateways import connection, ours, running
-from benchmarks.upstream import FAULTS, Upstream
+from benchmarks.gateways import connection, running
+from benchmarks.upstream import FAULTS, Collector, Upstream
 
 
 async def _keep_leaving(port: int) -> None:
@@ -28,12 +29,25 @@ async def _keep_failing(upstream: Upstream) -> None:
             await asyncio.sleep(seconds)
 
 
-async def measure(minutes: int) -> None:
+async def measure(minutes: int, pause: float) -> None:
     first, second, rows = await Upstream(0.02).start(), await Upstream(0.02).start(), []
-    async with running(ours(connection(first), connection(second))) as gateway:
+    stronger, collector = await Upstream(0.02).start(), Collector()
+    await collector.start()
+    recipe = pinned(
+        *map(connection, (first, second, stronger)),
+        collector=collector,
+        escalate={"connection": "connection-2", "min_confidence": 0.5},
+        rollouts={"next-step": {"mode": "shadow", "share": 0.2, "connection": "connection-2"}},
+        budget={"usd": 1000, "per": "month"},
+        record_state=True,
+        state_retention_days=1,
+        **AUDIT,
+        **REDACT,
+    )
+    async with running(recipe) as gateway:
         troubles = [asyncio.create_task(work) for work in (_keep_leaving(gateway.port), _keep_failing(first))]
         for minute in range(1, minutes + 1):
-            tally = await closed_loop(gateway.port, distinct_messages(), 64, 60)
+            tally = await closed_loop(gateway.port, tickets(tagged=True), 64, 60, pause)
             rows.append((minute, tally.answered, tally.failed, gateway.memory_mb(), gateway.peak_memory_mb()))
         for trouble in troubles:
             trouble.cancel()
@@ -42,8 +56,9 @@ async def measure(minutes: int) -> None:
 
 @click.command(help=__doc__)
 @click.option("--minutes", default=10)
-def main(minutes: int) -> None:
-    uvloop.run(measure(minutes))
+@click.option("--pause", default=0.0, help="Seconds that each of the 64 callers waits between requests.")
+def main(minutes: int, pause: float) -> None:
+    uvloop.run(measure(minutes, pause))
 
 
 if __name__ == "__main__":

@@ -63,6 +63,14 @@ class Upstream:
         return len(self._recent) > self.most_per_second
 
 
+class Collector(Upstream):
+    """Takes exported spans, and drops them."""
+
+    def respond(self, request: bytes) -> bytes:
+        self.calls += 1
+        return b"HTTP/1.1 200 -\r\ncontent-length: 0\r\n\r\n"
+
+
 class _Socket(asyncio.Protocol):
     def __init__(self, upstream: Upstream) -> None:
         self._upstream = upstream

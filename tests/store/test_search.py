@@ -119,7 +119,9 @@ def random_window(chance, limit):
 
 def seen(entries, workspace, window):
     since, until = window.since or MIDNIGHT, window.until or MIDNIGHT + timedelta(hours=HOURS)
-    return [made for made in entries if workspace in (None, made.record.workspace) and since <= made.record.time < until]
+    return [
+        made for made in entries if workspace in (None, made.record.workspace) and since <= made.record.time < until
+    ]
 
 
 def every_item(read, window):

@@ -57,7 +57,12 @@ def tool_ask(workspace: Workspace, name: str, arguments: bytes, cache: CacheUse 
         example = _PINNED_EXAMPLE if schema else _FREE_FORM_EXAMPLE
         raise GatewayError(error.reason, f"{error.message} Call {name} again with {example}.") from None
     return Ask(
-        state=state, schema=schema, questions=questions, questions_allowed=True, version_is_open=schema is not None, cache=cache
+        state=state,
+        schema=schema,
+        questions=questions,
+        questions_allowed=True,
+        version_is_open=schema is not None,
+        cache=cache,
     )
 
 
