@@ -6,7 +6,9 @@ import subprocess
 
 import pytest
 
-from tests.support.needs import program
+from providers.local import Local
+from providers.testing import ProviderContract
+from tests.support.needs import program, slow
 from tests.support.process import eventually
 from tests.support.servers import free_port
 from tests.support.site import outcome
@@ -17,6 +19,14 @@ URGENT = {"q": {"type": "yesNo", "instructions": "The customer says the problem 
 @pytest.fixture(scope="module")
 def gateway(shared_site):
     return shared_site.start("--schemas", shared_site.schemas, key=None)
+
+
+class TestContract(ProviderContract):
+    adapter = Local
+
+    def test_answers_each_kind_of_question(self, provider):
+        slow("it loads the model a second time")
+        super().test_answers_each_kind_of_question(provider)
 
 
 def test_with_no_config_and_no_key_the_printed_command_gets_a_real_answer(gateway):

@@ -51,7 +51,7 @@ def test_every_recording_replays(site, upstream, provider):
 
 def _from_typesafe(recording):
     answers = recording["response"]["answers"]
-    request = recording["request"] or {"state": "x", "questions": {name: _asked(it) for name, it in answers.items()}}
+    request = recording["request"] or {"state": "x", "questions": {name: _asked(answer) for name, answer in answers.items()}}
     image = {"format": "png", "data_base64": base64.b64encode(b"left out of the recording").decode()}
     return request | ({"assets": dict.fromkeys(request["assets"], image)} if "assets" in request else {}), answers
 
@@ -68,10 +68,10 @@ def _from_openai(recording):
         questions[name] = {"type": asked["type"].replace("predicate", "noul"), "instructions": asked["instructions"]}
         answers[name] = {"type": "noul", "noul": answered["probability"]} if "probability" in answered else answered
         if "probabilities" in answered:
-            answered["probabilities"] = {str(it["value"]): it["probability"] for it in answered["probabilities"]}
+            answered["probabilities"] = {str(item["value"]): item["probability"] for item in answered["probabilities"]}
         if "choices" in asked:
-            questions[name]["criteria"] = {it["value"]: it.get("description") for it in asked["choices"]}
+            questions[name]["criteria"] = {item["value"]: item.get("description") for item in asked["choices"]}
         if "levels" in asked:
-            questions[name]["criteria"] = [it["description"] for it in asked["levels"]]
-            answered["legend"] = {it["label"]: it["description"] for it in asked["levels"]}
+            questions[name]["criteria"] = [item["description"] for item in asked["levels"]]
+            answered["legend"] = {item["label"]: item["description"] for item in asked["levels"]}
     return {"state": recording["request"]["input"], "questions": questions}, answers

@@ -5,6 +5,7 @@ says "urgent". A score is the top level. The word "unclear" makes every answer u
 """
 
 import json
+import math
 
 
 def jev_answers(body):
@@ -23,15 +24,41 @@ def openai_reply(body, tokens=400):
         if kind == "predicate":
             answers.append(named | {"probability": _answer({"type": "noul"}, body["input"])["noul"]})
             continue
-        outcomes = [it["value"] for it in question["choices"]] if kind == "choice" else question["levels"]
+        outcomes = [option["value"] for option in question["choices"]] if kind == "choice" else question["levels"]
         answer = _answer({"type": kind, "criteria": outcomes}, body["input"])
         answer.pop("legend", None)
         shares = [
-            {"value": it, "probability": p} if kind == "choice" else {"value": int(it), "label": it, "probability": p}
-            for it, p in answer["probabilities"].items()
+            {"probability": share} | ({"value": key} if kind == "choice" else {"value": int(key), "label": key})
+            for key, share in answer["probabilities"].items()
         ]
         answers.append(answer | named | {"probabilities": shares})
     return {"model": body["model"], "answers": answers, "usage": {"input_tokens": tokens, "output_tokens": 0}}
+
+
+def chat_reply(body, tokens=400, logprobs=True):
+    """It picks the first label that is named in the state, else the first offered, at 0.9."""
+    fields = body["response_format"]["json_schema"]["schema"]["properties"]
+    state = body["messages"][-1]["content"]
+    written, trail = {}, []
+    for key, labels in ((key, field["enum"]) for key, field in fields.items() if "enum" in field):
+        chosen = written[key] = next((label for label in labels if label in state), labels[0])
+        shares = {label: 0.9 if label == chosen else 0.1 / (len(labels) - 1) for label in labels}
+        trail += [chat_token(f'"{key}":"'), chat_token(chosen, shares), chat_token('",')]
+        if f"{key}_probabilities" in fields:
+            written[f"{key}_probabilities"] = shares
+    return completion(written, trail if logprobs and body.get("logprobs") else None, body["model"], tokens)
+
+
+def chat_token(text, alternatives=None):
+    alternatives = alternatives or {text: 1}
+    listed = [{"token": token, "logprob": math.log(share)} for token, share in alternatives.items()]
+    return {"token": text, "logprob": math.log(alternatives[text]), "top_logprobs": listed}
+
+
+def completion(written, trail=None, model="open-model", tokens=400, **choice):
+    message = {"role": "assistant", "content": written if isinstance(written, str) else json.dumps(written)}
+    usual = {"index": 0, "message": message, "finish_reason": "stop", "logprobs": trail and {"content": trail}}
+    return {"model": model, "choices": [usual | choice], "usage": {"prompt_tokens": tokens, "completion_tokens": 20}}
 
 
 def _answer(question, state):

@@ -1,4 +1,4 @@
-"""A fake TypeSafe, OpenRouter and OpenAI on one loopback port: as strict as the real ones, and scriptable.
+"""A fake TypeSafe, OpenRouter, OpenAI and chat host on one loopback port: as strict as the real ones, and scriptable.
 
 Scripted failures are synthetic. The recorded exchanges are replayed in `test_recorded.py`.
 """
@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
-from tests.support.answers import jev_reply, openai_reply
+from tests.support.answers import chat_reply, jev_reply, openai_reply
 
 KEY = "provider-key-1234"
 NANO_PER_TOKEN = 42
@@ -105,6 +105,7 @@ class Upstream:
 
     def _normal(self, call, change):
         host = {"/v1/systemone": self._typesafe, "/api/alpha/decisions": self._openrouter, "/v1/decisions": _openai}
+        host["/v1/chat/completions"] = lambda call, body, tokens: chat_reply(body, tokens)
         if call.path not in host:
             return Says(404, {"detail": "Not Found"})
         if call.headers.get("authorization") != f"Bearer {KEY}":
