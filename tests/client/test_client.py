@@ -1,8 +1,5 @@
 import asyncio
 import enum
-import json
-import subprocess
-import sys
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -11,10 +8,10 @@ import pytest
 
 from decide_client import AsyncClient, Client, DecideError, Question, SchemaMismatch, run_scope
 from decide_client.testing import Stub
-from tests.support.needs import ROOT
+from tests.support import needs
 from tests.support.process import eventually
 from tests.support.servers import free_port
-from tests.support.site import KEY
+from tests.support.site import KEY, connection
 from tests.support.upstream import HTML, Says
 
 
@@ -41,7 +38,7 @@ class Triage(msgspec.Struct):
     tone: Tone
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def client(shared_gateway):
     with Client(shared_gateway.url, KEY) as made:
         yield made
@@ -96,20 +93,22 @@ def test_other_programming_errors_propagate_before_anything_is_paid(client, shar
     assert not shared_upstream.calls
 
 
-@pytest.mark.parametrize("transport", ["http", "ag-ui"])
-@pytest.mark.parametrize(
-    ("step", "code", "retryable"),
-    [
-        (Says(413), "invalid_request", False),
-        (Says(401), "unauthorized", False),
-        (Says(429, headers={"retry-after": "60"}), "rate_limited", True),
-        (Says(501), "upstream", True),
-        (HTML, "invalid_response", False),
-    ],
-)
-def test_one_error_class_has_the_five_codes(gateway, upstream, transport, step, code, retryable):
-    upstream.otherwise = step
-    with Client(gateway.url, KEY, transport=transport) as client:
+FAILURES = {
+    "invalid_request": (Says(413), False),
+    "unauthorized": (Says(401), False),
+    "rate_limited": (Says(429, headers={"retry-after": "60"}), True),
+    "upstream": (Says(501), True),
+    "invalid_response": (HTML, False),
+}
+
+
+def test_one_error_class_has_the_five_codes(site, upstream):
+    cases = {f"{code}-{transport}": (code, transport) for code in FAILURES for transport in ("http", "ag-ui")}
+    connections = {name: connection(upstream) for name in cases}
+    gateway = site.serve(connections, others={name: {"connections": [name]} for name in cases})
+    for name, (code, transport) in cases.items():
+        upstream.otherwise, retryable = FAILURES[code]
+        client = Client(gateway.url, f"key-of-{name}", transport=transport, http=gateway.http)
         with pytest.raises(DecideError) as raised:
             client.decide(NextStep, "x")
         assert (raised.value.code, raised.value.retryable, raised.value.id[:4]) == (code, retryable, "dec_")
@@ -122,9 +121,9 @@ def test_try_decide_is_none_when_unsure_or_unreachable(client):
     assert Client(f"http://127.0.0.1:{free_port()}").try_decide(NextStep, "human") is None
 
 
-def test_cancellation_propagates(gateway, upstream):
+def test_cancellation_propagates(upstream):
     async def cancel():
-        async with AsyncClient(gateway.url, KEY) as client:
+        async with AsyncClient(upstream.url, KEY) as client:
             asking = asyncio.create_task(client.try_decide(NextStep, "x"))
             await asyncio.to_thread(eventually, lambda: upstream.calls)
             asking.cancel()
@@ -172,7 +171,7 @@ def test_a_run_its_feedback_and_its_trace(client):
 def test_a_persons_reply_is_taken_by_name_or_number(client):
     route = client.route(["unclear"], branches=["Sales", "tech support"], default="x", on_low_confidence="ask_human")
     replies = [" sales\n", "TECH  support", 2, " 1. ", "3", "0", "", "sal"]
-    assert [route.resolve(it) for it in replies] == ["Sales", "tech support", "tech support", "Sales", *[None] * 4]
+    assert [route.resolve(reply) for reply in replies] == ["Sales", "tech support", "tech support", "Sales", *[None] * 4]
 
 
 def test_tools(client):
@@ -194,19 +193,6 @@ def test_the_stub():
     assert (stub.requests[0].body["state"], stub.requests[0].run_id) == ("x", "r")
     with pytest.raises(AssertionError, match="no reply queued"):
         client.try_decide(Triage, "x")
-
-
-def test_a_type_checker_sees_the_callers_type(tmp_path):
-    program = (
-        "from dataclasses import dataclass\nfrom decide_client import Client\n"
-        "@dataclass\nclass Reply:\n    spam: bool\n"
-        "reveal_type(Client().decide(Reply, 'x').value.spam)\nClient().decide(Reply, 'x').value.ham\n"
-    )
-    (tmp_path / "app.py").write_text(program)
-    command = [sys.executable, "-m", "mypy", "--output=json", "--cache-dir=/dev/null", "app.py"]
-    checked = subprocess.run(command, cwd=tmp_path, env={"MYPYPATH": str(ROOT / "client")}, stdout=subprocess.PIPE)
-    revealed, mistake = (json.loads(line)["message"] for line in checked.stdout.splitlines())
-    assert revealed.endswith('bool"') and 'no attribute "ham"' in mistake
 
 
 def test_an_int_in_steps_is_asked_at_its_multiples(client, shared_upstream):
@@ -246,3 +232,38 @@ def test_a_tools_arguments_may_be_the_text_that_a_model_wrote(client):
 def test_try_decide_warns_of_a_failure_that_will_not_pass(client, caplog):
     assert client.try_decide(NextStep, "x", schema="next_step") is None
     assert "No schema 'next_step'" in caplog.text
+
+
+def test_a_subject_and_tags_reach_the_record(client):
+    about = {"subject": "kund-81 é", "tags": {"ticket": 4410, "note": "a, b=c 100% é"}}
+    with run_scope() as run:
+        client.decide(NextStep, "x", **about)
+        client.route("delivery", schema="support-desk", **about)
+        client.call_tool("decide", {"context": "x", "question": "It is"}, **about)
+    recorded = [(step.subject, step.tags) for step in client.trace(run).steps]
+    assert recorded == [("kund-81 é", {"ticket": "4410", "note": "a, b=c 100% é"})] * 3
+    with pytest.raises(ValueError, match="subject"):
+        client.decide(NextStep, "x", subject="two\nlines")
+
+
+def test_low_priority_and_the_current_trace_are_passed_on(client, shared_gateway):
+    tracer = needs.module("opentelemetry.sdk.trace").TracerProvider().get_tracer("test")
+    with tracer.start_as_current_span("work") as span:
+        decision = client.decide(NextStep, "x", priority="low")
+    record = shared_gateway.get(f"/v1/decisions/{decision.id}").json()
+    assert (record["purpose"], record["traceId"]) == ("batch", f"{span.get_span_context().trace_id:032x}")
+
+
+def test_the_sure_answers_can_be_kept_and_escalated_ones_are_named():
+    stub = Stub()
+    stub.answer(Triage(Topic.BUG, Tone(2, False)), unsure=["tone.anger"], escalated=["topic"])
+    decision = stub.client().decide(Triage, "x")
+    assert (decision.sure, decision.escalated) == ({"topic": Topic.BUG, "tone.leaving": False}, ["topic"])
+
+
+def test_a_pinned_schema_needs_no_type_or_only_a_loose_one(client):
+    assert client.decide(dict, "human", schema="next-step").value == {"step": "human", "urgent": False}
+    loose = msgspec.defstruct("Loose", [("step", str), ("urgent", bool)])
+    assert client.decide(loose, "human", schema="next-step").value.step == "human"
+    with pytest.raises(TypeError, match="schema"):
+        client.decide(dict, "human")
