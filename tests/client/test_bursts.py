@@ -17,7 +17,9 @@ def clock(monkeypatch):
 
 
 def client_of(handle):
-    return AsyncClient(URL, "", timeout=15, max_concurrency=2, http=httpx.AsyncClient(transport=httpx.MockTransport(handle)))
+    return AsyncClient(
+        URL, "", timeout=15, max_concurrency=2, http=httpx.AsyncClient(transport=httpx.MockTransport(handle))
+    )
 
 
 def burst(client, count, **options):

@@ -171,7 +171,13 @@ def test_a_run_its_feedback_and_its_trace(client):
 def test_a_persons_reply_is_taken_by_name_or_number(client):
     route = client.route(["unclear"], branches=["Sales", "tech support"], default="x", on_low_confidence="ask_human")
     replies = [" sales\n", "TECH  support", 2, " 1. ", "3", "0", "", "sal"]
-    assert [route.resolve(reply) for reply in replies] == ["Sales", "tech support", "tech support", "Sales", *[None] * 4]
+    assert [route.resolve(reply) for reply in replies] == [
+        "Sales",
+        "tech support",
+        "tech support",
+        "Sales",
+        *[None] * 4,
+    ]
 
 
 def test_tools(client):

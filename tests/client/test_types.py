@@ -66,7 +66,9 @@ def test_mypy_sees_the_callers_type_and_rejects_a_misspelt_option(python_file):
     (python_file.parent / "app.py").write_text(PROGRAM)
     command = [sys.executable, "-m", "mypy", "--strict", "--output=json", "--cache-dir=/dev/null", "app.py"]
     # Following the client into Pydantic and OpenTelemetry would only add seconds.
-    (python_file.parent / "mypy.ini").write_text("[mypy]\n[mypy-pydantic.*,opentelemetry.*,anyio.*,httpx.*]\nfollow_imports = skip")
+    (python_file.parent / "mypy.ini").write_text(
+        "[mypy]\n[mypy-pydantic.*,opentelemetry.*,anyio.*,httpx.*]\nfollow_imports = skip"
+    )
     environment = {"MYPYPATH": str(needs.ROOT / "client")}
     checked = subprocess.run(command, cwd=python_file.parent, env=environment, stdout=subprocess.PIPE)
     findings = [json.loads(line) for line in checked.stdout.splitlines()]

@@ -3,7 +3,6 @@ import random
 from collections import Counter
 
 import msgspec
-
 import pytest
 from pydantic import TypeAdapter
 

@@ -72,7 +72,9 @@ def test_a_mistake_in_the_rules_stops_the_start(site):
 
 def test_with_no_rule_the_answer_depends_on_the_state_alone():
     requests = [request(state=f"state {number}") for number in range(20)]
-    first, second = ([reply.answers["q"].choice for reply in ask_each(connect(Fake, model=model), requests)] for model in "xy")
+    first, second = (
+        [reply.answers["q"].choice for reply in ask_each(connect(Fake, model=model), requests)] for model in "xy"
+    )
     assert first == second and set(first) == {"a", "b"}
 
 

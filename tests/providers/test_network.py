@@ -89,7 +89,7 @@ def test_calls_go_through_the_proxy_unless_exempt(environment, shared_upstream, 
     assert (len(shared_upstream.calls), len(fallback.calls)) == (1, 1)
 
 
-@pytest.mark.parametrize("proxy", ["socks5://me:secret@127.0.0.1:1", "socks4://127.0.0.1:1", "http://me:secret@[bad"])
+@pytest.mark.parametrize("proxy", ["socks5://me:secret@127.0.0.1:1", "socks4://127.0.0.1:1", "http://me:secret@127.0.0.1:port"])
 def test_an_unusable_proxy_is_refused_by_name_unless_exempt(environment, proxy):
     environment("ALL_PROXY", proxy)
     with pytest.raises(SettingsError, match=r"ALL_PROXY.*SOCKS") as raised:
@@ -122,7 +122,9 @@ def test_an_unusable_certificate_file_is_refused_by_name_where_it_is_needed(envi
 
 
 def test_a_certificate_is_checked_against_the_named_authority(environment, tmp_path):
-    command = "req -x509 -newkey ed25519 -nodes -keyout key -out cert -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    command = (
+        "req -x509 -newkey ed25519 -nodes -keyout key -out cert -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    )
     subprocess.run([needs.program("openssl"), *command.split()], cwd=tmp_path, check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")

@@ -68,7 +68,12 @@ PRICES = [
     ("openrouter", None, {"cost": 0.1, "is_byok": True, "cost_details": {"upstream_inference_cost": 0.2}}, 0.3),
     ("openai", None, {"input_tokens": 300_000}, 0.06),
     ("openai", None, {"input_tokens": 1000, "input_tokens_details": CACHE_COUNTS}, 0.00006),
-    ("openai", {"input_per_million": 1}, {"input_tokens": 800, "input_tokens_details": {"cache_write_tokens": 800}}, 0.001),
+    (
+        "openai",
+        {"input_per_million": 1},
+        {"input_tokens": 800, "input_tokens_details": {"cache_write_tokens": 800}},
+        0.001,
+    ),
     ("typesafe", None, {"prompt_tokens": 1000, "completion_tokens": 50}, 0.000042),
     ("openai", None, {"prompt_tokens": 1000, "input_tokens_details": None}, 0.0001),
     ("openrouter", None, {"input_tokens": "many", "cost": "0.0005"}, 0.0005),

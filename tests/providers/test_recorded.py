@@ -51,7 +51,10 @@ def test_every_recording_replays(site, upstream, provider):
 
 def _from_typesafe(recording):
     answers = recording["response"]["answers"]
-    request = recording["request"] or {"state": "x", "questions": {name: _asked(answer) for name, answer in answers.items()}}
+    request = recording["request"] or {
+        "state": "x",
+        "questions": {name: _asked(answer) for name, answer in answers.items()},
+    }
     image = {"format": "png", "data_base64": base64.b64encode(b"left out of the recording").decode()}
     return request | ({"assets": dict.fromkeys(request["assets"], image)} if "assets" in request else {}), answers
 
