@@ -63,26 +63,27 @@ def measured_answers(
     trail = TokenTrail((logprobs and logprobs.content) or [])
     answers = {}
     for name, asked in fields.items():
-        shares = trail.probabilities(asked.key, list(asked.options), _label(written, asked))
+        label = _label(written, asked)
+        shares = trail.probabilities(asked.key, list(asked.options), label)
         if shares is None:
             return None
-        answers[name] = _answer(asked, list(shares.values()))
+        answers[name] = _answer(asked, label, shares)
     return answers
 
 
 def stated_answers(written: dict[str, Any], fields: dict[str, Field]) -> dict[str, Answer]:
     answers = {}
     for name, asked in fields.items():
-        stated = as_object(written.get(asked.probabilities_key))
+        label, stated = _label(written, asked), as_object(written.get(asked.probabilities_key))
         are_fractions = all(type(share) in (int, float) and 0 <= share <= 1 for share in stated.values())
         if stated.keys() != asked.options.keys() or not are_fractions:
             raise _mismatch("The model did not state a probability for each option.")
         total = sum(stated.values())
         if abs(total - 1) > _STATED_SUM_TOLERANCE + 1e-9:
             raise _mismatch("The probabilities that the model stated do not add up to 1.")
-        if stated[_label(written, asked)] < max(stated.values()):
+        if stated[label] < max(stated.values()):
             raise _mismatch("The model's answer is not the one that it stated to be likeliest.")
-        answers[name] = _answer(asked, [stated[label] / total for label in asked.options])
+        answers[name] = _answer(asked, label, {option: stated[option] / total for option in asked.options})
     return answers
 
 
@@ -93,15 +94,18 @@ def _label(written: dict[str, Any], asked: Field) -> str:
     return label
 
 
-def _answer(asked: Field, shares: list[float]) -> Answer:
-    shares = [round(share, 6) for share in shares]
+def _answer(asked: Field, written: str, by_label: dict[str, float]) -> Answer:
+    shares = {label: round(share, 6) for label, share in by_label.items()}
     if isinstance(asked.question, Choice):
-        by_option = dict(zip(asked.question.criteria, shares, strict=True))
-        return with_standard_confidence(ChoiceAnswer(max(by_option, key=by_option.__getitem__), by_option))
+        names = dict(zip(shares, asked.question.criteria, strict=True))
+        # The model samples, so what it wrote need not be the likeliest. It only settles a tie.
+        likeliest = max([written, *shares], key=shares.__getitem__)
+        by_name = {names[label]: share for label, share in shares.items()}
+        return with_standard_confidence(ChoiceAnswer(names[likeliest], by_name))
     if isinstance(asked.question, Score):
-        score = min(round(sum(level * share for level, share in enumerate(shares)), 4), len(shares) - 1)
-        return with_standard_confidence(ScoreAnswer(score, dict(zip(asked.options, shares, strict=True))))
-    return YesNoAnswer(shares[0])
+        score = round(sum(int(level) * share for level, share in shares.items()), 4)
+        return with_standard_confidence(ScoreAnswer(min(score, len(shares) - 1), shares))
+    return YesNoAnswer(shares["yes"])
 
 
 def _mismatch(hint: str) -> ProviderError:

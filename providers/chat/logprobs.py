@@ -75,8 +75,8 @@ def _weights_of_alternatives(token: Token, unwritten: dict[str, str], continuing
             for label in labels:
                 weights[label] = weights.get(label, 0.0) + other.probability / len(labels)
     # Hosts list only the likeliest tokens. Taking the others as impossible would overstate the confidence,
-    # so they get the most that they can have: the least listed probability, and together what is left over.
+    # so each gets the least listed probability, but never more than the written token or its share of the rest.
     unlisted = unwritten.keys() - weights.keys() - set(continuing)
     left_over = max(0.0, 1 - token.probability - sum(other.probability for other in listed))
-    least_listed = min((other.probability for other in token.top_logprobs or ()), default=0.0)
+    least_listed = min(other.probability for other in (token, *listed))
     return weights | {label: min(least_listed, left_over / len(unlisted)) for label in unlisted}

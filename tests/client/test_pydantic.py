@@ -48,7 +48,7 @@ def test_a_model_is_asked_with_every_description_and_bound(client, shared_upstre
     assert decision.meta.tone.is_leaving.probability == 0.1
     asked = shared_upstream.calls[0].body["questions"]
     assert {name: question["instructions"] for name, question in asked.items()} == {
-        "topic": "What about?\nOne only",
+        "topic": "One only\nWhat about?",
         "tone.anger": "Of the last message\nHow upset?",
         "tone.leaving": "Of the last message\nThey will leave",
     }
