@@ -89,7 +89,9 @@ def test_calls_go_through_the_proxy_unless_exempt(environment, shared_upstream, 
     assert (len(shared_upstream.calls), len(fallback.calls)) == (1, 1)
 
 
-@pytest.mark.parametrize("proxy", ["socks5://me:secret@127.0.0.1:1", "socks4://127.0.0.1:1", "http://me:secret@127.0.0.1:port"])
+@pytest.mark.parametrize(
+    "proxy", ["socks5://me:secret@127.0.0.1:1", "socks4://127.0.0.1:1", "http://me:secret@127.0.0.1:port"]
+)
 def test_an_unusable_proxy_is_refused_by_name_unless_exempt(environment, proxy):
     environment("ALL_PROXY", proxy)
     with pytest.raises(SettingsError, match=r"ALL_PROXY.*SOCKS") as raised:
