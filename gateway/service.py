@@ -1,18 +1,23 @@
 """A running gateway: the pipeline with its stores, and the config that it serves now."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from typing import TYPE_CHECKING
 
 from gateway.config import Config, ConfigError
+from gateway.config.storage import data_folder
 from gateway.domain.errors import GatewayError
 from gateway.pipeline.accounting import Accounting
 from gateway.pipeline.cache import Cache
 from gateway.pipeline.decide import Pipeline
 from gateway.store.ledger import queries, usage
 from gateway.store.ledger.ledger import Ledger
+from gateway.store.metrics import SpoolMetrics
 from gateway.store.shared.memory import MemoryState
+from gateway.store.spending_files import SpendingFiles
+from gateway.telemetry.background import BackgroundTasks
 from gateway.telemetry.log import Log
 from gateway.telemetry.metrics import Metrics
 from gateway.upstream.connection import Connection
@@ -31,36 +36,43 @@ _RETIREMENT_MARGIN = 60  # seconds for a request that began on the old config to
 class Service:
     """Use `running` to make one."""
 
-    def __init__(self, config: Config, log: Log, retention_days: int | None) -> None:
+    def __init__(self, config: Config, log: Log) -> None:
         self.config = config
         self.config_ok = True
         self.draining = False
         self.log = log
         self.metrics = Metrics()
         self.waiting = WaitLimits()
-        self.ledger = Ledger(config.ledger_url, log, retention_days)
+        self.ledger = Ledger(config.ledger_url, data_folder(), log)
         own_state = MemoryState(config.limits.cache_bytes)
         self.redis = _connect_redis(config.redis_url, own_state, log) if config.redis_url else None
-        shared = self.redis or own_state
-        self.budgets = Budgets(shared)
+        self.shared = shared = self.redis or own_state
+        self._spending_files = SpendingFiles(self.ledger.spool.files)
+        self.budgets = Budgets(shared, self._spending_files)
         cache = Cache(shared, Dispatcher(shared, self.waiting, self.metrics, log), self.waiting)
         self.pipeline = Pipeline(shared, self.budgets, cache, Accounting(self.metrics, self.ledger.writer, log))
         self._started: set[Connection] = set()
-        self._background_tasks: set[asyncio.Task[None]] = set()
+        self._background = BackgroundTasks(log)
+        self.run_in_background = self._background.run_once
+        self.keep_running = self._background.keep_running
+        self.metrics.registry.register(self._background)
+        self.metrics.registry.register(SpoolMetrics(self.ledger))
 
     @classmethod
     @asynccontextmanager
     async def running(cls, config: Config, log: Log, *, prune: bool = False) -> AsyncIterator["Service"]:
         """Only a server prunes: a command run with another config must not delete by its own retention."""
-        service = cls(config, log, config.retention_days if prune else None)
-        async with AsyncExitStack() as stack:
-            await service.ledger.start()
-            stack.push_async_callback(service._stop)
+        service = cls(config, log)
+        await service.ledger.start(service._background)
+        try:
+            await service._watch_redis()
             await service.switch_to(config)
-            service.run_in_background(service._keep_budgets_reconciled())
-            if service.redis:
-                service.run_in_background(service.redis.watch())
+            service.keep_running("budgets", service._keep_budgets_reconciled)
+            if prune:
+                service.keep_running("ledger_upkeep", partial(service._maintain_ledger, config.retention_days))
             yield service
+        finally:
+            await service._stop()
 
     async def switch_to(self, config: Config) -> None:
         """Serve a config from now on. Decisions in flight hold their workspace, and finish on the old one."""
@@ -73,15 +85,22 @@ class Service:
         for workspace in config.workspaces.values():
             models = {connection.name: connection.provider.model for connection in workspace.all_connections}
             self.metrics.start_at_zero(workspace.name, models, workspace.schemas, workspace.escalation is not None)
+        if self.redis:
+            self.redis.workspace_count = max(1, len(config.workspaces))
         old, self.config = self.config, config
         if retired := set(old.connections) - set(config.connections):
-            longest = max(workspace.timeout for workspace in old.workspaces.values())
+            longest = max(workspace.longest_decision for workspace in old.workspaces.values())
             self.run_in_background(self._retire(retired, longest + _RETIREMENT_MARGIN))
 
-    def run_in_background(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        self._background_tasks.add(task)
-        task.add_done_callback(self._background_tasks.discard)
+    async def _watch_redis(self) -> None:
+        if self.redis:
+            await self.redis.check()
+            if self.redis.refusal:
+                raise ConfigError([f"redis: {self.redis.refusal}"])
+            self.keep_running("redis", self.redis.watch)
+
+    async def _maintain_ledger(self, retention_days: int) -> None:
+        await self.ledger.maintenance.run(retention_days, lambda: self.config.workspaces.values())
 
     async def _start(self, connection: Connection) -> None:
         try:
@@ -100,10 +119,9 @@ class Service:
 
     async def _stop(self) -> None:
         await self.pipeline.drain()
-        for task in self._background_tasks:
-            task.cancel()
-        await asyncio.gather(*self._background_tasks, return_exceptions=True)
         await self.ledger.close()
+        await self._background.cancel_all()
+        self._spending_files.close()
         for connection in self._started:
             await connection.provider.close()
         if self.redis:
@@ -116,13 +134,14 @@ class Service:
             await self._reconcile_budgets(self.config)
 
     async def _reconcile_budgets(self, config: Config) -> None:
-        budgeted = [(it, it.budget, period_start(it.budget)) for it in config.workspaces.values() if it.budget]
+        budgets = {workspace: workspace.budget for workspace in config.workspaces.values() if workspace.budget}
         if not self.ledger.writer.up:
             return
         with suppress(GatewayError):  # logged by the ledger; the next round tries again
-            spent = {day: await self.ledger.read(usage.spending, day) for day in {it[2] for it in budgeted}}
-            for workspace, budget, since in budgeted:
-                self.budgets.reconcile(workspace, budget, since, spent[since].get(workspace.name, 0))
+            for since in {period_start(budget) for budget in budgets.values()}:
+                spent = await self.ledger.read(usage.spending, since)
+                for workspace, budget in budgets.items():
+                    self.budgets.reconcile(workspace, budget, since, spent.get(workspace.name, 0))
 
     async def _edited_schemas(self, config: Config) -> list[str]:
         served = []

@@ -3,6 +3,7 @@
 import os
 from importlib.util import find_spec
 from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
 
 import platformdirs
 from sqlalchemy import URL, make_url
@@ -41,13 +42,21 @@ def redis_url(entry: UrlEntry, place: Place, secrets: Secrets) -> str | None:
     text = secrets.read("url", entry.url_env, entry.url_file, place)
     if text is None or not _require_extra("redis", "redis", place):
         return None
-    from redis.asyncio.connection import parse_url
+    from redis.asyncio import ConnectionPool
 
     url = "redis" + text.removeprefix("valkey") if text.startswith("valkey") else text
     try:
-        parse_url(url)
+        pool = ConnectionPool.from_url(url)
     except ValueError:
         place.problem("the URL must be like redis://host:6379/0")
+        return None
+    if pool.get_encoder().decode_responses:  # type: ignore[no-untyped-call]
+        place.problem("take decode_responses out of the URL")
+    try:
+        pool.make_connection()  # type: ignore[no-untyped-call]  # checks the options, and opens no socket
+    except Exception:
+        options = ", ".join(parse_qs(urlsplit(url).query))
+        place.problem(f"the URL's options ({options}) cannot all be used: those for TLS need rediss://")
     return url
 
 

@@ -1,14 +1,37 @@
-"""Opening the ledger's database and bringing its tables up to date. All that differs by dialect is here."""
+"""Opening the ledger's database, locking it and bringing its tables up to date, on SQLite and on PostgreSQL."""
 
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect
 from sqlalchemy.exc import DBAPIError
 
-from gateway.store.tables import REVISION
+from gateway.store.tables import REVISION, VERSION_TABLE
 
-_MIGRATION_LOCK = 8400
+_POOL: dict[str, Any] = {
+    "hide_parameters": True,  # they hold records, and so perhaps states, which must stay out of exceptions
+    "pool_size": 8,
+    "max_overflow": -1,  # each user of the pool limits itself, so that none can use up another's connections
+}
+_POSTGRESQL_OPTIONS = {
+    "connect_timeout": 3,
+    "tcp_user_timeout": 10_000,
+    "keepalives_idle": 10,
+    "client_encoding": "utf8",  # or a SQL_ASCII database would return bytes for text
+    "prepare_threshold": None,  # behind PgBouncer, the next transaction may be on another server connection
+}
+_SQLITE_STEPS_PER_CHECK = 100_000
+
+
+class Lock(IntEnum):
+    """The keys of PostgreSQL's advisory locks."""
+
+    MIGRATION = 8400  # release 1.0 takes this one too
+    ERASURE = 8401
 
 
 class LedgerUnusable(Exception):
@@ -16,10 +39,8 @@ class LedgerUnusable(Exception):
 
 
 def open_database(url: URL) -> Engine:
-    # Parameters hold records, and so perhaps states: they stay out of exceptions.
     if url.get_backend_name() == "postgresql":
-        options = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 10}
-        return create_engine(url, hide_parameters=True, pool_pre_ping=True, connect_args=options)
+        return create_engine(url, pool_pre_ping=True, connect_args=_POSTGRESQL_OPTIONS, **_POOL)
     path = Path(url.database or "")
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -28,46 +49,88 @@ def open_database(url: URL) -> Engine:
     except OSError as error:
         fix = "Set DECIDE_DATA_DIR to a folder that can be written."
         raise LedgerUnusable(f"The ledger {path} cannot be created: {error.strerror}. {fix}") from None
-    engine = create_engine(url, hide_parameters=True)
+    engine = create_engine(url, **_POOL)
     event.listen(engine, "connect", _prepare_sqlite)
     return engine
 
 
-def migrate(engine: Engine) -> None:
+def stored_format(connection: Connection) -> str | None:
+    """The revision of the ledger's tables, or None if there are none."""
+    tables = inspect(connection).get_table_names()
+    if VERSION_TABLE in tables:
+        return connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
+    return "1" if {"decisions", "daily_usage", "runs", "question_sets"} <= set(tables) else None
+
+
+def refuse_newer_format(revision: str | None) -> None:
+    if _is_newer(revision):
+        raise LedgerUnusable("The ledger was written by a newer release: upgrade this one.")
+
+
+def migrate(engine: Engine) -> str:
+    """Bring older tables up to date, and return their revision. Newer ones are left as they are."""
     with engine.connect() as connection:
-        if _revision(connection) == REVISION:
-            return
-        from alembic import command, config, util  # only when there is something to do
-
-        # Replicas that start together take turns.
-        postgres = engine.dialect.name == "postgresql"
-        connection.exec_driver_sql(
-            f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})" if postgres else "BEGIN IMMEDIATE"
-        )
-        settings = config.Config(attributes={"connection": connection})
-        settings.set_main_option("script_location", "gateway.store:migrations")
-        try:
-            command.upgrade(settings, "head")
-        except util.CommandError:
-            raise LedgerUnusable("The ledger was written by a newer release: upgrade this one.") from None
+        found = stored_format(connection)
+        if found and (found == REVISION or _is_newer(found)):
+            return found
+        lock(connection, Lock.MIGRATION)  # replicas that start together take turns
+        _upgrade(connection)
         connection.commit()
+    return REVISION
 
 
-def placeholder(engine: Engine) -> str:
-    return "?" if engine.dialect.paramstyle == "qmark" else "%s"
+def lock(connection: Connection, key: Lock, *, shared: bool = False) -> None:
+    """Begin a transaction that holds a lock. SQLite has only its one lock for writing."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock{'_shared' if shared else ''}({key.value})")
+    else:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
 
 
-def cause(error: Exception) -> str:
+@contextmanager
+def cancelled_at(deadline: float, connection: Connection) -> Iterator[None]:
+    """Have the database give up its work at a time on the monotonic clock."""
+    if connection.dialect.name == "postgresql":
+
+        def limit_statement(_connection: Connection, cursor: Any, *_: object) -> None:
+            milliseconds = max(1, round((deadline - time.monotonic()) * 1000))
+            cursor.connection.execute(f"SET LOCAL statement_timeout = {milliseconds}")
+
+        event.listen(connection, "before_cursor_execute", limit_statement)
+        yield
+        return
+    sqlite: Any = connection.connection.driver_connection
+    sqlite.set_progress_handler(lambda: time.monotonic() > deadline, _SQLITE_STEPS_PER_CHECK)
+    try:
+        yield
+    finally:
+        sqlite.set_progress_handler(None, 0)
+
+
+def cause(error: BaseException) -> str:
     """The driver's first line. Later ones may quote a row."""
     return str(error.orig).partition("\n")[0] if isinstance(error, DBAPIError) else type(error).__name__
 
 
-def _revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
-        return None
-    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+def _is_newer(revision: str | None) -> bool:
+    return revision is not None and not (revision.isdecimal() and int(revision) <= int(REVISION))
+
+
+def _upgrade(connection: Connection) -> None:
+    from alembic import command, config  # slow to import, and seldom needed
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", "gateway.store:migrations")
+    if connection.dialect.name == "postgresql":
+        # While a change to a table waits for its lock, the other replicas' writes wait behind it.
+        connection.exec_driver_sql("SET LOCAL lock_timeout = 500")
+    elif stored_format(connection) is None and not inspect(connection).has_table("alembic_version"):
+        # So that release 1.0 can open this file after a rollback. In PostgreSQL the name is not ours to take.
+        connection.exec_driver_sql("CREATE TABLE alembic_version AS SELECT '1' AS version_num")
+    command.upgrade(settings, "head")
 
 
 def _prepare_sqlite(connection: Any, _record: Any) -> None:
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = NORMAL")  # a commit survives a killed process, without an fsync
+    connection.execute("PRAGMA secure_delete = ON")  # what is deleted is overwritten

@@ -1,7 +1,12 @@
-"""What each workspace with a budget has spent in the current day or month (UTC)."""
+"""What each workspace with a budget has spent in the current day or month (UTC).
+
+Three places know: the ledger, which lags; Redis, if replicas share one; and a file in the data folder, which is there
+when the other two are not. A budget goes by the highest of them.
+"""
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from typing import Protocol
 
 from gateway.domain.errors import GatewayError, Reason
 from gateway.domain.money import usd_text
@@ -9,9 +14,17 @@ from gateway.domain.shared_state import SharedState
 from gateway.workspaces.workspace import Budget, Workspace
 
 
+class SavedSpending(Protocol):
+    def add(self, budget: str, period: str, at_least: int, amount: int) -> int | None:
+        """Raise the period's saved total to `at_least`, add `amount` and return it; None if it cannot be saved."""
+
+
 @dataclass
 class _Spending:
-    account: str  # names the workspace and the period
+    """One budget's total in one period."""
+
+    budget: str
+    period: str
     total: int = 0
     # The part that the ledger or the other replicas are known to hold. Only this may be used to repair
     # a shared total that was lost: `total` includes amounts that are still on their way there.
@@ -23,8 +36,9 @@ class _Spending:
 
 
 class Budgets:
-    def __init__(self, shared: SharedState) -> None:
+    def __init__(self, shared: SharedState, saved: SavedSpending) -> None:
         self._shared = shared
+        self._saved = saved
         self._spending: dict[tuple[str, str], _Spending] = {}  # by `per` too, which a reload may change
 
     def remaining(self, workspace: Workspace, budget: Budget) -> int:
@@ -37,19 +51,27 @@ class Budgets:
 
     async def charge(self, workspace: Workspace, budget: Budget, amount: int) -> None:
         spending = self._current(workspace, budget)
-        spending.total += amount
-        spending.confirm(await self._shared.add_spending(spending.account, spending.confirmed, amount) or 0)
+        self._add(spending, amount)
+        account = f"{spending.budget}:{spending.period}"
+        spending.confirm(await self._shared.add_spending(account, spending.confirmed, amount) or 0)
 
     def reconcile(self, workspace: Workspace, budget: Budget, since: date, recorded: int) -> None:
-        """Take in the ledger's total since a day, which is how a budget survives restarts."""
+        """Take in the ledger's total since a day."""
         if since == period_start(budget):
-            self._current(workspace, budget).confirm(recorded)
+            spending = self._current(workspace, budget)
+            spending.confirm(recorded)
+            self._add(spending, 0)
+
+    def _add(self, spending: _Spending, amount: int) -> None:
+        saved = self._saved.add(spending.budget, spending.period, spending.confirmed, amount)
+        spending.total = max(spending.total + amount, saved or 0)
 
     def _current(self, workspace: Workspace, budget: Budget) -> _Spending:
-        account = f"{workspace.name}:{budget.per}:{period_start(budget)}"
+        period = period_start(budget).isoformat()
         spending = self._spending.get((workspace.name, budget.per))
-        if spending is None or spending.account != account:
-            spending = self._spending[workspace.name, budget.per] = _Spending(account)
+        if spending is None or spending.period != period:
+            spending = self._spending[workspace.name, budget.per] = _Spending(f"{workspace.name}:{budget.per}", period)
+            self._add(spending, 0)
         return spending
 
 

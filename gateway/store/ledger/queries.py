@@ -5,17 +5,16 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, select
 
 from gateway.domain.errors import GatewayError, Reason
 from gateway.domain.money import to_usd
 from gateway.domain.question_format import write_questions
 from gateway.domain.questions import QuestionSet
 from gateway.domain.records import DecisionRecord, id_prefix
-from gateway.store.ledger import row as rows_module
 from gateway.store.ledger.batches import MAX_BATCH_BYTES, leading_rows
 from gateway.store.ledger.paging import EPOCH, MAX_PAGE, Page, Window, checked_cursor, is_decision_id, within
-from gateway.store.ledger.row import Row, StoredQuestions, from_stored, time_of
+from gateway.store.ledger.row import Row, StoredQuestions, from_stored, time_of, to_record
 from gateway.store.tables import decisions, question_sets, runs
 
 
@@ -86,22 +85,12 @@ def served_fingerprints(connection: Connection, labels: list[str]) -> list[tuple
     return [(row[0], row[1]) for row in connection.execute(query.where(question_sets.c.schema_label.in_(labels)))]
 
 
-def set_feedback(connection: Connection, decision_id: str, feedback: dict[str, Any]) -> None:
-    text = msgspec.json.encode(feedback).decode()
-    connection.execute(update(decisions).where(decisions.c.id == decision_id).values(feedback=text))
-    connection.commit()
-
-
 def decisions_with_feedback(connection: Connection, workspace: str | None, label: str) -> list[DecisionRecord]:
     """Oldest first."""
     query = select(decisions).where(decisions.c.schema_label == label, decisions.c.feedback.is_not(None))
     # Filtered and sorted here, so that the database uses the small index of decisions with feedback.
     rows = [from_stored(stored) for stored in connection.execute(query) if workspace in (None, stored.workspace)]
-    return [rows_module.to_record(row) for row in sorted(rows, key=lambda row: row.id)]
-
-
-def to_record(text: str) -> DecisionRecord:
-    return msgspec.json.decode(text, type=DecisionRecord)
+    return [to_record(row) for row in sorted(rows, key=lambda row: row.id)]
 
 
 def _summary(run: Any) -> tuple[str, str, datetime, int, float | None]:
@@ -114,7 +103,7 @@ def _with_questions(connection: Connection, rows: list[Row]) -> list[DecisionRec
     records, total = [], 0
     written: dict[str | None, tuple[dict[str, Any] | None, int]] = {}
     for row in rows:
-        record = rows_module.to_record(row)
+        record = to_record(row)
         if record.fingerprint not in written:
             questions = find_questions(connection, record.fingerprint)
             written[record.fingerprint] = (write_questions(questions), len(questions.json)) if questions else (None, 0)

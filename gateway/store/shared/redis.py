@@ -16,7 +16,7 @@ from gateway.telemetry.log import Log
 
 T = TypeVar("T")
 
-CLUSTER_REFUSAL = "Redis Cluster is not supported: give the URL of a single Redis or Valkey server"
+_CLUSTER_REFUSAL = "Redis Cluster is not supported: give the URL of a single Redis or Valkey server"
 
 _PREFIX = "decide:1:"
 _TIMEOUT_SECONDS = 0.25
@@ -29,7 +29,7 @@ _CACHE_BYTES_WITHOUT_MAXMEMORY = 256 * 1024 * 1024
 class RedisState:
     def __init__(self, url: str, own: MemoryState, log: Log) -> None:
         self.up = True
-        self.is_cluster = False
+        self.refusal: str | None = None  # why this server can never be used
         self.workspace_count = 1  # the cache's space is divided equally among them
         self._own = own
         self._log = log
@@ -65,13 +65,14 @@ class RedisState:
         """Find out whether Redis can be used, and how much it may hold."""
         try:
             await self._read_settings()
-            if self.is_cluster:
-                return self._mark_lost(CLUSTER_REFUSAL)
             # A script that writes: a Redis that is full, read-only or without scripting still answers a ping.
             await self._add_spending([f"{_PREFIX}alive"], [1, 0, 10])
         except Exception as error:
-            return self._mark_lost(type(error).__name__)
-        if not self.up:
+            self._mark_lost(self.refusal or type(error).__name__)
+            return
+        if self.refusal:
+            self._mark_lost(self.refusal)
+        elif not self.up:
             self.up = True
             self._log.info("redis is back")
 
@@ -89,7 +90,7 @@ class RedisState:
             settings = await self._redis.info()
         except ResponseError:  # some hosts and proxies do not allow INFO
             return
-        self.is_cluster = bool(settings.get("cluster_enabled"))
+        self.refusal = _CLUSTER_REFUSAL if settings.get("cluster_enabled") else None
         # The other half is left for budgets, rate limits and Redis's own needs.
         self._cache_bytes = settings.get("maxmemory", 0) // 2 or _CACHE_BYTES_WITHOUT_MAXMEMORY
 

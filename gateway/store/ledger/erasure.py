@@ -1,0 +1,108 @@
+"""Removing personal data from the ledger: a subject's when asked to, and states when they are old."""
+
+import hashlib
+import time
+from collections.abc import Sequence
+
+from msgspec import UNSET
+from sqlalchemy import Connection, Engine, delete, exists, func, insert, select, update
+
+from gateway.domain.errors import GatewayError, Reason
+from gateway.domain.records import DecisionRecord, id_prefix
+from gateway.store.database import Lock, lock
+from gateway.store.ledger.rewriting import ids_of_subject, ids_with_state, lock_rows, rewrite, rewritten
+from gateway.store.ledger.row import Row
+from gateway.store.tables import decisions, erasures, runs
+
+_ROWS_AT_ONCE = 200
+_ALL_WORKSPACES = ""
+_CHECKPOINT_TRIES = 4  # each waits 5 s for readers, and so together they outlast any search
+
+
+def remove_state(record: DecisionRecord) -> None:
+    record.state = UNSET
+
+
+def remove_personal_data(record: DecisionRecord) -> None:
+    record.state, record.tags = UNSET, {}
+    record.state_digest = record.run = record.subject = None
+
+
+def erase_subject(engine: Engine, workspace: str | None, subject: str) -> int:
+    """Erase the subject from its stored decisions, and from those that began by now and are stored later."""
+    erased = 0
+    with engine.connect() as connection:
+        # Each commit either ends before this one, so its rows are found below, or sees this erasure.
+        lock(connection, Lock.ERASURE)
+        erasure = {"before_id": id_prefix(time.time_ns() // 1000), "subject_digest": _digest(subject)}
+        connection.execute(insert(erasures).values(**erasure, workspace=workspace or _ALL_WORKSPACES))
+        connection.commit()
+        more = True
+        while more:
+            ids = ids_of_subject(connection, workspace, subject, _ROWS_AT_ONCE)
+            erase_decisions(connection, ids)
+            connection.commit()
+            erased, more = erased + len(ids), len(ids) == _ROWS_AT_ONCE
+    return erased
+
+
+def erase_decisions(connection: Connection, ids: Sequence[str]) -> None:
+    """`ids` are sorted. The caller commits."""
+    if not ids:
+        return
+    lock_rows(connection, ids)
+    row = decisions.c
+    query = select(row.run, row.workspace, func.coalesce(row.repeats, 1), row.cost, row.unpriced)
+    steps = connection.execute(query.where(row.id.in_(ids), row.run.is_not(None)).order_by(row.run)).all()
+    rewrite(connection, ids, remove_personal_data)
+    total = runs.c
+    for run, workspace, count, cost, unpriced in steps:
+        this_run = (total.run == run, total.workspace == workspace)
+        less = {"decisions": total.decisions - count, "cost": total.cost - cost, "unpriced": total.unpriced - unpriced}
+        connection.execute(update(runs).where(*this_run).values(less))
+        connection.execute(delete(runs).where(*this_run, ~exists().where(row.run == run, row.workspace == workspace)))
+
+
+def without_erased(connection: Connection, rows: Sequence[Row]) -> Sequence[Row]:
+    """The rows as they may be stored. It must be the first thing that the transaction does."""
+    named = [row.id for row in rows if row.subject]
+    if not named:
+        return rows
+    lock(connection, Lock.ERASURE, shared=True)
+    later = connection.execute(select(erasures).where(erasures.c.before_id > min(named)).order_by("before_id"))
+    erased_before = {(erasure.workspace, erasure.subject_digest): erasure.before_id for erasure in later}
+
+    def is_erased(row: Row, subject: str) -> bool:
+        digest = _digest(subject)
+        return any(row.id < erased_before.get((scope, digest), "") for scope in (row.workspace, _ALL_WORKSPACES))
+
+    return [
+        rewritten(row, remove_personal_data) if erased_before and row.subject and is_erased(row, row.subject) else row
+        for row in rows
+    ]
+
+
+def expire_states(connection: Connection, workspace: str, before_us: int) -> bool:
+    """Remove some of the states from before a time, and say whether there may be more. The caller commits."""
+    ids = ids_with_state(connection, workspace, id_prefix(max(before_us, 0)), _ROWS_AT_ONCE)
+    if ids:
+        rewrite(connection, ids, remove_state)
+    return len(ids) == _ROWS_AT_ONCE
+
+
+def purge_file(engine: Engine) -> None:
+    """SQLite leaves old copies of rows in its pages' unused space and in its WAL, so write both afresh."""
+    if engine.dialect.name != "sqlite":
+        return
+    with engine.connect() as connection:
+        connection.exec_driver_sql("VACUUM")
+        for _ in range(_CHECKPOINT_TRIES):
+            if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                return
+            time.sleep(0.25)  # it does not wait for another connection's checkpoint
+    message = "The records are erased, but a long read, such as a backup, keeps old copies in the file: erase again."
+    raise GatewayError(Reason.UNAVAILABLE, message)
+
+
+def _digest(subject: str) -> str:
+    return hashlib.sha256(subject.encode()).hexdigest()
