@@ -1,4 +1,4 @@
-"""Memory under a long load of distinct states with every feature on, with callers who leave and a provider that fails."""
+"""Memory under a long load with every feature on, with callers who leave and a provider that fails."""
 
 import asyncio
 import itertools
