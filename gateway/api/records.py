@@ -1,137 +1,131 @@
-"""Reading the ledger: a workspace's own decisions, runs and usage, and its feedback on them."""
+"""Reading the ledger, and saying what the right answers were. A key sees its own workspace, and an admin's all."""
 
 from typing import Any
 from urllib.parse import unquote
 
-from msgspec import Struct
-from msgspec.json import Decoder
+from litestar import Request, get, post
+from litestar.params import FromPath
 
-from gateway.api.http.exchange import Endpoint, Exchange, Response, json_response
-from gateway.domain.errors import GatewayError, Reason, malformed, quoted
-from gateway.domain.json_text import check_nesting, decode
+from gateway.api.http.dependencies import Given
+from gateway.api.http.guards import viewer_with
+from gateway.api.http.headers import bearer_key
+from gateway.api.record_types import (
+    DecisionPage,
+    Feedback,
+    Labels,
+    ListParams,
+    NoParams,
+    RolloutPage,
+    RunPage,
+    SearchParams,
+    StepParams,
+    UsagePage,
+    UsageParams,
+    feedback_receipt,
+)
+from gateway.domain.errors import GatewayError, Reason, malformed
 from gateway.domain.records import DecisionRecord
 from gateway.pipeline.context import is_id
-from gateway.store.ledger import queries
-from gateway.store.ledger.filters import Filters
-from gateway.store.ledger.paging import MAX_PAGE, Page, Window, parse_time
-from gateway.store.ledger.queries import Run, RunSummary
+from gateway.quality.rollouts import rollout_reports
+from gateway.service import Service
+from gateway.store.ledger import labels, queries
+from gateway.store.ledger.filters import read_filters
+from gateway.store.ledger.paging import Window
+from gateway.store.ledger.queries import Run
 from gateway.store.ledger.search import search
-from gateway.store.ledger.usage import GROUPINGS, read_grouping, usage
+from gateway.store.ledger.usage import read_grouping, usage
+from gateway.workspaces.keys import Viewer
 
-_PAGING = {"limit": f"1 to {MAX_PAGE}", "cursor": "an earlier page's `next`"}
-_WINDOW = _PAGING | {"since": "a date or time, UTC by default", "until": "as `since`, and excluded"}
-_USAGE = _WINDOW | {"by": f"{', '.join(GROUPINGS)}; day by default"}
-
-
-class Feedback(Struct, forbid_unknown_fields=True):
-    """The right answers, to any of the decision's questions."""
-
-    value: dict[str, Any]
+_READERS = (viewer_with("records"),)
 
 
-class DecisionPage(Page[DecisionRecord]):
-    pass
+@get("/v1/decisions", summary="Decisions that match every filter, newest first.", guards=_READERS)
+async def list_decisions(
+    request: Request[Any, Any, Any], service: Given[Service], viewer: Given[Viewer], params: Given[SearchParams]
+) -> DecisionPage:
+    filters = read_filters(request.query_params.multi_items())
+    page = await service.ledger.read_for(viewer.workspace, search, viewer.workspace, filters, params.window())
+    return DecisionPage(page.items, page.next)
 
 
-class RunPage(Page[RunSummary]):
-    pass
+@get("/v1/decisions/{id:str}", summary="One decision.", guards=_READERS)
+async def get_decision(service: Given[Service], viewer: Given[Viewer], id: FromPath[str]) -> DecisionRecord:
+    return await service.ledger.decision(viewer.workspace, id)
 
 
-class UsagePage(Page[dict[str, Any]]):
-    """Each item has `decisions`, `costUsd`, `savedUsd`, `unpriced`, and the field that `by` names."""
-
-
-_FEEDBACK = Decoder(Feedback)
-
-
-async def list_decisions(exchange: Exchange) -> Response:
-    workspace, window = _workspace(exchange), _window(exchange, _WINDOW)
-    return json_response(await exchange.service.ledger.read(search, workspace, Filters(), window))
-
-
-async def get_decision(exchange: Exchange) -> Response:
-    return json_response(await exchange.service.ledger.decision(_workspace(exchange), exchange.path("id")))
-
-
-async def add_feedback(exchange: Exchange) -> Response:
-    workspace, body = _workspace(exchange), await exchange.body()
-    check_nesting(body, "`value`", enclosing=1)
-    value = decode(_FEEDBACK, body, 'The body, which is like {"value": {"<question>": <answer>}}').value
-    return json_response(await exchange.service.ledger.add_feedback(workspace, exchange.path("id"), value))
-
-
-async def list_runs(exchange: Exchange) -> Response:
-    workspace, window = _workspace(exchange), _window(exchange, _WINDOW)
-    return json_response(await exchange.service.ledger.read(queries.list_runs, workspace, window))
-
-
-async def get_run(exchange: Exchange) -> Response:
-    workspace, window = _workspace(exchange), _window(exchange, _PAGING, MAX_PAGE)
-    run = unquote(exchange.scope["raw_path"].partition(b"/runs/")[2])  # routing would tidy away an id's slashes
-    found = await exchange.service.ledger.read(queries.find_run, workspace, run, window) if is_id(run) else None
-    if not found:
-        raise GatewayError(Reason.NOT_FOUND, "This workspace has no run with that id.")
-    return json_response(found)
-
-
-async def get_usage(exchange: Exchange) -> Response:
-    workspace, window = _workspace(exchange), _window(exchange, _USAGE)
-    by = read_grouping([exchange.query().get("by", "day")], workspace)
-    return json_response(await exchange.service.ledger.read(usage, workspace, by, window))
-
-
-def _workspace(exchange: Exchange) -> str:
-    return exchange.caller("records").workspace.name
-
-
-def _window(exchange: Exchange, known: dict[str, str], default_limit: int = 100) -> Window:
-    query = exchange.query()
-    if unknown := query.keys() - known.keys():  # a filter that is ignored would pass for one that matched
-        raise malformed(f"The parameter {quoted(min(unknown))} is not known here: use {', '.join(known)}.")
-    limit = query.get("limit", str(default_limit))
-    if not (limit.isdecimal() and len(limit) < 10 and 1 <= int(limit) <= MAX_PAGE):
-        raise malformed(f"`limit` must be from 1 to {MAX_PAGE}.")
-    since, until = (parse_time(query[name], name) if name in query else None for name in ("since", "until"))
-    return Window(int(limit), query.get("cursor"), since, until)
-
-
-ENDPOINTS = (
-    Endpoint(
-        method="GET",
-        path="/v1/decisions",
-        handle=list_decisions,
-        summary="Decisions, newest first.",
-        answer=DecisionPage,
-        query=_WINDOW,
-    ),
-    Endpoint(
-        method="GET", path="/v1/decisions/{id}", handle=get_decision, summary="One decision.", answer=DecisionRecord
-    ),
-    Endpoint(
-        method="POST",
-        path="/v1/decisions/{id}/feedback",
-        handle=add_feedback,
-        summary="Say what the right answer was. This replaces earlier feedback.",
-        body=Feedback,
-        answer=DecisionRecord,
-    ),
-    Endpoint(
-        method="GET",
-        path="/v1/runs",
-        handle=list_runs,
-        summary="Runs, newest first.",
-        answer=RunPage,
-        query=_WINDOW,
-    ),
-    Endpoint(
-        method="GET", path="/v1/runs/{run}", handle=get_run, summary="One run's trace.", answer=Run, query=_PAGING
-    ),
-    Endpoint(
-        method="GET",
-        path="/v1/usage",
-        handle=get_usage,
-        summary="Totals of decisions and their cost.",
-        answer=UsagePage,
-        query=_USAGE,
-    ),
+@post(
+    "/v1/decisions/{id:str}/feedback",
+    summary="The application's report of the right answer. This replaces earlier feedback.",
+    guards=[viewer_with("feedback")],
+    status_code=200,
 )
+async def add_feedback(
+    request: Request[Any, Any, Any],
+    service: Given[Service],
+    viewer: Given[Viewer],
+    id: FromPath[str],
+    payload: Given[Feedback],
+) -> DecisionRecord:
+    await _require_stored(service, viewer, id)
+    record = await service.ledger.read_for(viewer.workspace, labels.add_feedback, viewer.workspace, id, payload.value)
+    try:
+        service.config.keyring.viewer(bearer_key(request.state.exchange.headers), "records")
+    except GatewayError:
+        return feedback_receipt(record)
+    return record
+
+
+@post(
+    "/v1/decisions/{id:str}/labels",
+    summary="A reviewer's verdict. This replaces earlier labels of the same questions.",
+    guards=_READERS,
+    status_code=200,
+)
+async def add_labels(
+    service: Given[Service], viewer: Given[Viewer], id: FromPath[str], payload: Given[Labels]
+) -> DecisionRecord:
+    await _require_stored(service, viewer, id)
+    workspace = viewer.workspace
+    return await service.ledger.read_for(workspace, labels.add_labels, workspace, id, payload.value, viewer.key_name)
+
+
+@get("/v1/runs", summary="Runs, newest first.", guards=_READERS)
+async def list_runs(service: Given[Service], viewer: Given[Viewer], params: Given[ListParams]) -> RunPage:
+    page = await service.ledger.read_for(viewer.workspace, queries.list_runs, viewer.workspace, params.window())
+    return RunPage(page.items, page.next)
+
+
+@get("/v1/runs/{run:path}", summary="One run's trace.", guards=_READERS)
+async def get_run(
+    request: Request[Any, Any, Any], service: Given[Service], viewer: Given[Viewer], params: Given[StepParams]
+) -> Run:
+    run = unquote(request.scope["raw_path"].partition(b"/runs/")[2])  # routing would tidy away an id's slashes
+    read, own = service.ledger.read_for, viewer.workspace
+    names = await read(own, queries.workspaces_with_run, own, run) if is_id(run) else []
+    if len(names) > 1:
+        raise malformed(f"Several workspaces have that run: choose one of {', '.join(names)} with `workspace`.")
+    found = await read(own, queries.find_run, names[0], run, Window(params.limit, params.cursor)) if names else None
+    if found is None:
+        raise GatewayError(Reason.NOT_FOUND, "This workspace has no run with that id.")
+    return found
+
+
+@get("/v1/usage", summary="Totals of decisions and their cost.", guards=_READERS)
+async def get_usage(service: Given[Service], viewer: Given[Viewer], params: Given[UsageParams]) -> UsagePage:
+    by = read_grouping(params.by or ["day"], viewer.workspace)
+    page = await service.ledger.read_for(viewer.workspace, usage, viewer.workspace, by, params.window())
+    return UsagePage(page.items, page.next)
+
+
+@get("/v1/rollouts", summary="Each shadow's or canary's candidate beside its baseline.", guards=_READERS)
+async def list_rollouts(service: Given[Service], viewer: Given[Viewer], params: Given[NoParams]) -> RolloutPage:
+    seen = [workspace for name, workspace in service.config.workspaces.items() if viewer.workspace in (None, name)]
+    return RolloutPage(await service.ledger.read_for(viewer.workspace, rollout_reports, seen), None)
+
+
+async def _require_stored(service: Service, viewer: Viewer, decision_id: str) -> None:
+    if await service.ledger.waiting(viewer.workspace, decision_id):
+        raise GatewayError(Reason.UNAVAILABLE, "The decision is not stored yet: try again shortly.")
+
+
+HANDLERS = (list_decisions, get_decision, add_feedback, add_labels, list_runs, get_run, get_usage, list_rollouts)

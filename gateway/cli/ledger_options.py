@@ -1,39 +1,28 @@
 """What the commands that read the ledger share."""
 
 import functools
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import AbstractContextManager
 from typing import Any
 
 import click
-from sqlalchemy import URL, Connection, create_engine
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import URL, Connection
 
 from gateway.cli.options import Command, json_option, source_options
 from gateway.config import Source
 from gateway.config.load import load_ledger_url
 from gateway.config.problems import suggestion
-from gateway.store.database import cause, migrate, open_database
+from gateway.config.storage import data_folder
 from gateway.store.ledger.paging import EPOCH, Window, parse_time
 from gateway.store.ledger.usage import spending
+from gateway.store.reading import is_missing
+from gateway.store.reading import reading as read_snapshot
 
 
-@contextmanager
-def reading(url: URL) -> Iterator[Connection]:
-    if url.get_backend_name() == "sqlite" and not Path(url.database or "").exists():
+def reading(url: URL) -> AbstractContextManager[Connection]:
+    """A ledger that is not there reads as empty, with a notice."""
+    if is_missing(url):
         click.echo(f"There is no ledger at {url.database} yet: is DECIDE_DATA_DIR or --config right?", err=True)
-        engine = create_engine("sqlite://")  # an empty one in memory
-    else:
-        engine = open_database(url)
-    try:
-        migrate(engine)
-        with engine.connect() as connection:
-            yield connection
-    except DBAPIError as error:
-        raise click.ClickException(f"The ledger cannot be read: {cause(error)}") from None
-    finally:
-        engine.dispose()
+    return read_snapshot(url, data_folder())
 
 
 def ledger_options(command: Command) -> Command:

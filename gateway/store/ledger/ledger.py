@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError, OperationalError, SQLAlchemyError
 from gateway.domain.errors import GatewayError, Reason
 from gateway.domain.records import DecisionRecord
 from gateway.store.database import LedgerUnusable, cancelled_at, cause, migrate, open_database, refuse_newer_format
-from gateway.store.ledger import labels, queries
+from gateway.store.ledger import queries
 from gateway.store.ledger.committer import Committer
 from gateway.store.ledger.erasing import erase
 from gateway.store.ledger.maintenance import Maintenance
@@ -98,11 +98,6 @@ class Ledger:
         in_memory = self.writer.replayer.backlog.in_memory.get(decision_id)
         record = await self._searches.run(workspace, partial(waiting_record, self.spool, decision_id, in_memory))
         return record if record and workspace in (None, record.workspace) else None
-
-    async def add_feedback(self, workspace: str, decision_id: str, value: dict[str, object]) -> DecisionRecord:
-        if await self.waiting(workspace, decision_id):
-            raise GatewayError(Reason.UNAVAILABLE, "The decision is not stored yet: try again shortly.")
-        return await self.read_for(workspace, labels.add_feedback, workspace, decision_id, value)
 
     async def erase(self, workspace: str | None, subject: str) -> int:
         """Erase a subject in a workspace, or in all if it is None, and return the number of its decisions."""

@@ -1,0 +1,63 @@
+from collections.abc import Callable
+
+import click
+
+from gateway.cli.display import dollars, plain, print_json, print_table
+from gateway.cli.ledger_options import reading
+from gateway.cli.options import json_option, source_options
+from gateway.config import Source
+from gateway.config.load import load, load_ledger_url
+from gateway.config.problems import suggestion
+from gateway.quality.rollout_sides import Estimate, Side
+from gateway.quality.rollouts import RolloutReport, rollout_reports
+from gateway.store.ledger.paging import Page
+
+
+@click.command()
+@source_options
+@click.option("--workspace", help="Only this workspace. All by default.")
+@json_option
+def rollouts(source: Source, workspace: str | None, as_json: bool) -> None:
+    """Compare each shadow's or canary's candidate with its baseline."""
+    known = load(source).workspaces
+    if workspace is not None and workspace not in known:
+        raise click.UsageError(f"There is no workspace {workspace}: {suggestion(workspace, known)}")
+    with reading(load_ledger_url(source)) as ledger:
+        reports = rollout_reports(ledger, [known[name] for name in known if workspace in (None, name)])
+    if as_json:
+        print_json(Page(reports, None))
+        return
+    for report in reports:
+        _print_report(report)
+    if not reports:
+        click.echo("There are no rollouts: add one under a workspace's `rollouts`.")
+
+
+def _print_report(report: RolloutReport) -> None:
+    click.echo(plain(f"{report.schema} in {report.workspace}: a {report.mode} on {report.share * 100:g}% of decisions"))
+    baseline, candidate = _figures(report.baseline), _figures(report.candidate)
+    print_table(("", "baseline", "candidate"), [(name, baseline[name], candidate[name]) for name in baseline])
+    for question, share in (report.agreement or {}).items():
+        click.echo(f"The two agree on {plain(question)} in {share:.1%} of decisions.")
+    click.echo("In brackets: 95% intervals.\n")
+
+
+def _figures(side: Side) -> dict[str, object]:
+    percent = "{:.1%}".format
+    return {
+        "schema": side.schema,
+        "model": side.model,
+        "decisions": side.decisions,
+        "failed": _with_interval(side.failure_share, percent),
+        "unsure": _with_interval(side.unsure_share, percent),
+        "escalated": side.escalated,
+        "cost": dollars(side.cost_usd) + f" and {side.unpriced} unpriced" * bool(side.unpriced),
+        "cost of one": _with_interval(side.cost_per_decision_usd, lambda usd: dollars(round(usd, 9))),
+        "median latency": _with_interval(side.latency_ms, "{:.0f} ms".format),
+        "labelled answers": side.labelled,
+        "wrong": _with_interval(side.error, percent),
+    }
+
+
+def _with_interval(estimate: Estimate | None, text: Callable[[float], str]) -> str:
+    return f"{text(estimate.value)} ({text(estimate.low)} to {text(estimate.high)})" if estimate else "no data"
