@@ -19,10 +19,14 @@ def data_folder() -> Path:
 
 
 def ledger_url(entry: UrlEntry, place: Place, secrets: Secrets, folder: Path) -> URL:
-    default = URL.create("sqlite", database=str(data_folder() / "ledger.sqlite"))
     text = secrets.read("url", entry.url_env, entry.url_file, place)
     if text is None:
-        return default
+        return URL.create("sqlite", database=str(data_folder() / "ledger.sqlite"))
+    return parse_ledger_url(text, place, folder)
+
+
+def parse_ledger_url(text: str, place: Place, folder: Path) -> URL:
+    """A SQLite file's path is relative to `folder`."""
     try:
         url = make_url(text)
     except (ArgumentError, ValueError):
@@ -33,7 +37,7 @@ def ledger_url(entry: UrlEntry, place: Place, secrets: Secrets, folder: Path) ->
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return URL.create("sqlite", database=str(folder / str(url.database)))
     place.problem("the URL must be like postgresql://user:password@host/database or sqlite:///ledger.sqlite")
-    return default
+    return URL.create("sqlite")
 
 
 def redis_url(entry: UrlEntry, place: Place, secrets: Secrets) -> str | None:

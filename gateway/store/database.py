@@ -54,6 +54,19 @@ def open_database(url: URL) -> Engine:
     return engine
 
 
+@contextmanager
+def writing(url: URL) -> Iterator[Engine]:
+    """The ledger, in today's format, for a command that changes it."""
+    engine = open_database(url)
+    try:
+        refuse_newer_format(migrate(engine))
+        yield engine
+    except DBAPIError as error:
+        raise LedgerUnusable(f"The database failed, and the command can be run again: {cause(error)}") from None
+    finally:
+        engine.dispose()
+
+
 def stored_format(connection: Connection) -> str | None:
     """The revision of the ledger's tables, or None if there are none."""
     tables = inspect(connection).get_table_names()
