@@ -20,6 +20,7 @@ _COMMANDS = {
     "key": "key:key",
     "ledger": "ledger:ledger",
     "mcp": "mcp:mcp",
+    "rollouts": "rollouts:rollouts",
     "runs": "records:runs",
     "serve": "serve:serve",
     "trace": "records:trace",
