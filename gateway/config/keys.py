@@ -1,16 +1,13 @@
 """From the keys in a config to what each of them is granted."""
 
 import re
-from datetime import date
 
 from msgspec.structs import replace
 
 from gateway.config.file_format import AdminEntry, ConfigFile, check_name
 from gateway.config.problems import Findings, Place
 from gateway.config.secrets import Secrets
-from gateway.workspaces.keys import ALL_SCOPES, Grant, key_digest, today
-
-EXPIRY_WARNING_DAYS = 14
+from gateway.workspaces.keys import ALL_SCOPES, Grant, key_digest, key_state
 
 
 def load_grants(file: ConfigFile, place: Place, secrets: Secrets) -> dict[str, Grant]:
@@ -29,8 +26,7 @@ def load_grants(file: ConfigFile, place: Place, secrets: Secrets) -> dict[str, G
 
 def _add(grants: dict[str, Grant], grant: Grant, entry: AdminEntry, place: Place, secrets: Secrets) -> None:
     check_name(entry.name, place / "name")
-    if entry.expires:
-        _warn_of_expiry(entry.name, entry.expires, place / "expires")
+    _warn_of_expiry(entry, place / "expires")
     digest = _digest(entry, place, secrets)
     if digest in grants:
         place.problem(f"is also a key of {grants[digest].workspace or 'an admin'}: give each its own key")
@@ -39,12 +35,12 @@ def _add(grants: dict[str, Grant], grant: Grant, entry: AdminEntry, place: Place
         grants[digest] = replace(grant, expires=entry.expires, written_as=written_as, is_in_file=bool(entry.key_file))
 
 
-def _warn_of_expiry(name: str, expires: date, place: Place) -> None:
-    days_left = (expires - today()).days
-    if days_left <= 0:
-        place.warning(f"the key {name} expired on {expires}: remove it")
-    elif days_left <= EXPIRY_WARNING_DAYS:
-        place.warning(f"the key {name} expires on {expires}: give its holder a new one")
+def _warn_of_expiry(entry: AdminEntry, place: Place) -> None:
+    state = key_state(entry.expires)
+    if state == "expired":
+        place.warning(f"the key {entry.name} expired on {entry.expires}: remove it")
+    elif state == "expiring":
+        place.warning(f"the key {entry.name} expires on {entry.expires}: give its holder a new one")
 
 
 def _digest(entry: AdminEntry, place: Place, secrets: Secrets) -> str | None:

@@ -13,7 +13,10 @@ from gateway.workspaces.workspace import Workspace
 Scope = Literal["decide", "feedback", "records"]
 ALL_SCOPES: frozenset[Scope] = frozenset(get_args(Scope))
 
+KeyState = Literal["active", "expiring", "expired"]
+
 NAME = r"[a-z0-9_-]{1,57}"
+_EXPIRING_DAYS = 14
 
 
 class Grant(Struct, frozen=True, kw_only=True):
@@ -51,7 +54,11 @@ class Keyring(Struct, frozen=True):
 
     def identify(self, key: bytes | None, scope: Scope | None, workspace: str | None = None) -> Caller:
         """An admin must name the `workspace`. Any other key may only name its own."""
-        grant = self._checked_grant(key_digest(key) if key else None, scope, workspace)
+        return self.identify_by_digest(key_digest(key) if key else None, scope, workspace)
+
+    def identify_by_digest(self, digest: str | None, scope: Scope | None, workspace: str | None = None) -> Caller:
+        """For a session, as `viewer_by_digest` is."""
+        grant = self._checked_grant(digest, scope, workspace)
         name = grant.workspace or workspace
         if not name:
             raise malformed("An admin's key belongs to no workspace: name one in the header `Decide-Workspace`.")
@@ -75,7 +82,7 @@ class Keyring(Struct, frozen=True):
         if grant is None:
             problem = "The key is not one of this gateway's" if digest else "No key was sent"
             raise GatewayError(Reason.BAD_KEY, f"{problem}: send `Authorization: Bearer <workspace key>`.")
-        if grant.expires and grant.expires <= today():
+        if grant.expires and key_state(grant.expires) == "expired":
             raise GatewayError(Reason.BAD_KEY, f"This key expired on {grant.expires}: ask for a new one.")
         if scope is not None and scope not in grant.scopes:
             raise GatewayError(Reason.SCOPE, f"This key lacks the `{scope}` scope: add it to the key's scopes.")
@@ -92,5 +99,9 @@ def key_digest(key: bytes) -> str:
     return hashlib.sha256(key).hexdigest()
 
 
-def today() -> date:
-    return datetime.now(UTC).date()
+def key_state(expires: date | None) -> KeyState:
+    """A key stops working at the start of its `expires` day, in UTC."""
+    if expires is None:
+        return "active"
+    days_left = (expires - datetime.now(UTC).date()).days
+    return "expired" if days_left <= 0 else "expiring" if days_left <= _EXPIRING_DAYS else "active"

@@ -1,0 +1,120 @@
+"""What is left of each budget, which keys there are, and how the connections are doing."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date
+from typing import Literal
+
+from litestar import get
+from msgspec import UNSET, Struct, UnsetType
+
+from gateway.api.http.dependencies import Given
+from gateway.api.http.guards import viewer_with
+from gateway.config.problems import RefusedReload
+from gateway.domain.errors import GatewayError
+from gateway.domain.money import to_usd
+from gateway.service import Service
+from gateway.store.ledger.key_use import LastDays, last_days
+from gateway.upstream.connection import Connection
+from gateway.workspaces.budgets import period_start
+from gateway.workspaces.keys import Grant, KeyState, Scope, Viewer, key_state, no_such_workspace
+from gateway.workspaces.workspace import Workspace
+
+
+class BudgetStatus(Struct, rename="camel"):
+    usd: float
+    per: Literal["day", "month"]
+    since: date
+    remaining_usd: float
+
+
+class KeyStatus(Struct, rename="camel"):
+    """`lastUsed` is the day (UTC) of the last decision under this name."""
+
+    name: str | None
+    scopes: list[Scope]
+    expires: date | None
+    state: KeyState
+    last_used: date | None
+
+
+class WorkspaceStatus(Struct):
+    name: str
+    budget: BudgetStatus | None
+    keys: list[KeyStatus]
+
+
+class ConnectionStatus(Struct):
+    """As this replica sees it."""
+
+    name: str
+    provider: str
+    model: str
+    state: Literal["up", "benched"]
+
+
+class Status(Struct, rename="camel"):
+    """While `ledgerUp` is false, `lastUsed` is null. Only an admin gets the last three fields."""
+
+    workspaces: list[WorkspaceStatus]
+    ledger_up: bool
+    admins: list[KeyStatus] | UnsetType = UNSET
+    connections: list[ConnectionStatus] | UnsetType = UNSET
+    refused_reload: RefusedReload | UnsetType | None = UNSET
+
+
+@get("/v1/status", summary="Budgets and keys; for an admin, connections too.", guards=[viewer_with("records")])
+async def get_status(service: Given[Service], viewer: Given[Viewer]) -> Status:
+    return await status_for(service, viewer)
+
+
+async def status_for(service: Service, viewer: Viewer) -> Status:
+    config = service.config
+    if viewer.workspace and viewer.workspace not in config.workspaces:
+        raise no_such_workspace(viewer.workspace)
+    used: LastDays | None = None
+    if service.ledger.writer.up:
+        with suppress(GatewayError):  # the status is needed most when something is down
+            used = await service.ledger.read_for(viewer.workspace, last_days, viewer.workspace)
+    grants = config.keyring.grants.values()
+    workspaces = [
+        WorkspaceStatus(name, _budget(service, workspace), _keys(grants, name, used or {}))
+        for name, workspace in config.workspaces.items()
+        if viewer.workspace in (None, name)
+    ]
+    status = Status(workspaces, ledger_up=used is not None)
+    if viewer.is_admin:
+        status.admins = _keys(grants, None, used or {})
+        status.connections = [
+            _connection(configured.connection, configured.entry.provider)
+            for configured in config.configured_connections.values()
+        ]
+        status.refused_reload = config.refused_reload
+    return status
+
+
+def _budget(service: Service, workspace: Workspace) -> BudgetStatus | None:
+    if (budget := workspace.budget) is None:
+        return None
+    remaining = service.budgets.remaining(workspace, budget)
+    return BudgetStatus(to_usd(budget.pico_usd), budget.per, period_start(budget), to_usd(remaining))
+
+
+def _keys(grants: Iterable[Grant], workspace: str | None, used: LastDays) -> list[KeyStatus]:
+    def last_used(grant: Grant) -> date | None:
+        by_workspace = used.get(grant.name or "", {})
+        return by_workspace.get(workspace) if workspace else max(by_workspace.values(), default=None)
+
+    return [
+        KeyStatus(grant.name, sorted(grant.scopes), grant.expires, key_state(grant.expires), last_used(grant))
+        for grant in grants
+        if grant.workspace == workspace
+    ]
+
+
+def _connection(connection: Connection, provider: str) -> ConnectionStatus:
+    state: Literal["up", "benched"] = "benched" if connection.health.benched else "up"
+    return ConnectionStatus(connection.name, provider, connection.provider.model, state)
+
+
+HANDLERS = (get_status,)
