@@ -44,6 +44,10 @@ def load_workspace(
         state_retention_days=entry.state_retention_days,
         wait_limit=WaitLimit(limits.waiting, limits.waiting_bytes),
     )
+    if entry.redact:
+        from gateway.config.redaction import load_redactor  # its libraries are slow to import
+
+        workspace.redactor = load_redactor(entry.redact, place / "redact")
     if entry.escalate:
         workspace.escalation = load_escalation(entry.escalate, place / "escalate", connections, entry.schemas)
     for schema_name, listed in entry.rollouts.items():

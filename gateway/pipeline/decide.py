@@ -19,7 +19,7 @@ from gateway.pipeline.pinning import check_model, make_plan, plan_unread
 from gateway.pipeline.rollouts import apply_rollout
 from gateway.pipeline.shadows import Shadows
 from gateway.workspaces.budgets import Budgets
-from gateway.workspaces.workspace import Workspace
+from gateway.workspaces.workspace import Redactor, Workspace
 
 T = TypeVar("T")
 
@@ -72,7 +72,8 @@ class Pipeline:
         if over_limit:  # only now, so that a router can still give its default branch
             raise over_limit
         check_model(workspace, decision.plan, ask)
-        decision.state = State(ask.state, hashlib.sha256(ask.state).hexdigest())
+        state = await _redacted(workspace.redactor, ask) if workspace.redactor else ask.state
+        decision.state = State(state, hashlib.sha256(state).hexdigest())
         if workspace.rollouts:
             decision.plan = apply_rollout(workspace, decision.plan, ask, decision.context, decision.state)
         return ask
@@ -105,3 +106,9 @@ class Pipeline:
         self._detached.add(task)
         task.add_done_callback(self._detached.discard)
         return task
+
+
+async def _redacted(redactor: Redactor, ask: Ask) -> bytes:
+    if ask.images:
+        raise GatewayError(Reason.UNSUPPORTED, "This workspace redacts personal data, which it cannot do in images.")
+    return await redactor.redact(ask.state)

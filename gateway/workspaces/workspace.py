@@ -1,7 +1,7 @@
 """What a workspace may ask, and through which connections."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Protocol
 
 from msgspec import Struct
 
@@ -61,6 +61,10 @@ class Rollout(Struct, frozen=True, kw_only=True):
         return self.model is None and self.connection is None and self.candidate.model == self.baseline.model
 
 
+class Redactor(Protocol):
+    async def redact(self, state_json: bytes) -> bytes: ...
+
+
 @dataclass(kw_only=True, eq=False)
 class Workspace:
     name: str
@@ -77,6 +81,7 @@ class Workspace:
     escalation: Escalation | None = None
     audit_rate: float = 0.0
     rollouts: dict[str, Rollout] = field(default_factory=dict)  # by the schema's name
+    redactor: Redactor | None = None
     state_retention_days: int | None = None
 
     default_targets: list[Target] = field(init=False)
