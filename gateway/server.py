@@ -16,6 +16,7 @@ from gateway.api.app import create_app
 from gateway.api.http.cors import is_loopback
 from gateway.config import Config, ConfigError, Source, load
 from gateway.config.files import Files
+from gateway.console.mount import Console
 from gateway.reload import Reloader
 from gateway.service import Service
 from gateway.telemetry.log import LibraryLines, make_log
@@ -31,7 +32,7 @@ class _Server(uvicorn.Server):
     def __init__(self, service: Service) -> None:
         super().__init__(
             uvicorn.Config(
-                create_app(service),
+                create_app(service, Console(service)),
                 # httptools loses the body of a request with `Upgrade: h2c`. zttp's makers call it experimental, so
                 # tests/server/test_http.py holds it to HTTP's rules. "h11" also works, at half as much CPU again a hit.
                 http="zttp",

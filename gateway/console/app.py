@@ -1,0 +1,56 @@
+"""The console's Litestar application."""
+
+import hashlib
+from pathlib import Path
+
+from litestar import Litestar, get
+from litestar.config.csrf import CSRFConfig
+from litestar.datastructures import CacheControlHeader, State
+from litestar.di import Provide
+from litestar.response import Redirect
+from litestar.static_files import create_static_files_router
+from litestar.types import ASGIApp
+
+from gateway.console import failures, sessions
+from gateway.console.browser_rules import with_browser_rules
+from gateway.console.pages import decisions, playground, review, runs, schemas, usage
+from gateway.console.templating import template_config
+from gateway.console.visit import HOME
+from gateway.service import Service
+
+MAX_FORM_BYTES = 1024 * 1024
+
+_STATIC = Path(__file__).with_name("static")
+
+
+@get("/")
+async def to_console() -> Redirect:
+    return Redirect(HOME)
+
+
+def create_app(service: Service, secret: str) -> ASGIApp:
+    # Browsers share cookies among a host's ports, so each gateway gives its own a name of their own.
+    cookie_name = f"decide-{_derived(secret, 'name').hex()[:8]}"
+    pages = (decisions, runs, review, schemas, playground, usage, sessions)
+    static_files = create_static_files_router(
+        f"{HOME}/static", [_STATIC], cache_control=CacheControlHeader(max_age=86_400), opt={"exclude_from_csrf": True}
+    )
+    app = Litestar(
+        [to_console, static_files, *(handler for page in pages for handler in page.HANDLERS)],
+        state=State({"service": service, "guesses": sessions.Guesses(service)}),
+        dependencies={"visit": Provide(sessions.current_visit)},
+        middleware=[sessions.session_middleware(cookie_name, _derived(secret, "session"))],
+        csrf_config=CSRFConfig(
+            _derived(secret, "csrf").hex(), cookie_name=f"{cookie_name}-csrf", cookie_path=HOME, cookie_httponly=True
+        ),
+        template_config=template_config(_STATIC),
+        exception_handlers={Exception: failures.failure_page},
+        request_max_body_size=MAX_FORM_BYTES,
+        openapi_config=None,
+        logging_config=None,
+    )
+    return with_browser_rules(app)
+
+
+def _derived(secret: str, use: str) -> bytes:
+    return hashlib.sha256(f"{use} {secret}".encode()).digest()

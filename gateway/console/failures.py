@@ -1,0 +1,43 @@
+"""The page that says what went wrong, and what to do about it."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from litestar.exceptions import HTTPException
+from litestar.response import Redirect, Response, Template
+
+from gateway.console.sessions import SIGN_IN, NotSignedIn
+from gateway.console.visit import HOME, AnyRequest
+from gateway.domain.errors import GatewayError, Reason
+from gateway.telemetry.scrubbing import crash_site
+
+_LEDGER_DOWN = (
+    "The ledger cannot be reached",
+    "Decisions are still answered, and their records are kept until it is back. "
+    "Check the ledger's database and the gateway's log, then load this page again.",
+)
+_TITLES = {403: "Not for this key", 404: "Not found"}
+_HTTP_FAILURES = {
+    403: ("This form has expired", "Nothing was changed. Go back, load the page again, and send the form once more."),
+    404: ("Not found", "The console has no such page."),
+    413: ("Too large", "The console takes forms of up to 1 MiB. Send a larger state through the API."),
+}
+
+
+def failure_page(request: AnyRequest, error: Exception) -> Response[Any]:
+    if isinstance(error, NotSignedIn):
+        wanted = f"{request.url.path}?{request.url.query}".removesuffix("?")
+        return Redirect(SIGN_IN if wanted == HOME else f"{SIGN_IN}?{urlencode({'next': wanted})}", status_code=303)
+    if isinstance(error, GatewayError) and error.reason is Reason.UNAVAILABLE:
+        status, (title, advice) = 503, _LEDGER_DOWN
+    elif isinstance(error, GatewayError):
+        status, advice = error.reason.status, error.message
+        title = _TITLES.get(status, "That cannot be done")
+    elif isinstance(error, HTTPException) and error.status_code < 500:
+        status = error.status_code
+        title, advice = _HTTP_FAILURES.get(status, ("That cannot be done", "The console cannot read this request."))
+    else:
+        request.app.state.service.log.error("console page failed", crash=crash_site(error))
+        status, title, advice = 500, "The console failed", "The gateway's log has the details."
+    context = {"visit": request.state.get("visit"), "title": title, "advice": advice}
+    return Template("failure.html", context=context, status_code=status)

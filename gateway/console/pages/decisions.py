@@ -1,0 +1,84 @@
+"""Searching decisions, and reading one."""
+
+from datetime import datetime
+from urllib.parse import quote
+
+import msgspec
+from litestar import Response, get
+from litestar.params import FromPath
+from litestar.response.base import ASGIResponse
+
+from gateway.console.visit import HOME, CurrentVisit, Visit
+from gateway.domain.errors import GatewayError, Reason
+from gateway.domain.records import DecisionRecord
+from gateway.store.ledger.filters import BOOLEAN_FILTERS, CHOICES, FILTERS, read_filters
+from gateway.store.ledger.paging import Window, parse_time
+from gateway.store.ledger.queries import find_decision, no_such_decision
+from gateway.store.ledger.search import find_shadow, search
+
+PAGE_SIZE = 50
+
+_CHOICES = CHOICES | dict.fromkeys(BOOLEAN_FILTERS, ("true", "false"))
+
+
+@get(f"{HOME}/decisions")
+async def list_decisions(visit: CurrentVisit) -> ASGIResponse:
+    if wanted := (visit.parameter("id") or "").strip():
+        return visit.redirect(f"/decisions/{quote(wanted, safe='')}")
+    given = visit.request.query_params.multi_items()
+    applied = [(name, text) for name, text in given if text and name in (*FILTERS, "since", "until")]
+    window, found, problem = Window(), None, None
+    try:
+        window = Window(PAGE_SIZE, visit.parameter("cursor"), _time(visit, "since"), _time(visit, "until"))
+        found = await visit.read(search, visit.viewer.workspace, read_filters(applied), window)
+    except GatewayError as error:
+        if error.reason is not Reason.MALFORMED:
+            raise
+        problem = error.message  # shown beside the filters, where it can be corrected
+    return await visit.page(
+        "decisions.html",
+        400 if problem else 200,
+        applied=applied,
+        window=window,
+        found=found,
+        problem=problem,
+        filter_names=FILTERS,
+        choices=_CHOICES,
+        schema_names=sorted({name for schema in visit.schemas.values() for name in (schema.name, schema.label)}),
+    )
+
+
+@get(f"{HOME}/decisions/{{decision_id:str}}")
+async def show_decision(visit: CurrentVisit, decision_id: FromPath[str]) -> ASGIResponse:
+    record = await read_decision(visit, decision_id)
+    shadow = await visit.read(find_shadow, record) if record.variant == "baseline" else None
+    return await visit.page("decision.html", record=record, shadow=shadow and await read_decision(visit, shadow.id))
+
+
+@get(f"{HOME}/decisions/{{decision_id:str}}/record")
+async def show_record(visit: CurrentVisit, decision_id: FromPath[str]) -> Response[bytes]:
+    return Response(msgspec.json.encode(await read_decision(visit, decision_id)), media_type="application/json")
+
+
+@get(f"{HOME}/decisions/{{decision_id:str}}/state")
+async def show_state(visit: CurrentVisit, decision_id: FromPath[str]) -> Response[bytes]:
+    """Apart from the record, so that a reviewer can read all of a long state and not see the answer."""
+    state = (await read_decision(visit, decision_id)).state
+    if state is msgspec.UNSET:
+        raise GatewayError(Reason.NOT_FOUND, "The state of that decision was not kept.")
+    return Response(bytes(state), media_type="text/plain")
+
+
+async def read_decision(visit: Visit, decision_id: str) -> DecisionRecord:
+    record = await visit.read(find_decision, visit.viewer.workspace, decision_id)
+    if record is None:
+        raise no_such_decision()
+    return record
+
+
+def _time(visit: Visit, name: str) -> datetime | None:
+    text = visit.parameter(name)
+    return parse_time(text, name) if text else None
+
+
+HANDLERS = (list_decisions, show_decision, show_record, show_state)

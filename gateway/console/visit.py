@@ -1,0 +1,120 @@
+"""One request to the console, from someone who may read it."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Concatenate, ParamSpec, TypeVar
+from urllib.parse import urlencode
+
+from litestar import Request
+from litestar.di import NamedDependency
+from litestar.params import SkipValidation
+from litestar.response import Template
+from litestar.response.base import ASGIResponse
+from litestar.response.redirect import ASGIRedirectResponse
+from sqlalchemy import Connection
+
+from gateway.domain.errors import malformed
+from gateway.domain.schemas import Schema
+from gateway.service import Service
+from gateway.workspaces.keys import Viewer, no_such_workspace
+from gateway.workspaces.workspace import Workspace
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+HOME = "/console"
+
+AnyRequest = Request[Any, Any, Any]
+
+
+@dataclass(frozen=True)
+class Visit:
+    """`viewer` is narrowed to the workspace that an admin has chosen, and links made here keep that choice."""
+
+    request: AnyRequest
+    service: Service
+    viewer: Viewer
+    key_digest: str | None  # None where the gateway is open
+
+    @property
+    def workspaces(self) -> list[Workspace]:
+        configured = self.service.config.workspaces.values()
+        return [workspace for workspace in configured if self.viewer.workspace in (None, workspace.name)]
+
+    @property
+    def schemas(self) -> dict[str, Schema]:
+        """By label: those that the workspaces list or are trying. An admin of all of them sees the whole folder."""
+        if self.viewer.workspace is None:
+            return self.service.config.schemas
+        listed = [schema for workspace in self.workspaces for schema in workspace.schemas]
+        tried = [rollout.candidate for workspace in self.workspaces for rollout in workspace.rollouts.values()]
+        return {schema.label: schema for schema in (*listed, *tried)}
+
+    @property
+    def workspace_choices(self) -> list[str]:
+        names = [*self.service.config.workspaces]
+        return names if self.viewer.is_admin and len(names) > 1 else []
+
+    @property
+    def sees_many_workspaces(self) -> bool:
+        return len(self.workspaces) > 1
+
+    @property
+    def has_fake_provider(self) -> bool:
+        return any(used.provider.is_fake for workspace in self.workspaces for used in workspace.all_connections)
+
+    def parameter(self, name: str) -> str | None:
+        text = self.request.query_params.get(name) or None
+        if text and not text.isprintable():
+            raise malformed(f"`{name}` must be printable text.")
+        return text
+
+    def subject_workspace(self) -> str | None:
+        """The workspace of the thing that the page is about. It is named by `in`, so the admin's choice stays."""
+        named = self.parameter("in") or self.viewer.workspace
+        return self.service.config.keyring.viewer_by_digest(self.key_digest, workspace=named).workspace
+
+    def configured_workspace(self) -> Workspace:
+        """`subject_workspace`, or else the first."""
+        configured = self.service.config.workspaces
+        name = self.subject_workspace() or next(iter(configured))
+        if name not in configured:
+            raise no_such_workspace(name)
+        return configured[name]
+
+    async def read(self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self.service.ledger.read(query, *args, **kwargs)
+
+    def link(self, path: str = "", within: str | None = None, **parameters: object) -> str:
+        """`within` is the `subject_workspace` of the page that is linked to."""
+        named = {"workspace": self.parameter("workspace"), "in": within, **parameters}
+        return _address(HOME + path, [*named.items()])
+
+    def link_here(self, without: tuple[str, str] | None = None, **changes: object) -> str:
+        """This page from its start, with some parameters changed. None removes one."""
+        dropped = {"cursor", *changes}
+        kept = [pair for pair in self.request.query_params.multi_items() if pair[0] not in dropped and pair != without]
+        return _address(self.request.url.path, [*kept, *changes.items()])
+
+    def redirect(self, path: str, **parameters: Any) -> ASGIResponse:
+        return ASGIRedirectResponse(self.link(path, **parameters), status_code=303)
+
+    async def page(self, template: str, status_code: int = 200, **context: object) -> ASGIResponse:
+        """Rendered on a thread, so that a large page does not hold up decisions."""
+        response = Template(template, context={"visit": self, **context}, status_code=status_code)
+        return await asyncio.to_thread(response.to_asgi_response, None, self.request)
+
+
+CurrentVisit = NamedDependency[SkipValidation[Visit]]
+
+
+async def form_of(request: AnyRequest) -> dict[str, str]:
+    """Browsers send a text area's line ends as CR LF, which is not what was typed."""
+    form = await request.form()
+    return {name: value.replace("\r\n", "\n") for name, value in form.multi_items() if isinstance(value, str)}
+
+
+def _address(path: str, parameters: list[tuple[str, object]]) -> str:
+    query = urlencode([(name, value) for name, value in parameters if value not in (None, "")], doseq=True, safe="@:")
+    return f"{path}?{query}" if query else path

@@ -1,0 +1,62 @@
+"""Everything that a schema says, as named lines of text, so that two versions can be compared line by line."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from gateway.domain.question_format import ChoiceQuestion, ScoreQuestion, WrittenQuestion, write_questions
+from gateway.domain.schemas import Schema
+from providers.questions import Content
+
+
+class Difference(NamedTuple):
+    """`before` is None for what was added, and `after` for what was removed."""
+
+    place: str
+    before: str | None
+    after: str | None
+
+
+def differences(old: Schema, new: Schema) -> list[Difference]:
+    before, after = _outline(old), _outline(new)
+    changed = [place for place in after | before if before.get(place) != after.get(place)]
+    found = [Difference(": ".join(place), before.get(place), after.get(place)) for place in changed]
+    old_questions = write_questions(old.questions)
+    for name, question in write_questions(new.questions).items():
+        if name in old_questions:  # the order of the options sways a model
+            was, now = options_of(old_questions[name]), options_of(question)
+            if [option for option in was if option in now] != [option for option in now if option in was]:
+                found.append(Difference(f"{name}: order", ", ".join(was), ", ".join(now)))
+    return found
+
+
+def options_of(question: WrittenQuestion) -> dict[str, str]:
+    """Each possible answer as it is written, with its description."""
+    if isinstance(question, ChoiceQuestion):
+        options = question.options if isinstance(question.options, dict) else dict.fromkeys(question.options)
+        return {option: content_text(description) for option, description in options.items()}
+    if isinstance(question, ScoreQuestion):
+        return {level: content_text(description) for level, description in question.levels.items()}
+    sides = question.criteria
+    return {"true": content_text(sides.true if sides else None), "false": content_text(sides.false if sides else None)}
+
+
+def kind_of(question: WrittenQuestion) -> str:
+    return str(question.__struct_config__.tag)
+
+
+def content_text(content: Content | None) -> str:
+    return (content or "") if isinstance(content, str | None) else msgspec.json.encode(content).decode()
+
+
+def _outline(schema: Schema) -> dict[tuple[str, ...], str]:
+    lines: dict[tuple[str, ...], object] = {("description",): schema.description, ("model",): schema.model}
+    if schema.routing:
+        lines |= {("default",): schema.routing.default, ("on_low_confidence",): schema.routing.on_low_confidence}
+    for name, question in write_questions(schema.questions).items():
+        lines[name, "type"] = kind_of(question)
+        lines[name, "instructions"] = content_text(question.instructions)
+        lines[name, "min_confidence"] = schema.thresholds[name]
+        lines[name, "max_error"] = schema.max_errors.get(name)
+        lines |= {(name, f"answer {option}"): description for option, description in options_of(question).items()}
+    return {place: str(value) for place, value in lines.items() if value is not None}
