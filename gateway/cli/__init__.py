@@ -12,6 +12,7 @@ from gateway.store.database import LedgerUnusable
 # Each is imported only when it is run, so that the server does not wait for the other commands' libraries.
 _COMMANDS = {
     "ask": "ask:ask",
+    "batch": "batch:batch",
     "calibrate": "calibrate:calibrate",
     "check": "check:check",
     "decisions": "records:decisions",
@@ -20,6 +21,7 @@ _COMMANDS = {
     "key": "key:key",
     "ledger": "ledger:ledger",
     "mcp": "mcp:mcp",
+    "quality": "quality:quality",
     "rollouts": "rollouts:rollouts",
     "runs": "records:runs",
     "serve": "serve:serve",

@@ -1,14 +1,17 @@
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from gateway.cli.display import plain, print_json, print_table
 from gateway.cli.options import FILE, json_option, source_options, workspace_option
-from gateway.cli.trials import connection_option, report_option, try_cases
+from gateway.cli.trials import Experiment, connection_option, find_connection, model_option, prepare, report_option
 from gateway.config import Source
-from gateway.evals.ranking import Ranking, changes, rank
+from gateway.evals.escalation import compare_escalation
+from gateway.evals.ranking import changes, rank
 from gateway.evals.report.page import eval_page
-from gateway.evals.report.tables import changes_summary, ranking_summary
+from gateway.evals.report.tables import EvalResult, changes_summary, escalation_summary, ranking_summary
+from gateway.evals.trials import Trial
 
 
 @click.command("eval")
@@ -17,7 +20,15 @@ from gateway.evals.report.tables import changes_summary, ranking_summary
 @source_options
 @workspace_option
 @connection_option
+@model_option
 @click.option("--against", help="Another version of the schema, such as next-step@1, to compare with.")
+@click.option(
+    "--escalate",
+    is_flag=False,
+    flag_value="",
+    metavar="[CONNECTION]",
+    help="Also show what handing unsure answers to this connection would give. Default: the workspace's `escalate`.",
+)
 @click.option("--min-accuracy", type=click.FloatRange(0, 1), help="Exit with 1 if any connection scores lower.")
 @report_option
 @json_option
@@ -27,38 +38,74 @@ def evaluate(
     source: Source,
     workspace: str | None,
     connections: tuple[str, ...],
+    models: tuple[str, ...],
     against: str | None,
+    escalate: str | None,
     min_accuracy: float | None,
     report: Path | None,
     as_json: bool,
 ) -> None:
-    """Run labelled CASES (JSON Lines or CSV) through SCHEMA on each connection, and rank the connections."""
-    trials, cases = try_cases(source, workspace, [schema, against] if against else [schema], connections, cases_file)
-    label = trials[0].schema.label
-    result = Ranking(rank(trials, cases), None)
-    if against:
-        pairs = zip(trials[len(trials) // 2 :], trials, strict=False)
-        result.changes = [change for before, after in pairs for change in changes(before, after, cases)]
+    """Run labelled CASES (CSV, xlsx or JSON) through SCHEMA on each connection or model, and rank them."""
+    experiment = prepare(source, workspace, [schema, against] if against else [schema], connections, models, cases_file)
+    result = _run(experiment, None if escalate is None else _second_trial(experiment, escalate))
+    label = experiment.trials[0][0].schema.label
     if report:
-        report.write_text(eval_page(f"Eval of {label}", result, trials, cases), encoding="utf-8")
+        trials = [trial for of_one_schema in experiment.trials for trial in of_one_schema]
+        report.write_text(eval_page(f"Eval of {label}", result, trials, experiment.cases), encoding="utf-8")
     (print_json if as_json else _print)(result)
     tried = [standing for standing in result.ranking if standing.schema == label]
     if not any(standing.models for standing in tried):
         raise click.ClickException("No case was answered.")
-    if short := [it for it in tried if min_accuracy is not None and it.accuracy < min_accuracy]:
-        scores = ", ".join(f"{it.connection} scored {it.accuracy:.3f}" for it in short)
+    if short := [standing for standing in tried if min_accuracy is not None and standing.accuracy < min_accuracy]:
+        scores = ", ".join(f"{standing.connection} scored {standing.accuracy:.3f}" for standing in short)
         raise click.ClickException(f"Below --min-accuracy {min_accuracy}: {scores}.")
 
 
-def _print(result: Ranking) -> None:
+def _second_trial(experiment: Experiment, name: str) -> Trial:
+    """The stronger model on every case. If it is being tried anyway, it is not paid for twice."""
+    configured = experiment.caller.workspace.escalation
+    if name:
+        connection = find_connection(experiment.config, name)
+    elif configured:
+        connection = configured.connection
+    else:
+        raise click.UsageError("The workspace has no `escalate`: name a connection, as in --escalate big.")
+    trials = experiment.trials[0]
+    same = [trial for trial in trials if trial.connection is connection and trial.schema.model is None]
+    if same == trials:
+        raise click.UsageError(f"--escalate needs a first model other than {connection.name}: give a --connection.")
+    return same[0] if same else Trial(replace(trials[0].schema, model=None), connection)
+
+
+def _run(experiment: Experiment, second: Trial | None) -> EvalResult:
+    _, caller, cases, (trials, *other_version) = experiment
+    experiment.run(*([] if second is None or second in trials else [second]))
+    result = EvalResult(rank(trials + (other_version[0] if other_version else []), cases), None)
+    if other_version:
+        pairs = zip(other_version[0], trials, strict=True)
+        result.changes = [change for before, after in pairs for change in changes(before, after, cases)]
+    if second:
+        if errors := [outcome.error for outcome in second.outcomes.values() if outcome.error]:
+            click.echo(plain(f"{len(errors)} cases failed on {second.connection.name}: {errors[0]}"), err=True)
+        threshold = caller.workspace.escalation.min_confidence if caller.workspace.escalation else None
+        firsts = [trial for trial in trials if trial is not second]
+        result.escalation = [compare_escalation(first, second, cases, threshold) for first in firsts]
+    return result
+
+
+def _print(result: EvalResult) -> None:
     print_table(*ranking_summary(result.ranking))
     click.echo("\nIntervals are 95%. Where they overlap, the order may be chance.")
     for standing in result.ranking:
-        questions = ", ".join(f"{name} {it:.1%}" for name, it in standing.accuracy_by_question.items())
-        click.echo(plain(f"{standing.schema} on {standing.connection}, {standing.cases} cases: {questions}"))
+        questions = ", ".join(f"{name} {share:.1%}" for name, share in standing.accuracy_by_question.items())
+        models = ", ".join(standing.models) or "no answer"
+        click.echo(plain(f"{standing.schema} on {standing.connection} ({models}), {standing.cases} cases: {questions}"))
         for message, count in standing.failures.items():
             click.echo(plain(f"  {count} failed: {message}"))
     if result.changes is not None:
         click.echo(f"\nAnswers that changed: {len(result.changes)}")
     if result.changes:
         print_table(*changes_summary(result.changes))
+    for escalation in result.escalation:
+        click.echo("\n" + plain(f"Escalating from {escalation.first} to {escalation.second}:"))
+        print_table(*escalation_summary(escalation))

@@ -2,26 +2,23 @@
 
 import math
 from collections import Counter
-from statistics import NormalDist, fmean, median, stdev
+from statistics import fmean, median
 
 import msgspec
 from msgspec import Struct
 
+from gateway.batch.outcome import Outcome
 from gateway.domain.labels import Label
 from gateway.domain.money import PICO, to_usd
-from gateway.domain.schemas import BRANCH
+from gateway.domain.schemas import BRANCH, Schema
 from gateway.evals.cases.cases import Case
-from gateway.evals.journal import Outcome
-from gateway.evals.runner import Trial
+from gateway.evals.trials import Trial
 from gateway.quality.evidence import calibration_error
-
-Interval = tuple[float, float]
-
-_Z = NormalDist().inv_cdf(0.975)
+from gateway.quality.intervals import Interval, mean_interval, median_interval, share_interval
 
 
 class Standing(Struct, kw_only=True, rename="camel"):
-    """A case is right if all its labelled answers are. A failed call, and a router's pause, are wrong."""
+    """A trial's results. A case is right if all its labelled answers are: a failure or a router's pause is wrong."""
 
     schema: str
     connection: str
@@ -41,6 +38,8 @@ class Standing(Struct, kw_only=True, rename="camel"):
 
 
 class Change(Struct, kw_only=True):
+    """An answer that differs between two versions of a schema."""
+
     connection: str
     row: int
     state: msgspec.Raw
@@ -56,15 +55,10 @@ class Change(Struct, kw_only=True):
         return "fixed" if self.after == self.gold else "broken" if self.before == self.gold else "still wrong"
 
 
-class Ranking(Struct):
-    ranking: list[Standing]
-    changes: list[Change] | None
-
-
 def rank(trials: list[Trial], cases: list[Case]) -> list[Standing]:
-    def merit(it: Standing) -> tuple[float, float, float]:
-        cost, latency = (math.inf if figure is None else figure for figure in (it.cost_usd, it.latency_ms))
-        return -it.accuracy, cost, latency
+    def merit(standing: Standing) -> tuple[float, float, float]:
+        cost, latency = (math.inf if figure is None else figure for figure in (standing.cost_usd, standing.latency_ms))
+        return -standing.accuracy, cost, latency
 
     return sorted((_standing(trial, cases) for trial in trials), key=merit)
 
@@ -90,6 +84,13 @@ def changes(before: Trial, after: Trial, cases: list[Case]) -> list[Change]:
     return found
 
 
+def acted_on(schema: Schema, outcome: Outcome) -> dict[str, Label]:
+    """What a caller would act on: for a router that is its branch, which need not be the model's choice."""
+    if schema.routing is None:
+        return outcome.values
+    return {} if outcome.branch is None else {BRANCH: outcome.branch}
+
+
 def _standing(trial: Trial, cases: list[Case]) -> Standing:
     questions = trial.schema.questions.questions
     marks = [
@@ -98,7 +99,7 @@ def _standing(trial: Trial, cases: list[Case]) -> Standing:
     ]
     right = [all(case.values()) for case in marks if case]
     by_question = {name: [case[name] for case in marks if name in case] for name in questions}
-    outcomes, marked = list(trial.outcomes.values()), list(trial.marked(cases))
+    outcomes, labelled = list(trial.outcomes.values()), list(trial.labelled_answers(cases))
     answered = [outcome for outcome in outcomes if outcome.error is None]
     latencies = sorted(round(outcome.seconds * 1000, 1) for outcome in answered)
     costs = _costs(outcomes)
@@ -108,24 +109,21 @@ def _standing(trial: Trial, cases: list[Case]) -> Standing:
         models=sorted({outcome.model for outcome in answered if outcome.model}),
         cases=len(right),
         accuracy=fmean(right),
-        accuracy_interval=_wilson(sum(right), len(right)),
-        accuracy_by_question={name: fmean(it) for name, it in by_question.items() if it},
-        ece=calibration_error(marked) if marked else None,
+        accuracy_interval=share_interval(sum(right), len(right)),
+        accuracy_by_question={name: fmean(found) for name, found in by_question.items() if found},
+        ece=calibration_error(labelled) if labelled else None,
         latency_ms=median(latencies) if latencies else None,
-        latency_interval_ms=_median_interval(latencies) if latencies else None,
+        latency_interval_ms=median_interval(latencies) if latencies else None,
         cost_usd=to_usd(sum(costs)) if costs else None,
         cost_per_thousand_usd=round(fmean(costs) * 1000 / PICO, 9) if costs else None,
-        cost_per_thousand_interval_usd=_mean_interval([cost * 1000 / PICO for cost in costs]) if costs else None,
+        cost_per_thousand_interval_usd=_cost_interval(costs) if costs else None,
         paused=sum(outcome.branch is None for outcome in answered) if trial.schema.routing else 0,
         failures=Counter(outcome.error for outcome in outcomes if outcome.error),
     )
 
 
 def _acted_on(trial: Trial, case: Case) -> dict[str, Label]:
-    outcome = trial.outcomes[case.state]
-    if trial.schema.routing is None:
-        return outcome.values
-    return {} if outcome.branch is None else {BRANCH: outcome.branch}
+    return acted_on(trial.schema, trial.outcomes[case.state])
 
 
 def _costs(outcomes: list[Outcome]) -> list[int] | None:
@@ -133,17 +131,6 @@ def _costs(outcomes: list[Outcome]) -> list[int] | None:
     return known if len(known) == len(outcomes) else None
 
 
-def _wilson(right: int, total: int) -> Interval:
-    centre = (right + _Z**2 / 2) / (total + _Z**2)
-    margin = _Z * math.sqrt(right * (total - right) / total + _Z**2 / 4) / (total + _Z**2)
-    return max(0.0, centre - margin), min(1.0, centre + margin)
-
-
-def _median_interval(ordered: list[float]) -> Interval:
-    low = max(0, math.floor((len(ordered) - _Z * math.sqrt(len(ordered))) / 2))
-    return ordered[low], ordered[-1 - low]
-
-
-def _mean_interval(values: list[float]) -> Interval:
-    margin = _Z * stdev(values) / math.sqrt(len(values)) if len(values) > 1 else 0.0
-    return round(max(0.0, fmean(values) - margin), 9), round(fmean(values) + margin, 9)
+def _cost_interval(costs: list[int]) -> Interval:
+    low, high = mean_interval([cost * 1000 / PICO for cost in costs])
+    return round(low, 9), round(high, 9)

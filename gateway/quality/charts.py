@@ -1,58 +1,112 @@
-"""The report's two charts, as inline SVG."""
+"""Charts as inline SVG, for the eval report and the console.
+
+They are drawn in `currentColor` and hold no `style`, so that a page under a strict content security policy can
+colour them by class: `grid`, `guide` (a target), `data`, `band` (an interval), `dot`, `chosen` and `broken`.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
 
 from gateway.quality.evidence import Bin
+from gateway.quality.monitor import Status
 from gateway.quality.thresholds import Cut
 
+Point = tuple[float, float]  # from (0, 0) at the bottom left to (1, 1)
+
 _LEFT, _TOP, _WIDTH, _HEIGHT = 56, 12, 340, 220
+_QUARTERS = (0, 0.25, 0.5, 0.75, 1)
+_PERCENT_TICKS = {step: f"{step:.0%}" for step in _QUARTERS}
+_LINE_LOOKS = {"data": 'stroke-width="1.5"', "grid": 'stroke-opacity=".15"', "guide": 'stroke-dasharray="4 4"'}
+
+
+class Snapshot(NamedTuple):
+    """The bounds on the recent error, as of the labelled decision that was made at `time`."""
+
+    time: datetime
+    labelled: int
+    error_low: float
+    error_high: float
+    status: Status
 
 
 def reliability_chart(bins: list[Bin]) -> str:
-    largest = max(it.answers for it in bins)
-    dots = "".join(
-        f'<circle cx="{_x(it.certainty)}" cy="{_y(it.accuracy)}" r="{3 + 8 * (it.answers / largest) ** 0.5:.1f}">'
-        f"<title>{it.answers} answers, {it.certainty:.0%} sure, {it.accuracy:.0%} right</title></circle>"
-        for it in bins
-    )
-    curve = _line([(it.certainty, it.accuracy) for it in bins], "data")
-    return _chart("how sure", "how often right", 1.0, _line([(0, 0), (1, 1)], "guide") + curve + dots)
+    largest = max(group.answers for group in bins)
+    marks = _line([(0, 0), (1, 1)], "guide") + _line([(group.certainty, group.accuracy) for group in bins], "data")
+    for answers, certainty, accuracy in bins:
+        title = f"{answers} answers, {certainty:.0%} sure, {accuracy:.0%} right"
+        marks += _dot((certainty, accuracy), 3 + 8 * (answers / largest) ** 0.5, "dot", title)
+    return _chart("how sure", "how often right", _PERCENT_TICKS, 1.0, marks)
 
 
 def coverage_chart(cuts: list[Cut], max_error: float | None, threshold: float | None) -> str:
+    """The error among accepted answers against the share accepted, with `threshold` marked."""
     total = cuts[-1].accepted
-    highest = max([cut.error for cut in cuts] + [max_error or 0])
-    top = next(it for it in (0.04, 0.08, 0.2, 0.4, 0.8, 1.0) if it >= highest)
-    marks = _line([(cut.accepted / total, cut.error / top) for cut in cuts], "data")
-    if max_error is not None:
-        marks += _line([(0, max_error / top), (1, max_error / top)], "guide")
+    top = _axis_top(max([cut.error for cut in cuts] + [max_error or 0]))
+    chosen = max((cut.accepted for cut in cuts if threshold is not None and cut.threshold >= threshold), default=None)
+    marks = _line([(cut.accepted / total, cut.error / top) for cut in cuts], "data") + _target_line(max_error, top)
     for cut in {cut.accepted: cut for cut in cuts}.values():
-        marks += (
-            f'<circle cx="{_x(cut.accepted / total)}" cy="{_y(cut.error / top)}" '
-            + (
-                'r="6" class="chosen">'
-                if any(it.threshold == threshold for it in cuts if it[1:] == cut[1:])
-                else 'r="2">'
-            )
-            + f"<title>threshold {cut.threshold:g}: {cut.errors} of {cut.accepted} wrong</title></circle>"
-        )
-    return _chart("share of cases accepted", "error among them", top, marks)
+        radius, kind = (6, "chosen") if cut.accepted == chosen else (2, "dot")
+        title = f"threshold {cut.threshold:g}: {cut.errors} of {cut.accepted} wrong"
+        marks += _dot((cut.accepted / total, cut.error / top), radius, kind, title)
+    return _chart("share of cases accepted", "error among them", _PERCENT_TICKS, top, marks)
 
 
-def _chart(x_label: str, y_label: str, top: float, marks: str) -> str:
-    grid = "".join(
-        _line([(0, step), (1, step)], "grid")
-        + f'<text x="{_LEFT - 8}" y="{_y(step) + 4}" text-anchor="end">{step * top:.0%}</text>'
-        + f'<text x="{_x(step)}" y="{_y(0) + 20}" text-anchor="middle">{step:.0%}</text>'
-        for step in (0, 0.25, 0.5, 0.75, 1)
+def history_chart(history: Sequence[Snapshot], max_error: float | None) -> str:
+    """The interval of the error over time, against its target. `history` must not be empty."""
+    first, last = history[0].time, history[-1].time
+    # The first few labels give very wide intervals, which are cut off so that they do not flatten the rest.
+    top = _axis_top(max([snapshot.error_high for snapshot in history[len(history) // 5 :]] + [2 * (max_error or 0)]))
+    places = [(snapshot.time - first) / (last - first) if last > first else 1.0 for snapshot in history]
+    highs = [(x, min(1.0, snapshot.error_high / top)) for x, snapshot in zip(places, history, strict=True)]
+    lows = [(x, min(1.0, snapshot.error_low / top)) for x, snapshot in zip(places, history, strict=True)]
+    marks = f'<polygon class="band" fill-opacity=".15" points="{_points(highs + lows[::-1])}"/>'
+    marks += _line(highs, "data") + _target_line(max_error, top)
+    for point, (time, labelled, low, high, status) in zip(highs, history, strict=True):
+        title = f"{time:%Y-%m-%d %H:%M} UTC, {labelled} labels: {low:.1%} to {high:.1%}, {status}"
+        radius, kind = (3, "broken") if status == "broken" else (1.5, "dot")
+        marks += _dot(point, radius, kind, title)
+    form = "%d %b" if (last - first).days >= 2 else "%H:%M"
+    ticks = {step: f"{first + (last - first) * step:{form}}" for step in (0, 0.5, 1)}
+    return _chart("time of the decision (UTC)", "recent error", ticks, top, marks)
+
+
+def _axis_top(highest: float) -> float:
+    return next((top for top in (0.004, 0.02, 0.04, 0.08, 0.2, 0.4, 0.8) if top >= highest), 1.0)
+
+
+def _chart(x_label: str, y_label: str, x_ticks: dict[float, str], top: float, marks: str) -> str:
+    axes = [_line([(0, step), (1, step)], "grid") for step in _QUARTERS]
+    axes += [_text(_LEFT - 8, _y(step) + 4, f"{step * top * 100:g}%", "end") for step in _QUARTERS]
+    axes += [_text(_x(step), _y(0) + 20, tick) for step, tick in x_ticks.items()]
+    axes.append(_text(_x(0.5), _y(0) + 40, x_label))
+    axes.append(f'<text transform="translate(12 {_y(0.5)}) rotate(-90)" text-anchor="middle">{y_label}</text>')
+    return (
+        '<svg class="chart" viewBox="0 0 420 280" fill="currentColor" font-size="11" role="img" '
+        f'aria-label="{y_label} by {x_label}">{"".join(axes)}{marks}</svg>'
     )
-    labels = (
-        f'<text x="{_x(0.5)}" y="{_y(0) + 40}" text-anchor="middle">{x_label}</text>'
-        f'<text transform="translate(12 {_y(0.5)}) rotate(-90)" text-anchor="middle">{y_label}</text>'
-    )
-    return f'<svg viewBox="0 0 420 280" role="img" aria-label="{y_label} by {x_label}">{grid}{labels}{marks}</svg>'
 
 
-def _line(points: list[tuple[float, float]], kind: str) -> str:
-    return f'<polyline class="{kind}" points="{" ".join(f"{_x(x)},{_y(y)}" for x, y in points)}"/>'
+def _target_line(max_error: float | None, top: float) -> str:
+    return "" if max_error is None else _line([(0, max_error / top), (1, max_error / top)], "guide")
+
+
+def _line(points: list[Point], kind: str) -> str:
+    looks = f'fill="none" stroke="currentColor" {_LINE_LOOKS[kind]}'
+    return f'<polyline class="{kind}" {looks} points="{_points(points)}"/>'
+
+
+def _dot(point: Point, radius: float, kind: str, title: str) -> str:
+    place = f'cx="{_x(point[0])}" cy="{_y(point[1])}" r="{radius:.1f}"'
+    return f'<circle class="{kind}" {place}><title>{title}</title></circle>'
+
+
+def _text(x: float, y: float, text: str, anchor: str = "middle") -> str:
+    return f'<text x="{x}" y="{y}" text-anchor="{anchor}">{text}</text>'
+
+
+def _points(points: list[Point]) -> str:
+    return " ".join(f"{_x(x)},{_y(y)}" for x, y in points)
 
 
 def _x(share: float) -> float:

@@ -3,23 +3,23 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from gateway.domain.labels import Label
+from gateway.quality.thresholds import Cut, cuts
 
 _BINS = 10
 
 
-class Marked(Struct, frozen=True, gc=False):
+class LabelledAnswer(Struct, frozen=True, kw_only=True, gc=False):
     question: str
     model: str
-    identity: bytes  # equal for repeats of one state
     state: bytes  # empty where only its digest was kept
-    where: str  # the case's row, or the decision's id
+    state_id: bytes  # equal for repeats of one state
+    source: str  # the case's row, or the decision's id
     gold: Label
     given: Label
     certainty: float
@@ -30,46 +30,49 @@ class Marked(Struct, frozen=True, gc=False):
 
 
 class Bin(NamedTuple):
+    """Answers of about the same certainty: how many, how sure on average, and how often right."""
+
     answers: int
     certainty: float
     accuracy: float
 
 
-class Evidence:
-    def __init__(self, question: str, model: str, answers: list[Marked]) -> None:
-        self.question = question
-        self.model = model
-        self.answers = answers
+class Evidence(NamedTuple):
+    """One model's labelled answers to one question. A state that is repeated counts each time, as in traffic."""
 
-    @cached_property
-    def distinct(self) -> list[Marked]:
-        """Each state once, at its first appearance: a repeat is no new evidence."""
-        return list({answer.identity: answer for answer in reversed(self.answers)}.values())
+    question: str
+    model: str
+    answers: list[LabelledAnswer]
 
-    @property
-    def is_yes_no(self) -> bool:
-        return isinstance(self.answers[0].gold, bool)
+    def cuts(self) -> list[Cut]:
+        """What each threshold would accept. A yes or no is never less than half sure."""
+        lowest = 0.5 if isinstance(self.answers[0].gold, bool) else 0.0
+        return cuts([(answer.certainty, answer.right) for answer in self.answers], lowest)
 
 
-def by_question_and_model(answers: Iterable[Marked]) -> list[Evidence]:
-    groups: dict[tuple[str, str], list[Marked]] = defaultdict(list)
+def by_question_and_model(answers: Iterable[LabelledAnswer]) -> list[Evidence]:
+    groups: dict[tuple[str, str], list[LabelledAnswer]] = defaultdict(list)
     for answer in answers:
         groups[answer.question, answer.model].append(answer)
     return [Evidence(question, model, group) for (question, model), group in groups.items()]
 
 
-def accuracy(answers: list[Marked]) -> float:
+def accuracy(answers: list[LabelledAnswer]) -> float:
     return fmean(answer.right for answer in answers)
 
 
-def reliability(answers: list[Marked]) -> list[Bin]:
+def reliability(answers: list[LabelledAnswer]) -> list[Bin]:
     """Ten bins of certainty, each open below and closed above; empty ones are left out."""
-    bins: dict[int, list[Marked]] = defaultdict(list)
+    bins: dict[int, list[LabelledAnswer]] = defaultdict(list)
     for answer in answers:
         bins[max(1, math.ceil(round(answer.certainty * _BINS, 9)))].append(answer)
-    return [Bin(len(it), fmean(answer.certainty for answer in it), accuracy(it)) for _, it in sorted(bins.items())]
+    return [
+        Bin(len(group), fmean(answer.certainty for answer in group), accuracy(group))
+        for _, group in sorted(bins.items())
+    ]
 
 
-def calibration_error(answers: list[Marked]) -> float:
+def calibration_error(answers: list[LabelledAnswer]) -> float:
     """ECE: how far certainty is from accuracy, on average."""
-    return sum(it.answers * abs(it.certainty - it.accuracy) for it in reliability(answers)) / len(answers)
+    gaps = (count * abs(certainty - share_right) for count, certainty, share_right in reliability(answers))
+    return sum(gaps) / len(answers)

@@ -7,14 +7,13 @@ answer, so there are up to three, which share the 5% equally. Where they start d
 are accepted, never on the labels.
 """
 
-import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
 
-CONFIDENCE = 0.95
+from gateway.quality.intervals import RISK, fewest_cases, is_shown_below, share_interval, upper_bound
 
 _GRID = (1.0, 0.999, 0.995, *(step / 100 for step in range(99, -1, -1)))
 # Each start is a multiple of the fewest cases that could qualify (118, 295 and 1,475 for 5%),
@@ -23,6 +22,8 @@ _STARTS = ((2, 0.5), (5, 0.75), (25, 1.0))
 
 
 class Cut(NamedTuple):
+    """What one threshold accepts, and how much of that is wrong."""
+
     threshold: float
     accepted: int
     errors: int
@@ -48,55 +49,43 @@ def cuts(answers: Sequence[tuple[float, bool]], lowest: float = 0.0) -> list[Cut
     everything = sorted(certainty for certainty, _ in answers)
     wrong = sorted(certainty for certainty, right in answers if not right)
     found = (
-        Cut(it, len(everything) - bisect_left(everything, it), len(wrong) - bisect_left(wrong, it))
-        for it in _GRID
-        if it >= lowest
+        Cut(threshold, len(everything) - bisect_left(everything, threshold), len(wrong) - bisect_left(wrong, threshold))
+        for threshold in _GRID
+        if threshold >= lowest
     )
     return [cut for cut in found if cut.accepted]
 
 
 def guaranteed(grid: list[Cut], max_error: float) -> Calibration:
-    from scipy.special import betaincinv
-
     starts = _starts(grid, max_error)
-    risk = (1 - CONFIDENCE) / len(starts)
-    # Clopper and Pearson's upper bound on each threshold's true error.
-    bounds = [
-        1.0 if cut.errors == cut.accepted else float(betaincinv(cut.errors + 1, cut.accepted - cut.errors, 1 - risk))
-        for cut in grid
-    ]
+    risk = RISK / len(starts)
     passed = []
     for index in starts:
-        while index < len(grid) and bounds[index] <= max_error:
+        while index < len(grid) and is_shown_below(max_error, grid[index].errors, grid[index].accepted, risk):
             passed.append(index)
             index += 1
     if passed:
-        return _calibration(grid, max(passed), bounds[max(passed)])
-    return _none_qualifies(grid, max_error, closest := bounds.index(min(bounds)), bounds[closest])
+        chosen = grid[max(passed)]
+        return _qualifies(grid, chosen, min(max_error, upper_bound(chosen.errors, chosen.accepted, risk)))
+    closest = min(grid, key=lambda cut: share_interval(cut.errors, cut.accepted)[1])
+    return _none_qualifies(grid, max_error, closest, upper_bound(closest.errors, closest.accepted, risk))
 
 
 def estimated(grid: list[Cut], max_error: float) -> Calibration:
     """By the observed error alone, for cases that are not a random sample, where a bound would mislead."""
-    passed = [index for index, cut in enumerate(grid) if cut.error <= max_error]
-    if passed:
-        return _calibration(grid, max(passed), None)
-    return _none_qualifies(grid, max_error, min(range(len(grid)), key=lambda index: grid[index].error), None)
-
-
-def fewest_cases(max_error: float, risk: float = 1 - CONFIDENCE) -> int:
-    """How many accepted answers, all right, it takes to show an error this low."""
-    return math.ceil(math.log(risk) / math.log(1 - max_error))
+    if passed := [cut for cut in grid if cut.error <= max_error]:
+        return _qualifies(grid, passed[-1], None)
+    return _none_qualifies(grid, max_error, min(grid, key=lambda cut: cut.error), None)
 
 
 def _starts(grid: list[Cut], max_error: float) -> set[int]:
     total = grid[-1].accepted
-    least = min(fewest_cases(max_error, (1 - CONFIDENCE) / len(_STARTS)), total)
+    least = min(fewest_cases(max_error, RISK / len(_STARTS)), total)
     sizes = [max(least, min(multiple * fewest_cases(max_error), share * total)) for multiple, share in _STARTS]
     return {next(index for index, cut in enumerate(grid) if cut.accepted >= size) for size in sizes}
 
 
-def _calibration(grid: list[Cut], index: int, bound: float | None) -> Calibration:
-    cut = grid[index]
+def _qualifies(grid: list[Cut], cut: Cut, bound: float | None) -> Calibration:
     return Calibration(
         threshold=cut.threshold,
         coverage=cut.accepted / grid[-1].accepted,
@@ -107,8 +96,8 @@ def _calibration(grid: list[Cut], index: int, bound: float | None) -> Calibratio
     )
 
 
-def _none_qualifies(grid: list[Cut], max_error: float, closest: int, bound: float | None) -> Calibration:
-    calibration = _calibration(grid, closest, bound)
+def _none_qualifies(grid: list[Cut], max_error: float, closest: Cut, bound: float | None) -> Calibration:
+    calibration = _qualifies(grid, closest, bound)
     calibration.threshold = None
     # More labels narrow a bound down to the observed error, and no further.
     too_few = grid[-1].accepted < fewest_cases(max_error)

@@ -54,12 +54,20 @@ def test_the_guarantee_holds_in_simulation(error_at, size, useful_share):
     assert fmean(shares) >= useful_share
 
 
-def test_a_repeated_state_counts_once(site):
+def test_a_repeated_state_counts_as_often_as_it_comes(site):
+    found = recorded(site, [(number, 0.99, True) for number in range(820)] + [("the same", 0.99, False)] * 180)
+    assert (found["threshold"], found["errors"], found["cases"], found["distinctCases"]) == (None, 180, 1000, 821)
+
+
+def test_a_sample_of_few_states_is_pointed_out(site):
     few = recorded(site, [(number % 10, 0.99, True) for number in range(500)])
-    assert (few["threshold"], few["distinctCases"], few["moreLabelsCouldHelp"]) == (None, 10, True)
-    assert recorded(site, [(number, 0.99, True) for number in range(59)])["errorBound"] == pytest.approx(
-        0.0495, abs=1e-4
-    )
+    assert few["distinctCases"] == 10 and "The 500 cases have only 10 states" in few["verdict"]
+
+
+def test_59_right_answers_are_the_fewest_that_show_5_percent(site):
+    enough, too_few = (recorded(site, [(number, 0.99, True) for number in range(size)]) for size in (59, 58))
+    assert enough["errorBound"] == pytest.approx(0.0495, abs=1e-4)
+    assert (too_few["threshold"], too_few["moreLabelsCouldHelp"]) == (None, True)
 
 
 def test_ties_stay_together_and_more_labels_may_be_no_use(site):
@@ -72,7 +80,7 @@ def test_the_printed_threshold_does_in_the_gateway_what_it_promised(site):
     (site.folder / "cases.csv").write_text("\n".join(["state,step", *rows]))
     printed = site.configure().run("calibrate", "next-step", site.folder / "cases.csv").stdout
     assert "accepts 80% of cases" in printed
-    assert printed.endswith("model: jev-1.14.0\nquestions:\n  step:\n    min_confidence: 0.21\n")
+    assert printed.endswith("model: jev-1.14.0\nquestions:\n  step:\n    min_confidence: 0.21\n    max_error: 0.05\n")
     schema = site.schemas / "next-step.v1.yaml"
     tuned = schema.read_text().replace("questions:\n  step:\n", printed.partition("schema file:\n\n")[2])
     schema.write_text(tuned)

@@ -1,1 +1,1 @@
-"""Reading labelled cases from files and from the ledger."""
+"""Reading labelled cases from files."""

@@ -1,4 +1,4 @@
-"""Labelled cases, from JSON Lines or CSV."""
+"""Labelled cases, from any file that `batch` can read."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -8,17 +8,21 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
-from gateway.domain.conversation import Message, router_state
+from gateway.batch.files.formats import open_table
+from gateway.batch.files.json_files import JsonItems
+from gateway.batch.files.names import meant_names
+from gateway.batch.files.sheets import Header, Row, Sheet, state_text
+from gateway.batch.states import STATE, as_conversation
 from gateway.domain.errors import GatewayError, malformed, quoted
 from gateway.domain.json_text import compact_state, decode
-from gateway.domain.labels import Label, allowed_labels, flattened
+from gateway.domain.labels import Label, allowed_labels, flattened, spelt_out
 from gateway.domain.schemas import Schema
-from gateway.evals.cases.csv import table_rows
-from gateway.evals.cases.matching import meant_label
+from gateway.evals.cases.labels import meant_label
 
 T = TypeVar("T")
 
-_MOST_PROBLEMS = 10
+_MAX_PROBLEMS = 10
+_HEADER = Header(STATE, min_columns=2)
 
 
 class Case(Struct, frozen=True):
@@ -28,6 +32,8 @@ class Case(Struct, frozen=True):
 
 
 class CaseLine(Struct):
+    """A case as a JSON file has it."""
+
     state: Raw
     gold: dict[str, Any]
     questions: Raw = Raw()
@@ -35,29 +41,31 @@ class CaseLine(Struct):
     model: str | None = None
 
 
-class _Conversation(Struct):
-    messages: list[Message]
-
-
 _LINE = Decoder(CaseLine)
-_ROUTER_INPUT: Decoder[Any] = Decoder(str | list[Message] | _Conversation)
 
 
 def read_cases(path: Path, schema: Schema, note: Callable[[str], None]) -> list[Case]:
-    text = _text(path)
-    if text.lstrip().startswith(("{", "[")) or path.suffix.lower() == ".jsonl":
-        return read_lines(path, lambda row, line: _from_line(row, line, schema), text)
-    rows = table_rows(text, [*schema.questions.questions], note)
-    return _each(path, "row", rows, lambda row, state, gold: _case(row, msgspec.json.encode(state), gold, schema))
+    with open_table(path, _HEADER, note) as table:
+        if isinstance(table, JsonItems):
+            cases = _from_json(table, lambda row, line: _from_line(row, line, schema))
+        else:
+            columns = _columns(table, [*schema.questions.questions], note)
+            cases = _convert_all("row", ((row.number, row) for row in table.rows), _row_reader(columns, schema))
+    for name in schema.questions.questions:
+        if not any(name in case.gold for case in cases):
+            note(f"The question {quoted(name)} has no column or no label in {path.name}, so it is not measured.")
+    return cases
 
 
-def read_lines(path: Path, convert: Callable[[int, CaseLine], T], text: str | None = None) -> list[T]:
-    def one(row: int, line: str) -> T:
-        if line.startswith("["):
-            raise malformed("This is a JSON array: put each case on a line of its own, with no commas between.")
-        return convert(row, decode(_LINE, line.encode(), "The case"))
+def read_json_cases(path: Path, convert: Callable[[int, CaseLine], T]) -> list[T]:
+    with open_table(path, Header(STATE), lambda _: None) as table:
+        if not isinstance(table, JsonItems):
+            raise malformed("it must be JSON Lines or a JSON array.")
+        return _from_json(table, convert)
 
-    return _each(path, "line", _lines(text or _text(path)), one)
+
+def _from_json(table: JsonItems, convert: Callable[[int, CaseLine], T]) -> list[T]:
+    return _convert_all(table.unit, table.items, lambda row, text: convert(row, decode(_LINE, text, "The case")))
 
 
 def _from_line(row: int, line: CaseLine, schema: Schema) -> Case:
@@ -71,50 +79,59 @@ def _from_line(row: int, line: CaseLine, schema: Schema) -> Case:
     return _case(row, compact_state(line.state), gold, schema)
 
 
+def _columns(sheet: Sheet, questions: list[str], note: Callable[[str], None]) -> dict[str, int]:
+    """Where the state and each question's label are."""
+    columns: dict[str, int] = {}
+    place = f"row {sheet.header.number}"
+    for index, heading in enumerate(sheet.columns):
+        names = meant_names(heading, [STATE, *questions])
+        if len(names) > 1 or (names and names[0] in columns):
+            raise malformed(f"{place}: the column {quoted(heading)} is ambiguous: name each column once, exactly.")
+        if names:
+            columns[names[0]] = index
+        elif heading:
+            note(f"The column {quoted(heading)} is not a question of this schema, and is ignored.")
+    if len(columns) < 2:
+        raise malformed(f"{place}: no column is named after a question: use {spelt_out([*questions])}.")
+    return columns
+
+
+def _row_reader(columns: dict[str, int], schema: Schema) -> Callable[[int, Row], Case]:
+    def read(number: int, row: Row) -> Case:
+        filled = {name: text for name, index in columns.items() if (text := state_text(row.cells[index]))}
+        if row.problem or STATE not in filled:
+            raise malformed(row.problem or "has no state: fill it in, or remove the row.")
+        return _case(number, msgspec.json.encode(filled.pop(STATE)), filled, schema)
+
+    return read
+
+
 def _case(row: int, state: bytes, written: dict[str, Any], schema: Schema) -> Case:
-    extra = [schema.routing.default] if schema.routing else []  # a router's default need not be a branch
+    default = [schema.routing.default] if schema.routing else []  # a router's default need not be a branch
     gold = {
-        name: meant_label(name, label, [*allowed_labels(name, schema.questions), *extra])
+        name: meant_label(name, label, [*dict.fromkeys([*allowed_labels(name, schema.questions), *default])])
         for name, label in written.items()
         if label is not None
     }
     if not gold:
         raise malformed("There is no right answer: give one, or remove the case.")
-    if schema.routing:
-        given = decode(_ROUTER_INPUT, state, "A router's `state` is a user's message or a list of messages")
-        state = router_state([Message("user", given)] if isinstance(given, str) else getattr(given, "messages", given))
-    return Case(row, state, gold)
+    return Case(row, as_conversation(state) if schema.routing else state, gold)
 
 
-def _text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise malformed(f"{path} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
-        raise malformed(f"{path}: line {line} is not UTF-8 text: save the file as UTF-8 CSV or JSON Lines.") from None
-
-
-def _lines(text: str) -> Iterator[tuple[int, str]]:
-    for row, line in enumerate(text.split("\n"), 1):  # not splitlines(), which also splits inside strings
-        if stripped := line.strip():
-            yield row, stripped
-
-
-def _each(path: Path, unit: str, rows: Iterator[tuple[Any, ...]], convert: Callable[..., T]) -> list[T]:
-    """Each row starts with its number. Several mistakes are reported at once."""
+def _convert_all(unit: str, rows: Iterator[tuple[int, Any]], convert: Callable[[int, Any], T]) -> list[T]:
+    """Several mistakes are reported at once."""
     cases, problems = [], []
     try:
-        for row in rows:
+        for number, row in rows:
             try:
-                cases.append(convert(*row))
+                cases.append(convert(number, row))
             except GatewayError as error:
-                problems.append(f"{path}: {unit} {row[0]}: {error}")
-                if len(problems) == _MOST_PROBLEMS:
+                is_sentence = not error.message[0].islower()
+                problems.append(f"{unit} {number}{':' if is_sentence else ''} {error}")
+                if len(problems) == _MAX_PROBLEMS:
                     break
     except GatewayError as error:  # the rest cannot be read
-        problems.append(f"{path}: {error}")
+        problems.append(error.message)
     if problems or not cases:
-        raise malformed("\n".join(problems) or f"{path} holds no cases.")
+        raise malformed("\n".join(problems) or "it holds no cases.")
     return cases

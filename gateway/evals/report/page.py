@@ -5,16 +5,30 @@ from collections.abc import Iterable
 from html import escape
 
 from gateway.domain.labels import label_text
-from gateway.evals.calibration import CalibrationReport, cuts_of
 from gateway.evals.cases.cases import Case
-from gateway.evals.ranking import Ranking
-from gateway.evals.report.tables import Summary, calibration_summary, changes_summary, ranking_summary, state_excerpt
-from gateway.evals.runner import Trial
+from gateway.evals.report.tables import (
+    EvalResult,
+    Summary,
+    calibration_summary,
+    changes_summary,
+    escalation_summary,
+    ranking_summary,
+    state_excerpt,
+)
+from gateway.evals.trials import Trial
+from gateway.quality.calibration import CalibrationReport
 from gateway.quality.charts import coverage_chart, reliability_chart
-from gateway.quality.evidence import Evidence, Marked, accuracy, by_question_and_model, calibration_error, reliability
+from gateway.quality.evidence import (
+    Evidence,
+    LabelledAnswer,
+    accuracy,
+    by_question_and_model,
+    calibration_error,
+    reliability,
+)
 
-_MOST_LABELS = 12
-_MOST_MISTAKES = 15
+_MAX_LABELS = 12
+_MAX_MISTAKES = 15
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem; color: #1c2430 }
 h2 { margin-top: 2.2rem; border-top: 1px solid #d9dee5; padding-top: 1rem } h3 { font-size: 1rem; margin: 1rem 0 .3rem }
@@ -23,28 +37,28 @@ th, td { text-align: left; padding: .25rem .7rem; border-bottom: 1px solid #e6ea
 th, small { color: #5c6878 } pre { background: #f4f6f9; padding: .8rem 1rem }
 .charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(20rem, 1fr)); gap: 0 2rem }
 .matrix { display: block; overflow-x: auto } .matrix td { text-align: center; border: 1px solid #e6eaef }
-svg text { font-size: 11px; fill: #5c6878 } polyline { fill: none } circle { fill: #1d5fc2; fill-opacity: .75 }
-.data { stroke: #1d5fc2; stroke-width: 1.5 } .grid { stroke: #e6eaef } .guide { stroke: #8793a3; stroke-dasharray: 4 4 }
-.chosen { fill: #d9730d; fill-opacity: 1 }
+.chart { color: #5c6878 } .data, .dot { color: #1d5fc2 } .dot { fill-opacity: .75 } .chosen { color: #d9730d }
 """
 
 
-def eval_page(title: str, ranking: Ranking, trials: list[Trial], cases: list[Case]) -> str:
-    parts = ["<h2>Ranking</h2>", _table(ranking_summary(ranking.ranking)), "<p><small>With 95% intervals.</small></p>"]
-    if ranking.changes is not None:
-        parts += ["<h2>Changed answers</h2>", _table(changes_summary(ranking.changes))]
+def eval_page(title: str, result: EvalResult, trials: list[Trial], cases: list[Case]) -> str:
+    parts = ["<h2>Ranking</h2>", _table(ranking_summary(result.ranking)), "<p><small>With 95% intervals.</small></p>"]
+    if result.changes is not None:
+        parts += ["<h2>Changed answers</h2>", _table(changes_summary(result.changes))]
+    for escalation in result.escalation:
+        heading = f"<h2>Escalation <small>from {_text(escalation.first)} to {_text(escalation.second)}</small></h2>"
+        parts += [heading, _table(escalation_summary(escalation))]
     for trial in trials:
-        for evidence in by_question_and_model(trial.marked(cases)):
-            parts.append(_section(f"{trial.schema.label} on {trial.connection.name}", evidence, "", None, None))
+        for evidence in by_question_and_model(trial.labelled_answers(cases)):
+            parts.append(_section(trial.name, evidence, "", None, None))
     return _page(title, parts)
 
 
-def calibration_page(title: str, report: CalibrationReport, answers: list[Marked]) -> str:
+def calibration_page(title: str, report: CalibrationReport, answers: list[LabelledAnswer]) -> str:
     parts = [f"<p>{_text(report.note)}</p>", "<h2>Ranking</h2>", _table(calibration_summary(report))]
     parts += [f"<h3>For the schema file</h3><pre>{_text(lines)}</pre>" for lines in report.schema_lines.values()]
     for evidence, finding in zip(by_question_and_model(answers), report.results, strict=True):
-        verdict = finding.verdict(report.max_error)
-        parts.append(_section(evidence.model, evidence, verdict, report.max_error, finding.threshold))
+        parts.append(_section(evidence.model, evidence, finding.verdict, finding.max_error, finding.threshold))
     return _page(title, parts)
 
 
@@ -62,33 +76,35 @@ def _section(source: str, evidence: Evidence, verdict: str, max_error: float | N
     return (
         f"<h2>{_text(evidence.question)} <small>{_text(source)}</small></h2><p>{figures} {_text(verdict)}</p>"
         f'<div class="charts"><div><h3>Reliability</h3>{reliability_chart(reliability(answers))}</div>'
-        f"<div><h3>Error against coverage</h3>{coverage_chart(cuts_of(evidence), max_error, threshold)}</div></div>"
+        f"<div><h3>Error against coverage</h3>{coverage_chart(evidence.cuts(), max_error, threshold)}</div></div>"
         f"<h3>Confusion matrix</h3>{_confusion(answers)}<h3>Confidently wrong</h3>{_mistakes(answers)}"
     )
 
 
-def _confusion(answers: list[Marked]) -> str:
+def _confusion(answers: list[LabelledAnswer]) -> str:
     counts = Counter((label_text(answer.gold), label_text(answer.given)) for answer in answers)
     confused = Counter(dict.fromkeys((label for pair in counts for label in pair), 0))
     for (gold, given), count in counts.items():
         confused.update({gold: count, given: count} if gold != given else {})
-    labels = sorted(label for label, _ in confused.most_common(_MOST_LABELS))
+    labels = sorted(label for label, _ in confused.most_common(_MAX_LABELS))
     largest = max(counts[gold, given] for gold in labels for given in labels) or 1
 
     def cell(gold: str, given: str) -> str:
         count, colour = counts[gold, given], "29 95 194" if gold == given else "217 72 13"
         return f'<td style="background: rgb({colour} / {0.55 * (count / largest) ** 0.5:.2f})">{count or ""}</td>'
 
-    rows = "".join(f"<tr><th>{_text(gold)}</th>{''.join(cell(gold, it) for it in labels)}</tr>" for gold in labels)
+    rows = "".join(
+        f"<tr><th>{_text(gold)}</th>{''.join(cell(gold, given) for given in labels)}</tr>" for gold in labels
+    )
     scope = f"The {len(labels)} most confused of {len(confused)} answers." if len(confused) > len(labels) else ""
     return f'<table class="matrix">{_row("th", ["right ↓ given →", *labels])}{rows}</table><small>{scope}</small>'
 
 
-def _mistakes(answers: list[Marked]) -> str:
+def _mistakes(answers: list[LabelledAnswer]) -> str:
     wrong = sorted((answer for answer in answers if not answer.right), key=lambda answer: -answer.certainty)
     rows: list[tuple[object, ...]] = [
-        (it.where, state_excerpt(it.state, 300), it.gold, it.given, f"{it.certainty:.2f}")
-        for it in wrong[:_MOST_MISTAKES]
+        (answer.source, state_excerpt(answer.state, 300), answer.gold, answer.given, f"{answer.certainty:.2f}")
+        for answer in wrong[:_MAX_MISTAKES]
     ]
     return _table(Summary(("case", "state", "right", "given", "how sure"), rows))
 

@@ -3,9 +3,17 @@
 from typing import NamedTuple
 
 import msgspec
+from msgspec import Struct
 
-from gateway.evals.calibration import CalibrationReport
+from gateway.evals.escalation import EscalationResult
 from gateway.evals.ranking import Change, Standing
+from gateway.quality.calibration import CalibrationReport
+
+
+class EvalResult(Struct, omit_defaults=True):
+    ranking: list[Standing]
+    changes: list[Change] | None
+    escalation: list[EscalationResult] = []
 
 
 class Summary(NamedTuple):
@@ -18,16 +26,16 @@ def ranking_summary(standings: list[Standing]) -> Summary:
     rows: list[tuple[object, ...]] = [
         (
             rank,
-            it.schema,
-            it.connection,
-            ", ".join(it.models),
-            _with_interval(it.accuracy, it.accuracy_interval, ".1%"),
-            _with_interval(it.latency_ms, it.latency_interval_ms, ".0f"),
-            _with_interval(it.cost_per_thousand_usd, it.cost_per_thousand_interval_usd, ".4f"),
-            it.paused,
-            sum(it.failures.values()),
+            standing.schema,
+            standing.connection,
+            ", ".join(standing.models),
+            _with_interval(standing.accuracy, standing.accuracy_interval, ".1%"),
+            _with_interval(standing.latency_ms, standing.latency_interval_ms, ".0f"),
+            _with_interval(standing.cost_per_thousand_usd, standing.cost_per_thousand_interval_usd, ".4f"),
+            standing.paused,
+            sum(standing.failures.values()),
         )
-        for rank, it in enumerate(standings, 1)
+        for rank, standing in enumerate(standings, 1)
     ]
     return Summary(headings, rows)
 
@@ -35,38 +43,54 @@ def ranking_summary(standings: list[Standing]) -> Summary:
 def changes_summary(changes: list[Change]) -> Summary:
     rows: list[tuple[object, ...]] = [
         (
-            it.connection,
-            it.row,
-            state_excerpt(bytes(it.state), 60),
-            it.question,
-            it.gold,
-            it.before,
-            it.after,
-            it.effect,
+            change.connection,
+            change.row,
+            state_excerpt(bytes(change.state), 60),
+            change.question,
+            change.gold,
+            change.before,
+            change.after,
+            change.effect,
         )
-        for it in changes
+        for change in changes
     ]
     return Summary(("connection", "row", "state", "question", "right", "before", "after", "effect"), rows)
+
+
+def escalation_summary(result: EscalationResult) -> Summary:
+    rows: list[tuple[object, ...]] = [
+        (
+            "both" if strategy.models == "both" else f"{strategy.models} alone",
+            "the schema's" if strategy.threshold is None else strategy.threshold,
+            _with_interval(strategy.accuracy, strategy.accuracy_interval, ".1%"),
+            f"{strategy.escalated:.0%}",
+            f"{strategy.unsure:.0%}",
+            "unknown" if strategy.cost_per_thousand_usd is None else f"{strategy.cost_per_thousand_usd:.4f}",
+        )
+        for strategy in result.strategies
+    ]
+    return Summary(("models", "threshold", "accuracy", "sent to the second", "left unsure", "$ per 1,000"), rows)
 
 
 def calibration_summary(report: CalibrationReport) -> Summary:
     rows: list[tuple[object, ...]] = [
         (
-            it.question,
-            it.model,
-            it.cases,
-            f"{it.accuracy:.3f}",
-            f"{it.ece:.3f}",
-            *(("none", "") if it.threshold is None else (f"{it.threshold:g}", f"{it.coverage:.0%}")),
+            finding.question,
+            finding.model,
+            finding.cases,
+            f"{finding.accuracy:.3f}",
+            f"{finding.ece:.3f}",
+            f"{finding.max_error:g}",
+            *(("none", "") if finding.threshold is None else (f"{finding.threshold:g}", f"{finding.coverage:.0%}")),
         )
-        for it in sorted(report.results, key=lambda it: (it.question, -it.accuracy))
+        for finding in sorted(report.results, key=lambda finding: (finding.question, -finding.accuracy))
     ]
-    return Summary(("question", "model", "cases", "accuracy", "ECE", "threshold", "accepts"), rows)
+    return Summary(("question", "model", "cases", "accuracy", "ECE", "max_error", "threshold", "accepts"), rows)
 
 
-def state_excerpt(state: bytes, most: int) -> str:
+def state_excerpt(state: bytes, length: int) -> str:
     text = msgspec.json.decode(state) if state.startswith(b'"') else state.decode() or "(not recorded)"
-    return text if len(text) <= most else f"{text[: most - 1]}…"
+    return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
 def _with_interval(figure: float | None, interval: tuple[float, float] | None, form: str) -> str:

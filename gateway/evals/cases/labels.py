@@ -1,9 +1,9 @@
-"""Labels and column names as people and spreadsheets write them."""
+"""Labels as people and spreadsheets write them."""
 
 import re
-import unicodedata
 from typing import Any
 
+from gateway.batch.files.names import meant_names
 from gateway.domain.errors import malformed, quoted
 from gateway.domain.labels import Label, label_text, spelt_out
 
@@ -31,15 +31,3 @@ def meant_label(name: str, written: Any, allowed: list[Label]) -> Label:
     if not matches:
         raise malformed(f"{quoted(text)} is not an answer to {quoted(name)}: use one of {spelt_out(allowed)}.")
     return matches[0]
-
-
-def meant_names(written: str, names: list[str]) -> list[str]:
-    """The exact name, or else all that differ only in letter case and in what separates their words."""
-    if written in names:
-        return [written]
-    loose = _loosely(written)
-    return [name for name in dict.fromkeys(names) if _loosely(name) == loose]
-
-
-def _loosely(name: str) -> str:
-    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", " ", unicodedata.normalize("NFC", name).strip().casefold())

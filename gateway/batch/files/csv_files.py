@@ -1,0 +1,49 @@
+"""CSV and TSV, with any common separator."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+from gateway.batch.files.sheets import MAX_TITLE_ROWS, Cell, Header, Row, Sheet, cell_text, sheet_under
+from gateway.domain.errors import malformed
+from gateway.domain.spreadsheets import as_inert_text
+
+_SEPARATORS = ",;\t|"
+_NO_SEPARATOR = "\x1f"  # in a file of one column, a comma is part of the text
+_MAX_CELL = 64 * 2**20
+_NUMBER = re.compile(r"-\d+([.,]\d+)*")
+
+
+def read_csv(lines: Iterator[str], header: Header) -> Sheet:
+    csv.field_size_limit(_MAX_CELL)
+    head = list(islice(lines, 2 * MAX_TITLE_ROWS))
+    readings = {separator: list(_rows(head, separator, strict=False)) for separator in _SEPARATORS}
+    found = [(row, separator) for separator, rows in readings.items() if (row := header.find(rows))]
+    if not found:
+        raise header.missing_from(max(readings.values(), key=lambda rows: sum(len(row.cells) for row in rows[:3])))
+    # A title of one word could pass for a header of one column, so the widest wins, and then the first.
+    header_row, separator = min(found, key=lambda pair: (len(pair[0].cells) == 1, pair[0].number))
+    if len(header_row.cells) == 1:
+        return sheet_under(header_row, _rows(chain(head, lines), _NO_SEPARATOR, strict=True))
+    return sheet_under(header_row, _rows(chain(head, lines), separator, strict=True), separator)
+
+
+def write_csv(path: Path, columns: list[str], rows: Iterable[list[Cell]], separator: str) -> None:
+    # Without the byte-order mark, Excel would not read the file as UTF-8.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file, delimiter=separator)
+        writer.writerow(map(as_inert_text, columns))
+        for cells in rows:
+            writer.writerow(text if _NUMBER.fullmatch(text) else as_inert_text(text) for text in map(cell_text, cells))
+
+
+def _rows(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[Row]:
+    number = 0
+    try:
+        for number, cells in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict), 1):
+            yield Row(number, [*cells])
+    except csv.Error as error:
+        fix = "double it, or remove it"
+        raise malformed(f"row {number + 1} has a quotation mark out of place ({error}): {fix}.") from None

@@ -1,0 +1,102 @@
+"""Rows under a header, as people really save them: with a title above, and with empty rows among them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, datetime, time, timedelta
+from itertools import islice
+from typing import NamedTuple
+
+from msgspec import Raw
+
+from gateway.batch.files.names import meant_names
+from gateway.domain.errors import GatewayError, malformed, quoted
+from gateway.domain.labels import label_text, spelt_out
+
+# Raw is a value from a JSON file, other than a string, with its digits as they were written.
+Cell = str | bool | int | float | date | time | timedelta | Raw | None
+
+MAX_TITLE_ROWS = 30
+
+
+class Row(NamedTuple):
+    number: int  # as a spreadsheet or an editor shows it
+    cells: list[Cell]
+    problem: str | None = None  # why it cannot be trusted, in words that follow "row 7"
+
+
+class Sheet(NamedTuple):
+    header: Row
+    rows: Iterator[Row]
+    separator: str | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        return [cell_text(cell).strip() for cell in self.header.cells]
+
+
+class Header(NamedTuple):
+    """What tells the header from a title: it has this column, and at least this many."""
+
+    column: str
+    min_columns: int = 1
+
+    def find(self, rows: Iterable[Row]) -> Row | None:
+        for row in islice(rows, MAX_TITLE_ROWS):
+            headings = _filled(row)
+            if len(headings) >= self.min_columns and meant_names(self.column, headings):
+                return row
+        return None
+
+    def missing_from(self, rows: Iterable[Row]) -> GatewayError:
+        widest = max(map(_filled, islice(rows, MAX_TITLE_ROWS)), key=len, default=[])
+        if not widest:
+            return malformed("it is empty.")
+        if meant_names(self.column, widest):
+            return malformed(f"it needs a column for a question beside `{self.column}`.")
+        return missing_column(self.column, widest)
+
+
+def missing_column(name: str, columns: list[str]) -> GatewayError:
+    found = spelt_out([quoted(column) for column in columns if column])
+    return malformed(f"it needs a `{name}` column, and has only {found or 'empty ones'}.")
+
+
+def sheet_under(header: Row, rows: Iterable[Row], separator: str | None = None) -> Sheet:
+    """Every row of the sheet is as wide as the header."""
+    width = max(index for index, cell in enumerate(header.cells, 1) if cell_text(cell).strip())
+    headings = header.cells[:width]
+
+    def body() -> Iterator[Row]:
+        for row in rows:
+            if row.number <= header.number or not _filled(row) or (width > 1 and row.cells[:width] == headings):
+                continue
+            if any(cell_text(cell).strip() for cell in row.cells[width:]):
+                fix = f"put quotes round text that holds {separator!r}" if separator else "give every column a heading"
+                rest = (separator or " ").join(map(cell_text, row.cells[width - 1 :]))
+                yield Row(row.number, [*row.cells[: width - 1], rest], f"has more cells than the header: {fix}.")
+            else:
+                yield Row(row.number, padded(row.cells[:width], width))
+
+    return Sheet(Row(header.number, headings), body(), separator)
+
+
+def padded(cells: Sequence[Cell], width: int) -> list[Cell]:
+    return [*cells, *[None] * (width - len(cells))]
+
+
+def cell_text(cell: Cell) -> str:
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, Raw):
+        return "" if bytes(cell) == b"null" else bytes(cell).decode()
+    if isinstance(cell, datetime) and cell.time() == time():
+        cell = cell.date()  # a spreadsheet keeps a date as its midnight
+    return "" if cell is None else label_text(cell)
+
+
+def state_text(cell: Cell) -> str:
+    """The same text however the file was padded, and whatever its line ends."""
+    return cell_text(cell).strip().replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _filled(row: Row) -> list[str]:
+    return [text for cell in row.cells if (text := cell_text(cell).strip())]

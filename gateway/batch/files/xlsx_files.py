@@ -1,0 +1,89 @@
+"""Excel workbooks. openpyxl is in the extra `xlsx`."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from importlib.util import find_spec
+from itertools import chain
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
+
+from msgspec import Raw
+
+from gateway.batch.files.sheets import Cell, Header, Row, Sheet, cell_text, sheet_under
+from gateway.domain.errors import malformed, quoted
+
+MAX_ROWS = 1_048_575  # under the header
+MAX_CELL = 32_767
+
+_DAMAGED = "it is not an xlsx workbook, or is damaged or has a password: save it again as xlsx or CSV."
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_PLAIN_NUMBER = re.compile(r"-?[\d.]{1,15}")  # Excel keeps 15 digits
+
+
+def require_openpyxl() -> None:
+    if find_spec("openpyxl") is None:
+        raise malformed('xlsx files need the `xlsx` extra: run pip install ".[xlsx]"')
+
+
+@contextmanager
+def open_xlsx(path: Path, header: Header, note: Callable[[str], None]) -> Iterator[Sheet]:
+    """The first visible sheet that has the header."""
+    require_openpyxl()
+    from openpyxl import load_workbook
+
+    try:
+        with closing(load_workbook(path, read_only=True, data_only=True)) as workbook:
+            visible = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+            found = [(sheet, row) for sheet in visible if (row := header.find(_rows(sheet)))]
+            if not found:
+                raise header.missing_from(chain.from_iterable(map(_rows, visible)))
+            sheet, header_row = found[0]
+            for other, _ in found[1:]:
+                note(f"Only the sheet {quoted(sheet.title)} is read, and not {quoted(other.title)}.")
+            yield sheet_under(header_row, _rows(sheet))
+    except (BadZipFile, KeyError, ParseError):
+        raise malformed(_DAMAGED) from None
+
+
+def write_xlsx(path: Path, columns: list[str], rows: Iterable[list[Cell]]) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    workbook = Workbook(write_only=True)
+    sheet = workbook.create_sheet("Decisions")
+    sheet.freeze_panes = "A2"
+
+    def written(cell: Cell) -> Any:
+        if not isinstance(cell, str | Raw):
+            return cell
+        text = cell_text(cell)
+        if isinstance(cell, Raw) and _PLAIN_NUMBER.fullmatch(text):
+            return float(text)
+        made = WriteOnlyCell(sheet, _NOT_IN_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", text))
+        made.data_type = "s"  # or text that opens with = would become a formula
+        return made if text else None
+
+    sheet.append([written(column) for column in columns])
+    for cells in rows:
+        sheet.append([written(cell) for cell in cells])
+    workbook.save(path)
+
+
+def _rows(sheet: Any) -> Iterator[Row]:
+    sheet.reset_dimensions()  # some programs state a size that leaves rows out
+    for number, cells in enumerate(sheet.iter_rows(), 1):
+        yield Row(number, [_value(cell) for cell in cells])
+
+
+def _value(cell: Any) -> Cell:
+    from openpyxl.utils.escape import unescape
+
+    value: Cell = cell.value
+    if isinstance(value, str):
+        return str(unescape(value))
+    if type(value) is int and re.fullmatch("00+", cell.number_format or ""):
+        return f"{value:0{len(cell.number_format)}}"  # a code that is shown with leading zeros
+    return value

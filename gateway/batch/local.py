@@ -1,0 +1,26 @@
+"""Deciding a batch with the pipeline in this process."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from gateway.batch.outcome import Decider, Outcome, outcome_of
+from gateway.config import Config
+from gateway.domain.schemas import Schema
+from gateway.pipeline.ask import Arrival, Ask
+from gateway.pipeline.context import Context
+from gateway.service import Service
+from gateway.telemetry.log import make_log
+from gateway.workspaces.keys import Caller
+
+
+@asynccontextmanager
+async def local_decider(config: Config, caller: Caller, schema: Schema, run: str) -> AsyncIterator[Decider]:
+    context = Context(run=run, purpose="batch")
+    async with Service.running(config, make_log(logging.ERROR)) as service:
+
+        async def decide(state: bytes, use_cache: bool) -> Outcome:
+            ask = Ask(state=state, schema=schema, cache="use" if use_cache else "refresh")
+            return outcome_of(await service.pipeline.decide(Arrival.of("cli", caller, ask, context)))
+
+        yield Decider(schema, decide)

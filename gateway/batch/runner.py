@@ -1,0 +1,78 @@
+"""Deciding many states, a few at a time, at the pace that the gateway allows."""
+
+import asyncio
+import signal
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import suppress
+from time import monotonic
+from typing import Any, TypeVar
+
+import uvloop
+
+from gateway.batch.outcome import Decide, Outcome, total_cost
+from gateway.domain.errors import Reason
+
+T = TypeVar("T")
+
+_MAX_PROVIDER_LIMITS = 5  # for one state, each after the wait that was asked for
+
+
+class Runner:
+    def __init__(self, decide: Decide, keep: Callable[[str, Outcome], None]) -> None:
+        """`keep` is given each state's key and outcome. It stops the run by raising."""
+        self._decide = decide
+        self._keep = keep
+        self._stopped = asyncio.Event()
+        self._paused_until = 0.0
+
+    async def run(self, pending: Iterator[tuple[str, bytes]], at_once: int) -> None:
+        workers = [asyncio.create_task(self._work(pending)) for _ in range(at_once)]
+        try:
+            await asyncio.wait(workers, return_when=asyncio.FIRST_EXCEPTION)
+        finally:
+            self._stopped.set()  # on an interruption too, the calls in flight are paid for, so they are kept
+            endings = await asyncio.gather(*workers, return_exceptions=True)
+        for ending in endings:
+            if ending is not None:
+                raise ending
+
+    async def _work(self, pending: Iterator[tuple[str, bytes]]) -> None:
+        for key, state in pending:
+            outcome = await self._decide_patiently(state)
+            if outcome is None:
+                return
+            self._keep(key, outcome)
+
+    async def _decide_patiently(self, state: bytes) -> Outcome | None:
+        """A 429 for one state makes all of them wait. None means that the run has stopped."""
+        cost: int | None = 0
+        provider_limits = 0
+        while await self._may_go_on():
+            outcome = await self._decide(state)
+            cost = outcome.cost = total_cost(cost, outcome.cost)
+            provider_limits += outcome.reason == Reason.PROVIDER_LIMIT.label
+            if outcome.retry_after is None or provider_limits > _MAX_PROVIDER_LIMITS:
+                return outcome
+            self._paused_until = max(self._paused_until, monotonic() + outcome.retry_after)
+        return None
+
+    async def _may_go_on(self) -> bool:
+        await asyncio.sleep(0)  # answers that need no call must not keep a signal from being handled
+        while not self._stopped.is_set() and (pause := self._paused_until - monotonic()) > 0:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stopped.wait(), pause)
+        return not self._stopped.is_set()
+
+
+def run_until_stopped(work: Coroutine[Any, Any, T]) -> T:
+    """SIGTERM acts as Ctrl-C does: the calls in flight are kept, and then `KeyboardInterrupt` is raised."""
+
+    async def main() -> T:
+        task = asyncio.create_task(work)
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+        return await task
+
+    try:
+        return uvloop.run(main())
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None

@@ -1,0 +1,44 @@
+"""From a row's cells to the state that is asked about."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+from msgspec.json import Decoder
+
+from gateway.batch.files.names import meant_names
+from gateway.batch.files.sheets import Cell, state_text
+from gateway.domain.conversation import Message, router_state
+from gateway.domain.errors import malformed, quoted
+from gateway.domain.json_text import compact_state, decode
+
+STATE = "state"
+
+
+class _Conversation(Struct):
+    messages: list[Message]
+
+
+_ROUTER_INPUT: Decoder[Any] = Decoder(str | list[Message] | _Conversation)
+
+
+def find_column(name: str, columns: list[str]) -> int | None:
+    matches = meant_names(name, columns)
+    places = [index for index, column in enumerate(columns) if column in matches]
+    if len(places) > 1:
+        raise malformed(f"more than one column could be {quoted(name)}: name each column once.")
+    return places[0] if places else None
+
+
+def state_of(cells: dict[str, Cell]) -> bytes | None:
+    """One cell is the state, and several make an object. None if all of them are empty."""
+    values = {name: cell if isinstance(cell, Raw) else state_text(cell) for name, cell in cells.items()}
+    if not any(map(state_text, cells.values())):
+        return None
+    return compact_state(msgspec.json.encode(values if len(values) > 1 else values.popitem()[1]))
+
+
+def as_conversation(state: bytes) -> bytes:
+    """What a router reads."""
+    given = decode(_ROUTER_INPUT, state, "A router's `state` is a user's message or a list of messages")
+    return router_state([Message("user", given)] if isinstance(given, str) else getattr(given, "messages", given))

@@ -1,0 +1,137 @@
+from contextlib import AbstractAsyncContextManager, ExitStack, closing
+from datetime import UTC, datetime
+from pathlib import Path
+from sqlite3 import OperationalError
+
+import click
+
+from gateway.batch.backlog import Backlog
+from gateway.batch.files.formats import OUTPUT_SUFFIXES
+from gateway.batch.job import Estimate, Job
+from gateway.batch.local import local_decider
+from gateway.batch.outcome import Decider
+from gateway.batch.output import Summary, check_output, write_output
+from gateway.batch.remote import remote_decider
+from gateway.batch.resuming import resuming
+from gateway.batch.runner import run_until_stopped
+from gateway.batch.states import STATE
+from gateway.cli.display import dollars, plain, print_json, print_table
+from gateway.cli.options import FILE, json_option, operator, own_key, source_options, workspace_option
+from gateway.cli.trials import note, writable
+from gateway.config import Source, load
+from gateway.domain.errors import GatewayError
+
+_CARRY_ON = "The same command carries on from here."
+
+
+@click.command()
+@click.argument("schema")
+@click.argument("input_file", metavar="INPUT", type=FILE)
+@click.option("--output", type=FILE, callback=writable, help="A .csv, .tsv, .xlsx, .jsonl or .json file to write.")
+@click.option("--state", "columns", multiple=True, metavar="COLUMN", help="Default: state. Several make an object.")
+@click.option(
+    "--url", help="A running gateway, called with DECIDE_API_KEY. Without it, this process decides by itself."
+)
+@source_options
+@workspace_option
+@click.option("--estimate", is_flag=True, help="Decide only a small sample, and say what all the rows would cost.")
+@click.option("--concurrency", default=16, show_default=True, type=click.IntRange(1, 100), help="Rows in flight.")
+@click.option("--restart", is_flag=True, help="Forget what earlier runs decided for this output.")
+@json_option
+def batch(
+    schema: str,
+    input_file: Path,
+    output: Path | None,
+    columns: tuple[str, ...],
+    url: str | None,
+    source: Source,
+    workspace: str | None,
+    estimate: bool,
+    concurrency: int,
+    restart: bool,
+    as_json: bool,
+) -> None:
+    """Decide every row of INPUT (CSV, TSV, xlsx, JSON Lines or a JSON array) with a pinned SCHEMA."""
+    _check_output_name(output, input_file, is_needed=not estimate)
+
+    async def run() -> Summary | Estimate:
+        async with _decider(schema, url, source, workspace) as decider:
+            with closing(Backlog()) as backlog, ExitStack() as stack:
+                backlog.load(input_file, [*columns] or [STATE], note, router=decider.schema.routing is not None)
+                journal = None
+                if output:
+                    check_output(output, backlog)
+                    journal = stack.enter_context(resuming(output, backlog, decider.schema, note, restart=restart))
+                job = Job(decider, backlog, journal, concurrency)
+                if estimate or output is None:
+                    return await job.estimate()
+                try:
+                    await job.decide_all()
+                except GatewayError as error:
+                    raise click.ClickException(f"{plain(error.message)} {_CARRY_ON}") from None
+                return write_output(output, backlog, decider.schema, note)
+
+    try:
+        result = run_until_stopped(run())
+    except KeyboardInterrupt:
+        raise click.ClickException(f"Stopped. {_CARRY_ON}") from None
+    except (OSError, OperationalError) as error:
+        raise click.ClickException(f"A file cannot be written: {error}. {_CARRY_ON}") from None
+    if as_json:
+        print_json(result)
+    elif isinstance(result, Estimate):
+        _print_estimate(result)
+    else:
+        _print_summary(result)
+    if isinstance(result, Summary) and result.failed:
+        fix = "See the column `error`. The same command tries them again."
+        raise click.ClickException(plain(f"{result.failed:,} rows failed. {fix} The first: {result.first_error}"))
+
+
+def _check_output_name(output: Path | None, input_file: Path, *, is_needed: bool) -> None:
+    if output is None:
+        if is_needed:
+            raise click.UsageError("Name the file to write with --output.")
+    elif output.suffix.lower() not in OUTPUT_SUFFIXES:
+        raise click.UsageError(f"--output must end in one of {', '.join(OUTPUT_SUFFIXES)}.")
+    elif output.exists() and input_file.exists() and output.samefile(input_file):
+        raise click.UsageError("--output would overwrite INPUT: name another file.")
+
+
+def _decider(
+    schema: str, url: str | None, source: Source, workspace: str | None
+) -> AbstractAsyncContextManager[Decider]:
+    run = f"batch-{datetime.now(UTC):%Y%m%dT%H%M%S}"
+    if url and source != Source(None, None):
+        raise click.UsageError("Give either --url, or --config and --schemas.")
+    if url:
+        return remote_decider(url, own_key(), workspace, schema, run)
+    config = load(source)
+    if not config.schemas:
+        raise click.UsageError("No schemas were found: give a --url, a --config, or their folder with --schemas.")
+    caller = operator(config, workspace, schema)
+    return local_decider(config, caller, caller.workspace.schema(schema), run)
+
+
+def _print_estimate(estimate: Estimate) -> None:
+    if estimate.cost_usd is None or estimate.cost_interval_usd is None:
+        click.echo(f"The cost of {estimate.rows:,} rows is unknown: give the connection a `price`.")
+        return
+    likely, low, high = (dollars(float(f"{usd:.3g}")) for usd in (estimate.cost_usd, *estimate.cost_interval_usd))
+    click.echo(f"{estimate.rows:,} rows would cost about {likely} ({low} to {high}), going by {estimate.sampled}.")
+
+
+def _print_summary(summary: Summary) -> None:
+    answered = summary.rows - summary.failed
+    if answered:
+        rows = [
+            (question, option, f"{count:,}", f"{count / answered:.1%}")
+            for question, counts in summary.answers.items()
+            for option, count in counts.most_common()
+        ]
+        print_table(("question", "answer", "rows", "share"), rows)
+    unpriced = f", and {summary.unpriced:,} rows at an unknown price" if summary.unpriced else ""
+    click.echo(
+        f"\n{answered:,} of {summary.rows:,} rows decided by {summary.schema}, "
+        f"{summary.unsure / max(answered, 1):.1%} of them unsure, for {dollars(summary.cost_usd)}{unpriced}."
+    )

@@ -1,0 +1,129 @@
+"""Each question's error on live traffic against its target, from the labels on decisions drawn for audit."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from msgspec import Struct
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from gateway.domain.schemas import Schema
+from gateway.quality.charts import Snapshot
+from gateway.quality.monitor import Monitor, Status
+from gateway.store.ledger.paging import within
+from gateway.store.ledger.row import time_of
+from gateway.store.tables import audits
+
+_SNAPSHOTS = 100
+_ANSWERS_TO_RETIRE = 200
+_IS_LABELLED = audits.c.verdict.in_(("right", "wrong"))
+_IS_WRONG = audits.c.verdict == "wrong"
+
+
+class Stream(NamedTuple):
+    """One model's answers to one question of one schema version, in one workspace."""
+
+    workspace: str
+    schema: str
+    question: str
+    model: str
+
+
+class Quality(Struct, kw_only=True, rename="camel"):
+    """The counts are of drawn answers that were accepted. `skipped` ones were labelled "cannot tell".
+
+    `errorLow` and `errorHigh` are 95% bounds, from the latest `recent` labels. `moreLabels` is about how many would
+    settle an `unknown` status, and null if the error is too near the target to tell. A model is `retired` once others
+    have given the question's latest 200 drawn answers.
+    """
+
+    workspace: str
+    schema: str
+    question: str
+    model: str
+    max_error: float | None
+    labelled: int
+    wrong: int
+    waiting: int
+    skipped: int
+    recent: int
+    error_low: float
+    error_high: float
+    status: Status
+    more_labels: int | None
+    retired: bool
+
+
+class QualityList(Struct):
+    items: list[Quality]
+
+
+def list_quality(connection: Connection, workspace: str | None, schemas: Mapping[str, Schema]) -> QualityList:
+    """`schemas` is keyed by name@version, and gives the targets."""
+    stream = (audits.c.workspace, audits.c.schema_label, audits.c.question, audits.c.model)
+    unlabelled = [func.count().filter(audits.c.accepted, audits.c.verdict == kind) for kind in ("waiting", "skipped")]
+    query = select(*stream, *unlabelled, func.max(audits.c.decision_id)).where(*within(audits, workspace))
+    rows = connection.execute(query.group_by(*stream).order_by(*stream)).all()
+    streams = [Stream(*row[:4]) for row in rows]
+    items = []
+    for own, (*_, waiting, skipped, latest_id) in zip(streams, rows, strict=True):
+        target = _target(own, schemas)
+        monitor = Monitor(target)
+        for wrong in connection.scalars(select(_IS_WRONG).where(*_labels_in(own)).order_by(audits.c.decision_id)).all():
+            monitor.add(wrong)
+        low, high = monitor.interval()
+        other_models = [other.model for other in streams if other[:3] == own[:3] and other != own]
+        items.append(
+            Quality(
+                **own._asdict(),
+                max_error=target,
+                labelled=monitor.labelled,
+                wrong=monitor.wrong,
+                waiting=waiting,
+                skipped=skipped,
+                recent=monitor.recent()[1],
+                error_low=low,
+                error_high=high,
+                status=monitor.status(),
+                more_labels=monitor.labels_to_settle(),
+                retired=bool(other_models) and _is_retired(connection, own, other_models, latest_id),
+            )
+        )
+    return QualityList(items)
+
+
+def quality_history(connection: Connection, stream: Stream, schemas: Mapping[str, Schema]) -> list[Snapshot]:
+    """Up to 100 evenly spaced snapshots, oldest first, of which the last is as things stand."""
+    query = select(audits.c.decision_id, _IS_WRONG).where(*_labels_in(stream)).order_by(audits.c.decision_id)
+    labels = connection.execute(query).all()
+    shown = {len(labels) * step // _SNAPSHOTS for step in range(1, _SNAPSHOTS + 1)}
+    monitor, history = Monitor(_target(stream, schemas)), []
+    for count, (decision_id, wrong) in enumerate(labels, 1):
+        monitor.add(wrong)
+        if count in shown:
+            time = datetime.fromtimestamp(time_of(decision_id) / 1e6, UTC)
+            history.append(Snapshot(time, count, *monitor.interval(), monitor.status()))
+    return history
+
+
+def _target(stream: Stream, schemas: Mapping[str, Schema]) -> float | None:
+    return schemas[stream.schema].max_errors.get(stream.question) if stream.schema in schemas else None
+
+
+def _answers_to(stream: Stream) -> list[ColumnElement[bool]]:
+    column = audits.c
+    return [
+        column.workspace == stream.workspace,
+        column.schema_label == stream.schema,
+        column.question == stream.question,
+    ]
+
+
+def _labels_in(stream: Stream) -> list[ColumnElement[bool]]:
+    return [*_answers_to(stream), audits.c.model == stream.model, audits.c.accepted, _IS_LABELLED]
+
+
+def _is_retired(connection: Connection, stream: Stream, other_models: list[str], latest_id: str) -> bool:
+    later = (audits.c.model.in_(other_models), audits.c.decision_id > latest_id)
+    query = select(audits.c.decision_id).where(*_answers_to(stream), *later).offset(_ANSWERS_TO_RETIRE - 1).limit(1)
+    return connection.scalar(query) is not None
