@@ -96,10 +96,13 @@ class Gateway(Command):
         path = "/v1/decide" if "questions" in fields and schema == "next-step" else f"/v1/decide/{schema}"
         return self.post(path, json={"state": state, **fields}, headers=headers)
 
-    def records(self):
+    def records(self, key=None, **filters):
+        headers = {"authorization": f"Bearer {key}"} if key else {}
         records, cursor = [], ""
         while cursor is not None:
-            page = self.get("/v1/decisions", params={"limit": 1000, "cursor": cursor}).json()
+            page = self.get(
+                "/v1/decisions", params={"limit": 1000, "cursor": cursor, **filters}, headers=headers
+            ).json()
             records, cursor = records + page["items"], page["next"]
         return records
 

@@ -29,6 +29,13 @@ class Says:
     headers: dict = field(default_factory=dict)
 
 
+@dataclass
+class Slow:
+    """A normal reply, after this long."""
+
+    seconds: float
+
+
 HTML = Says(200, "<!doctype html><title>Welcome</title>")
 
 
@@ -50,7 +57,7 @@ class Call:
 
 
 class Upstream:
-    """A step is `Says`, `HANG`, `DROP`, None for a normal reply, or a function of the normal reply."""
+    """A step is `Says`, `Slow`, `HANG`, `DROP`, None for a normal reply, or a function of the normal reply."""
 
     def __init__(self):
         self.calls = []
@@ -60,6 +67,7 @@ class Upstream:
         self.delay = 0.0
         self.latest = "jev-1.14.0"
         self.billed_nano = 0
+        self.in_flight = 0
         self.open = threading.Event()  # clear it to hold every call
         self.open.set()
         self.port = 0
@@ -89,12 +97,21 @@ class Upstream:
         self._loop.call_soon_threadsafe(self._loop.stop)
 
     async def _handle(self, request):
+        self.in_flight += 1
+        try:
+            return await self._respond(request)
+        finally:
+            self.in_flight -= 1
+
+    async def _respond(self, request):
         headers = {name.lower(): value for name, value in request.headers.items()}
         call = Call(request.path, headers, (await request.content.read()).decode(), time.monotonic())
         self.calls.append(call)
         step = self.choose(call) if self.choose else self.script.popleft() if self.script else self.otherwise
         while not self.open.is_set():  # noqa: ASYNC110
             await asyncio.sleep(0.005)
+        if isinstance(step, Slow):
+            step = await asyncio.sleep(step.seconds)
         await asyncio.sleep(3600 if step == HANG else self.delay)
         if step == DROP:
             request.transport.close()
