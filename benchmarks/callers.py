@@ -64,10 +64,13 @@ class Caller(asyncio.Protocol):
         self._status: asyncio.Future[int] = asyncio.Future()
 
     def send(self, body: bytes, key: str = KEY, headers: bytes = b"") -> asyncio.Future[int]:
+        fields = b"authorization: Bearer %b\r\ncontent-length: %d\r\n\r\n" % (key.encode(), len(body))
+        return self.send_bytes(self._head + headers + fields + body)
+
+    def send_bytes(self, request: bytes) -> asyncio.Future[int]:
         """The status, or 0 if the connection is lost."""
         self.body, self._status = b"", asyncio.Future()
-        fields = b"authorization: Bearer %b\r\ncontent-length: %d\r\n\r\n" % (key.encode(), len(body))
-        self.transport.write(self._head + headers + fields + body)
+        self.transport.write(request)
         return self._status
 
     async def ask(self, job: Job, tally: Tally) -> None:
@@ -86,7 +89,8 @@ class Caller(asyncio.Protocol):
         self.body += part
 
     def on_message_complete(self) -> None:
-        self._status.set_result(self._parser.get_status_code())
+        if not self._status.done():
+            self._status.set_result(self._parser.get_status_code())
 
     def connection_lost(self, _: Exception | None) -> None:
         if not self._status.done():

@@ -97,19 +97,22 @@ def ours(
     ledger: str = "",
     variables: dict[str, str] | None = None,
     settings: dict[str, Any] | None = None,
+    neighbour: dict[str, Any] | None = None,
     schemas: dict[str, Any] | None = None,
     released: bool = False,
 ) -> Recipe:
     """As it is deployed: keys, answer checks, cache, cost, metrics, the log and the SQLite ledger are all on.
 
-    `settings` are added to each workspace, and `schemas` are files by name. `released` runs release 1.0 instead.
+    `settings` are added to each workspace, and `neighbour` to all but the first. `schemas` are files by name.
+    `released` runs release 1.0 instead.
     """
     named = {f"connection-{number}": entry for number, entry in enumerate(connections)}
 
     def workspace(number: int) -> dict[str, Any]:
         digest = hashlib.sha256(key_of(number).encode()).hexdigest()
         key = {"name": "app", "sha256": digest, "scopes": ["decide", "records"]}
-        return {"keys": [key], "connections": [*named], "allow_questions": True, **(settings or {})}
+        own = (settings or {}) | (neighbour if neighbour and number else {})
+        return {"keys": [key], "connections": [*named], "allow_questions": True, **own}
 
     def launch(folder: Path, port: int) -> Launch:
         config = {"connections": named, "workspaces": {f"team-{n}": workspace(n) for n in range(workspaces)}}

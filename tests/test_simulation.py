@@ -201,7 +201,7 @@ def test_the_books_agree_no_wrong_answer_passes_and_good_neighbours_see_no_error
 
     site.configure(others={name: {} for name in WORKSPACES})
     reader = site.start()
-    eventually(lambda: reader.metric("decide_ledger_spooled") == 0)
+    eventually(lambda: reader.metric("decide_ledger_spool_bytes") == 0)
     records, recorded = all_records(reader), defaultdict(int)
     for attempt in (attempt for record in records for attempt in record["attempts"]):
         recorded[attempt["connection"]] += nano(attempt["costUsd"])
