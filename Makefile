@@ -29,14 +29,14 @@ bench: .venv/for-running $(PEERS)
 lock:
 	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet --upgrade pip
-	$(BIN)/python -m pip install --quiet --editable ".[local,postgres,redis,evals,otel,xlsx]" --group test --group lint --group sdks
+	$(BIN)/python -m pip install --quiet --editable ".[local,postgres,redis,otel,xlsx]" --group test --group lint --group sdks
 	$(BIN)/python -m pip freeze --all --exclude-editable --exclude setuptools > constraints.txt
 
 .venv/for-running: pyproject.toml client/pyproject.toml constraints.txt
 	@echo "Installing into .venv. This takes a minute, once."
 	$(PYTHON) -m venv .venv
 	$(INSTALL) --upgrade pip
-	$(INSTALL) --editable ".[local,evals,xlsx]" --editable client
+	$(INSTALL) --editable ".[local,xlsx]" --editable client
 	@touch $@
 
 .venv/for-testing: .venv/for-running

@@ -62,7 +62,6 @@ def test_without_extras_it_says_what_to_install(site, environment):
         ).stderr
 
     assert all(fix in refusal("serve") for fix in ("TYPESAFE_API_KEY", '".[local]"'))
-    assert '".[evals]"' in refusal("calibrate", "--recorded", "cases.jsonl")
     environment["REDIS_URL"] = "redis://127.0.0.1:1"
     assert '".[redis]"' in refusal("check", "--config", site.configure(top={"redis": {"url_env": "REDIS_URL"}}).config)
 

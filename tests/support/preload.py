@@ -16,6 +16,7 @@ for library in [
     "genai_prices.data",
     "litestar.plugins.attrs",
     "litestar.plugins.pydantic",
+    "openpyxl",
     "sqlalchemy.dialects.postgresql.psycopg",
     "sqlalchemy.dialects.sqlite",
     "sqlite3",

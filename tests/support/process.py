@@ -13,7 +13,7 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["tests.support.preload", "scipy.special", __name__])
+_FORKS.set_forkserver_preload(["tests.support.preload", __name__])
 # The real ones must never leak in from the developer's shell.
 _UNSET = ("TYPESAFE_API_KEY", "OPENROUTER_API_KEY", "OPENAI_API_KEY", "DECIDE_API_KEY")
 
