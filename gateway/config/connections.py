@@ -47,18 +47,33 @@ def load_connection(
     except SettingsError as error:
         (place / error.key).problem(error.fix)
         return None
+    max_concurrency = entry.max_concurrency or adapter.max_concurrency
     connection = Connection(
         name=name,
         provider=provider,
         identity=hashlib.sha256(msgspec.json.encode([name, entry.provider, entry.base_url, options])).hexdigest()[:16],
         retries=entry.retries,
         attempt_timeout=entry.timeout,
-        gate=Gate(name, entry.max_concurrency or adapter.max_concurrency, entry.requests_per_second),
+        max_concurrency=max_concurrency,
+        requests_per_second=entry.requests_per_second,
+        gate=Gate(name, max_concurrency, entry.requests_per_second),
         prices=Prices(provider, rate),
     )
-    if before and before.connection.identity == connection.identity:  # its cache entries still count, so this must too
-        connection.answering = before.connection.answering
+    if before:
+        _carry_over(before.connection, connection)
     return ConfiguredConnection(entry, connection)
+
+
+def _carry_over(old: Connection, new: Connection) -> None:
+    """Keep what was learnt about an edited connection, as far as it still holds."""
+    if _account(old.provider) == _account(new.provider):
+        new.gate, new.health = old.gate, old.health
+    if old.identity == new.identity:  # its cache entries are still served, and this says which are out of date
+        new.answering = old.answering
+
+
+def _account(provider: Provider) -> tuple[object, ...]:
+    return type(provider), provider.settings.base_url, provider.settings.api_key
 
 
 def _rate(price: PriceEntry, place: Place) -> Rate:

@@ -9,6 +9,7 @@ from gateway.upstream.connection import Target
 from gateway.upstream.wait_limits import WaitLimit
 from providers import Request
 
+# A `batch` call has low priority. A `shadow` gets one attempt, and only if a connection has room to spare.
 CallPurpose = Literal["primary", "escalation", "shadow", "batch"]
 
 

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from cachetools import LRUCache
 from msgspec import Struct
 
 from gateway.upstream.gate import Gate
-from gateway.upstream.health import Health, RetryBudget
+from gateway.upstream.health import Health
 from gateway.upstream.prices import Prices
 from providers import Provider
 
@@ -18,12 +17,22 @@ class Connection:
     identity: str  # a digest of the settings that can change an answer
     retries: int
     attempt_timeout: float | None
-    gate: Gate
+    max_concurrency: int
+    requests_per_second: float | None
     prices: Prices
+    gate: Gate
     health: Health = field(default_factory=Health)
-    retry_budget: RetryBudget = field(default_factory=RetryBudget)
-    # The model that last answered for each name that was asked for: an alias moves over time.
-    answering: LRUCache[str, str] = field(default_factory=lambda: LRUCache(64))
+    # The model that last answered for each trusted name that was asked for: an alias moves over time.
+    answering: dict[str, str] = field(default_factory=dict)
+
+    def take_effect(self, *, shared: bool) -> None:
+        """Apply its limits, once its config is being served: the gate may be that of the config before."""
+        self.gate.set_limits(self.max_concurrency, self.requests_per_second, shared=shared)
+
+    def is_passed_over(self, workspace: str) -> bool:
+        """Whether this workspace's calls go to another connection for now, if they have one."""
+        flow, now = self.gate.flow(workspace), self.gate.clock()
+        return flow.breaker.awaits_probe(now) or flow.cooldown_left(now) > 0
 
 
 class Target(Struct, frozen=True):

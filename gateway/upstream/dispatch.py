@@ -1,133 +1,134 @@
-"""Getting an answer from a workspace's connections: wait for a turn, call, retry, fail over."""
+"""Getting an answer from a workspace's connections: try the best, then retry, fail over or hedge."""
 
 import asyncio
 from time import monotonic
 
-from gateway.domain.calls import Bill, Result
+from gateway.domain.calls import Attempt, Bill, Result
+from gateway.domain.errors import GatewayError, Reason
 from gateway.domain.shared_state import SharedState
 from gateway.telemetry.log import Log
 from gateway.telemetry.metrics import Metrics
-from gateway.upstream.attempt import attempt
+from gateway.upstream.attempt import attempt, attempt_timeout, unanswered_attempt
 from gateway.upstream.call import Call
-from gateway.upstream.connection import Target
 from gateway.upstream.failover import Candidate, FailoverPlan
-from gateway.upstream.faults import Blame, for_caller, meaning
-from gateway.upstream.gate import Turn
+from gateway.upstream.faults import for_caller
+from gateway.upstream.gate import Clock
+from gateway.upstream.observer import Observer
+from gateway.upstream.tries import Tried, Tries
 from gateway.upstream.wait_limits import WaitLimits
 from providers import Fault, ProviderError
 
+_Running = dict[Candidate, asyncio.Task[Tried]]
+
 
 class Dispatcher:
-    def __init__(self, shared: SharedState, waiting: WaitLimits, metrics: Metrics, log: Log) -> None:
+    def __init__(
+        self, shared: SharedState, waiting: WaitLimits, metrics: Metrics, log: Log, clock: Clock = monotonic
+    ) -> None:
         self._shared = shared
-        self._waiting = waiting
-        self._metrics = metrics
-        self._log = log
+        self._clock = clock
+        self._observer = Observer(metrics, log)
+        self._tries = Tries(shared, waiting, self._observer)
+        self._shadows = WaitLimits()  # no caller waits for a shadow, so nothing else bounds their memory
 
     async def dispatch(self, call: Call, bill: Bill) -> Result:
         """Raises `GatewayError` if no target answers in time. Every attempt is added to the bill either way."""
-        plan = FailoverPlan(call.workspace, await _affordable(call, call.targets), call.deadline)
-        has_tried = False
-        candidate = plan.candidates[0]
-        while (choice := plan.next_candidate()) is not None:
-            previous, (candidate, share) = candidate, choice
-            if candidate is not previous:
-                self._metrics.count_failover(previous.target.connection.name)
-            patience = (plan.last_start - monotonic()) * share
-            if not await self._enter(candidate, call, patience, has_tried):
+        plan = FailoverPlan(call, self._clock())
+        if call.budget is not None and (refusal := await call.budget.refusal()):
+            plan.keep_only_free(refusal)
+        if call.purpose == "shadow":
+            return await self._shadow(call, plan, bill)
+        result = None
+        while result is None:
+            options = plan.options(self._clock())
+            if not options:
+                raise plan.why_it_failed(self._clock())
+            if len(options) > 1:
+                result = await self._hedge(call, plan, options[0], bill)
+            else:  # with nothing to hedge with, the call is spared a task and a timer
+                made, result = await self._tries.make(call, plan, options[0])
+                if made is not None:
+                    bill.add(made)
+                    await _charge(call, made)
+        return result
+
+    async def _hedge(self, call: Call, plan: FailoverPlan, newest: Candidate, bill: Bill) -> Result | None:
+        """Start one more connection whenever the newest try has failed, or has used half the time that it had.
+
+        Earlier tries run on, and the first valid answer wins. Returns None once they have all failed.
+        """
+        running: _Running = {newest: asyncio.create_task(self._tries.make(call, plan, newest))}
+        began = now = self._clock()
+        result, ended = None, list[Attempt]()
+        try:
+            while running and result is None:
+                half_time = ((newest.calling_since or began) + call.deadline) / 2
+                is_due = newest not in running or now >= half_time
+                if is_due and (idle := [option for option in plan.options(now) if option not in running]):
+                    newest, began, half_time = idle[0], now, (now + call.deadline) / 2
+                    running[newest] = asyncio.create_task(self._tries.make(call, plan, newest))
+                seconds = half_time - now if half_time > now else None
+                await asyncio.wait(running.values(), timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+                for candidate in [candidate for candidate, task in running.items() if task.done()]:
+                    made, answer = running.pop(candidate).result()
+                    result = result or answer
+                    ended += [made] if made else []
+                now = self._clock()
+        finally:
+            ended += self._leave_behind(call, running, newest, bill)
+            for made in sorted(ended, key=lambda made: made.started_at):
+                bill.add(made)
+        for made in ended:
+            await _charge(call, made)
+        return result
+
+    def _leave_behind(self, call: Call, running: _Running, newest: Candidate, bill: Bill) -> list[Attempt]:
+        """The attempts that have lost. Each runs on, as cancelling it would leave its cost unknown."""
+        lost = []
+        for candidate, task in running.items():
+            if (started := candidate.calling_since) is None:
+                task.cancel()
                 continue
-            connection, started = candidate.target.connection, monotonic()
-            try:
-                if call.budget is not None:  # again, as the wait may have been long
-                    plan.keep_only(await _affordable(call, plan.targets_left()))
-                if candidate.finished or not _begin_try(candidate):
+            candidate.unawaited = True
+            candidate.flow.unawaited += 1
+            if candidate is not newest:  # a connection that is always this slow should be benched
+                self._observer.note_failure(candidate, ProviderError(Fault.TIMEOUT), started, self._clock())
+            lost.append(unanswered_attempt(call, candidate.target, started, possibly_billed=True))
+            bill.running.append(asyncio.create_task(_late_bill(call, task, lost[-1].estimate)))
+        return lost
+
+    async def _shadow(self, call: Call, plan: FailoverPlan, bill: Bill) -> Result:
+        """One attempt, in an idle slot that any other call may take back. It tells nothing to breaker or cooldown."""
+        with self._shadows.hold(call.workspace, call.wait_limit, call.request, low_priority=True):
+            for candidate in plan.options(self._clock()):
+                target, gate = candidate.target, candidate.target.connection.gate
+                if not await gate.admits_shadow(call.workspace, self._shared):
                     continue
-                seconds = (plan.deadline - started) * share
-                made, outcome = await attempt(candidate.target, call.request, call.model_is_named, seconds)
-            finally:
-                connection.gate.leave()
-            bill.add(made)
-            has_tried = True
-            if isinstance(outcome, Result):
-                self._note_answer(candidate.target, call.workspace, outcome)
-            else:
-                self._note_failure(candidate, call.workspace, outcome, started)
-            if made.cost and call.budget is not None:
-                await call.budget.charge(made.cost)
-            if isinstance(outcome, Result):
+                started = self._clock()
+                limit = attempt_timeout(call, target, started)
+                gate.slots.lend(call.workspace, limit)
+                try:
+                    made, outcome = await attempt(call, target, limit, started)
+                finally:
+                    gate.slots.take_back(limit)
+                bill.add(made)
+                await _charge(call, made)
+                if isinstance(outcome, ProviderError):
+                    raise for_caller(target.connection.name, outcome, None)
+                self._observer.note_model(call, target, outcome)
                 return outcome
-            if meaning(outcome.fault).blame is Blame.REQUEST:
-                raise for_caller(connection.name, outcome, None)
-        raise plan.why_it_failed(candidate)
-
-    async def _enter(self, candidate: Candidate, call: Call, patience: float, has_tried: bool) -> bool:
-        """Take a place in the connection, or wait and return False so that the choice is made afresh."""
-        connection, now = candidate.target.connection, monotonic()
-        if candidate.not_before <= now and connection.gate.try_enter():
-            return True
-        # A retry skips the queue limit: callers that joined this call may have filled the queue.
-        with self._waiting.hold(call.workspace, call.wait_limit, call.request, admitted=has_tried):
-            if candidate.not_before > now:
-                await asyncio.sleep(candidate.not_before - now)
-                candidate.not_before = 0.0
-                return False
-            turn = await connection.gate.wait_for_turn(call.workspace, patience, self._shared)
-        # Those who queued behind a probe share its verdict.
-        probe_failed = connection.health.benched and connection.health.has_failed(call.workspace, since=now)
-        candidate.finished = turn is Turn.EXPIRED or (turn is Turn.DISMISSED and probe_failed)
-        return turn is Turn.GRANTED
-
-    def _note_answer(self, target: Target, workspace: str, result: Result) -> None:
-        connection = target.connection
-        if connection.health.benched:
-            connection.gate.set_single_file(False)
-            self._log.info("connection recovered", connection=connection.name)
-        connection.health.succeeded(workspace)
-        previous = connection.answering.get(target.model)
-        if previous != result.model:
-            connection.answering[target.model] = result.model
-            if previous is not None:
-                self._metrics.count_model_change(connection.name)
-                self._log.warning("model changed", connection=connection.name, was=previous, now=result.model)
-
-    def _note_failure(self, candidate: Candidate, workspace: str, error: ProviderError, started: float) -> None:
-        connection, blame = candidate.target.connection, meaning(error.fault).blame
-        if _follows_cooldown(candidate):
-            connection.retry_budget.spend()
-        candidate.fail(error)
-        if blame is Blame.PRESSURE or (error.fault is Fault.OVERLOADED and error.retry_after):
-            connection.gate.cool_down(error.retry_after, started)
-        if blame is Blame.CONNECTION:
-            was_benched = connection.health.benched
-            connection.health.failed(workspace, started)
-            if connection.health.benched:
-                connection.gate.set_single_file(True)
-                connection.gate.dismiss_queue()
-                if not was_benched:
-                    self._log.warning("connection benched", connection=connection.name)
+        raise GatewayError(Reason.OVERLOADED, "No connection has room for a shadow call.")
 
 
-async def _affordable(call: Call, targets: list[Target]) -> list[Target]:
-    if call.budget is None or (refusal := await call.budget.refusal()) is None:
-        return targets
-    if free := [target for target in targets if target.connection.prices.free]:
-        return free
-    raise refusal
+async def _charge(call: Call, made: Attempt) -> None:
+    if call.budget is not None and (amount := (made.cost or 0) + made.estimate):
+        await call.budget.charge(amount)
 
 
-def _begin_try(candidate: Candidate) -> bool:
-    budget = candidate.target.connection.retry_budget
-    if not candidate.tries:
-        budget.earn()
-    elif not budget.allows_retry():
-        candidate.finished = True
-        return False
-    elif not _follows_cooldown(candidate):
-        budget.spend()
-    candidate.tries += 1
-    return True
-
-
-def _follows_cooldown(candidate: Candidate) -> bool:
-    """The gate lets such retries out gradually, so only those that fail again are charged to the budget."""
-    return candidate.failure is not None and meaning(candidate.failure.fault).blame is Blame.PRESSURE
+async def _late_bill(call: Call, running: asyncio.Task[Tried], estimated: int) -> Attempt | None:
+    made, _ = await running
+    if made is None or not made.billed:
+        return None
+    made.estimate -= estimated  # the budget has been charged that for this call already
+    await _charge(call, made)
+    return made

@@ -9,29 +9,44 @@ from providers import Fault, ProviderError
 
 
 class Blame(Enum):
-    PRESSURE = auto()  # cools the connection
-    CONNECTION = auto()  # counts towards benching it
+    PRESSURE = auto()  # starts a cooldown
+    CONNECTION = auto()  # counts towards benching the connection
     FIT = auto()  # another connection may take the request
     REQUEST = auto()  # ends the decision
 
 
 class Meaning(NamedTuple):
+    """What to do about a fault, its label in the metrics, and the error and words that the caller gets."""
+
     blame: Blame
     outcome: Outcome
     reason: Reason
     words: str
 
 
-def meaning(fault: Fault) -> Meaning:
-    return _MEANINGS[fault]
+class BlocksEverything(ProviderError):
+    """A block that happens whatever the state is no fault of the request: the provider has shut the gateway out."""
+
+    def __init__(self) -> None:
+        super().__init__(Fault.CONTENT_BLOCKED)
+
+
+def meaning(error: ProviderError) -> Meaning:
+    if isinstance(error, BlocksEverything):
+        return _BLOCKS_EVERYTHING
+    usual = _MEANINGS[error.fault]
+    # A bare status is no clear evidence against the request: another host may well accept it.
+    return usual._replace(blame=Blame.FIT) if usual.blame is Blame.REQUEST and error.inferred else usual
 
 
 def for_caller(connection: str, error: ProviderError, retry_after: float | None) -> GatewayError:
-    _, _, reason, words = meaning(error.fault)
+    _, _, reason, words = meaning(error)
     return GatewayError(reason, f"Connection {connection} {words} {error.hint}".strip(), retry_after=retry_after)
 
 
 # fmt: off
+_BLOCKS_EVERYTHING = Meaning(Blame.CONNECTION, "provider_key", Reason.PROVIDER_KEY,
+    "has every request blocked by its provider, whatever the state: the gateway's operator must fix it.")
 _MEANINGS = {
     Fault.RATE_LIMITED: Meaning(Blame.PRESSURE, "rate_limited", Reason.PROVIDER_LIMIT,
         "is rate limited by its provider: try again shortly."),
@@ -53,9 +68,9 @@ _MEANINGS = {
         "cannot answer such a request."),
     Fault.BAD_REQUEST: Meaning(Blame.REQUEST, "rejected", Reason.MALFORMED,
         "rejected the request as invalid: the gateway's log has the provider's reason."),
-    Fault.TOO_LARGE: Meaning(Blame.REQUEST, "rejected", Reason.TOO_LARGE,
+    Fault.TOO_LARGE: Meaning(Blame.FIT, "rejected", Reason.TOO_LARGE,
         "finds the request too large for its model: shorten `state` or the questions, or ask for long context."),
-    Fault.CONTENT_BLOCKED: Meaning(Blame.REQUEST, "rejected", Reason.CONTENT_BLOCKED,
+    Fault.CONTENT_BLOCKED: Meaning(Blame.FIT, "rejected", Reason.CONTENT_BLOCKED,
         "had the request blocked by its provider's content filter: reword `state`."),
     Fault.REFUSED: Meaning(Blame.REQUEST, "rejected", Reason.REFUSED,
         "has a model that refused."),

@@ -1,162 +1,158 @@
-"""The way into one connection: its concurrency, its pace, its cooldown, and a fair queue for all three."""
+"""The way into one connection: a call starts when a slot, the pace and its flow all allow it. Until then it queues."""
 
 import asyncio
 import math
+from collections.abc import Callable
 from contextlib import suppress
-from enum import Enum, auto
 from time import monotonic
 
 from gateway.domain.shared_state import SharedState
+from gateway.upstream.flow import Flow, Turn
+from gateway.upstream.pace import Pace
+from gateway.upstream.slots import Slots
 
-_PACE_MARGIN = 1.05  # calls that leave evenly do not arrive evenly
-_TIMER_SLACK = 0.02  # seconds of pace that may be caught up after a late timer
-_FIRST_COOLDOWN = 0.25
-_LONGEST_OWN_COOLDOWN = 2.0
-_LONGEST_STATED_COOLDOWN = 300.0
-_DOUBLING_SECONDS = 0.2  # after a cooldown, concurrency starts at one and doubles this often
+Clock = Callable[[], float]
+
 _SHORT_WAIT = 0.25  # a wait for the pace below this is no reason to leave a preferred connection
 
 
-class Turn(Enum):
-    GRANTED = auto()
-    EXPIRED = auto()
-    DISMISSED = auto()  # the connection changed for the worse: choose again
-
-
 class Gate:
-    def __init__(self, name: str, max_concurrency: int, requests_per_second: float | None) -> None:
+    """Workspaces take turns, and low-priority calls go only when no live call can."""
+
+    def __init__(
+        self, name: str, max_concurrency: int, requests_per_second: float | None, clock: Clock = monotonic
+    ) -> None:
         self._name = name
-        self.max_concurrency = max_concurrency
-        self._interval = _PACE_MARGIN / requests_per_second if requests_per_second else 0.0
-        self._in_flight = 0
-        self._single_file = False
-        self._cooled_at = self._cool_until = -math.inf
-        self._next_cooldown = _FIRST_COOLDOWN
-        self._paced_until = -math.inf
-        # A queue for each workspace, with the time at which each turn expires; both dicts are in order of turn.
-        self._queues: dict[str, dict[asyncio.Future[Turn], float]] = {}
-        self._queued = 0
-        self._room_changed = asyncio.Event()
-        self._usher: asyncio.Task[None] | None = None
+        self.clock = clock
+        self.slots = Slots(max_concurrency)
+        self._flows: dict[tuple[str, bool], Flow] = {}
+        self._waiting: dict[Flow, None] = {}  # the flows with a queue, in order of turn
+        self._paced_until = {False: -math.inf, True: -math.inf}  # by `low_priority`
+        self._changed = asyncio.Event()
+        self._granting: asyncio.Task[None] | None = None
+        self.set_limits(max_concurrency, requests_per_second, shared=False)
+
+    def set_limits(self, max_concurrency: int, requests_per_second: float | None, *, shared: bool) -> None:
+        self.slots.resize(max_concurrency, shared=shared)
+        self._pace = Pace(self._name, requests_per_second) if requests_per_second else None
+        self._changed.set()
+
+    @property
+    def max_concurrency(self) -> int:
+        return self.slots.count
+
+    def flow(self, workspace: str, *, low_priority: bool = False) -> Flow:
+        flow = self._flows.get((workspace, low_priority))
+        if flow is None:
+            flow = Flow(workspace, self.flow(workspace) if low_priority else None)
+            self._flows[workspace, low_priority] = flow
+        return flow
 
     def cooldown_left(self, now: float) -> float:
-        return max(0.0, self._cool_until - now)
+        """The longest that any workspace is held back."""
+        return max((flow.cooldown.left(now) for flow in self._flows.values()), default=0.0)
 
-    def is_recovering(self, now: float) -> bool:
-        return now < self._cool_until + _DOUBLING_SECONDS * math.log2(self.max_concurrency)
+    def least_wait(self, flow: Flow, now: float) -> float:
+        """The least that a new call of this flow would wait."""
+        if self._pace is None:
+            return flow.cooldown_left(now)
+        rounds, ahead = len(flow.queue) + 1, 0.0
+        for other in self._waiting:
+            if other is not flow and other.room(now) < 1:
+                continue
+            interval = self._pace.low_priority_interval if other.low_priority else self._pace.interval
+            if other.low_priority == flow.low_priority:
+                ahead += min(len(other.queue), rounds) * interval
+            elif flow.low_priority:
+                ahead += len(other.queue) * interval
+        return max(flow.cooldown_left(now), self._paced_until[flow.low_priority] - now) + ahead
 
-    def least_wait(self, workspace: str, now: float) -> float:
-        """The least that a newcomer from this workspace would wait."""
-        if not self._interval:
-            return self.cooldown_left(now)
-        rounds = len(self._queues.get(workspace, ())) + 1
-        ahead = sum(min(len(queue), rounds) for queue in self._queues.values())
-        return max(self.cooldown_left(now), self._paced_until - now) + ahead * self._interval
+    def is_crowded(self, flow: Flow, now: float) -> bool:
+        return self._room(flow, now) <= len(flow.queue) or self.least_wait(flow, now) > _SHORT_WAIT
 
-    def is_crowded(self, workspace: str, now: float) -> bool:
-        return self._in_flight + self._queued >= self._room(now) or self.least_wait(workspace, now) > _SHORT_WAIT
-
-    def try_enter(self) -> bool:
-        if self._queues or self._interval or self._in_flight >= self._room(monotonic()):
+    def try_enter(self, flow: Flow, now: float) -> bool:
+        if self._pace or self._room(flow, now) < 1 or (self._waiting and self._next_flow(now)):
             return False
-        self._in_flight += 1
+        self.slots.take(flow, now)
         return True
 
-    async def wait_for_turn(self, workspace: str, patience: float, shared: SharedState) -> Turn:
+    async def admits_shadow(self, workspace: str, shared: SharedState) -> bool:
+        """Whether a call could start now without making any other wait."""
+        flow, now = self.flow(workspace), self.clock()
+        if flow.breaker.benched or flow.cooldown.is_recovering(now) or self._next_flow(now):
+            return False
+        if self._pace and self.slots.can_lend(workspace) and await self._pace.take(shared, now, low_priority=True):
+            return False
+        return self.slots.can_lend(workspace)
+
+    async def wait_for_turn(self, flow: Flow, until: float, shared: SharedState) -> Turn:
         loop = asyncio.get_running_loop()
         turn: asyncio.Future[Turn] = loop.create_future()
-        self._queues.setdefault(workspace, {})[turn] = monotonic() + patience
-        self._queued += 1
-        if self._usher is None or self._usher.done():
-            self._usher = loop.create_task(self._grant_turns(shared))
-        expiry = loop.call_later(patience, self._resolve, workspace, turn, Turn.EXPIRED)
+        if not flow.queue:
+            self._waiting[flow] = None
+            self._changed.set()
+        flow.queue[turn] = until
+        if self._granting is None or self._granting.done():
+            self._granting = loop.create_task(self._grant_turns(shared))
+        expiry = loop.call_later(until - self.clock(), self._end_wait, flow, turn, Turn.DENIED)
         try:
             return await asyncio.shield(turn)
         except asyncio.CancelledError:
-            self._resolve(workspace, turn, Turn.EXPIRED)
+            self._end_wait(flow, turn, Turn.DENIED)
             if turn.result() is Turn.GRANTED:
-                self.leave()
+                self.leave(flow)
             raise
         finally:
             expiry.cancel()
 
-    def leave(self) -> None:
-        self._in_flight -= 1
-        if self._queues:
-            self._room_changed.set()
+    def leave(self, flow: Flow) -> None:
+        self.slots.release(flow)
+        if self._waiting:
+            self._changed.set()
 
-    def cool_down(self, stated_wait: float | None, attempt_started: float) -> None:
-        """Hold every caller back. Calls that were already in flight share one cooldown between them."""
-        now = monotonic()
-        wait = min(stated_wait or 0.0, _LONGEST_STATED_COOLDOWN)
-        if attempt_started >= self._cooled_at:
-            if not self.is_recovering(attempt_started - _LONGEST_OWN_COOLDOWN):
-                self._next_cooldown = _FIRST_COOLDOWN
-            if stated_wait is None:
-                wait = self._next_cooldown
-                self._next_cooldown = min(2 * wait, _LONGEST_OWN_COOLDOWN)
-            self._cooled_at = now
-        if now + wait > self._cool_until:
-            self._cool_until = now + wait
-            self.dismiss_queue()
+    def end_waits(self, flow: Flow, outcome: Turn, expiring_before: float = math.inf) -> None:
+        for turn, expiry in list(flow.queue.items()):
+            if expiry < expiring_before:
+                self._end_wait(flow, turn, outcome)
 
-    def set_single_file(self, single_file: bool) -> None:
-        """A benched connection takes one call at a time, and each is a probe."""
-        if single_file != self._single_file:
-            self._single_file = single_file
-            self._room_changed.set()
+    def _room(self, flow: Flow, now: float) -> float:
+        return min(flow.room(now), self.slots.free_for(flow, now))
 
-    def dismiss_queue(self) -> None:
-        self._end_waits(Turn.DISMISSED, expiring_before=math.inf)
-
-    def _end_waits(self, outcome: Turn, expiring_before: float) -> None:
-        for workspace, queue in list(self._queues.items()):
-            for turn, expiry in list(queue.items()):
-                if expiry < expiring_before:
-                    self._resolve(workspace, turn, outcome)
-
-    def _room(self, now: float) -> int:
-        if now < self._cool_until:
-            return 0
-        if self._single_file:
-            return 1
-        if self.is_recovering(now):
-            return int(2 ** ((now - self._cool_until) / _DOUBLING_SECONDS))
-        return self.max_concurrency
+    def _next_flow(self, now: float) -> Flow | None:
+        ready = (flow for flow in self._waiting if self._room(flow, now) >= 1)
+        return min(ready, key=lambda flow: flow.low_priority, default=None)
 
     async def _grant_turns(self, shared: SharedState) -> None:
-        while self._queues:
-            if self._in_flight >= self._room(now := monotonic()):
-                await self._wait_for_room(now)
-            elif self._interval and (wait := await self._take_pace(shared)):
-                self._paced_until = monotonic() + wait
-                if wait > _SHORT_WAIT:  # perhaps for another replica's calls, which nobody here could foresee
-                    self._end_waits(Turn.EXPIRED, expiring_before=self._paced_until)
-                await asyncio.sleep(max(wait, 0.001))
-            elif self._queues and self._in_flight < self._room(monotonic()):
-                workspace = next(iter(self._queues))
-                queue = self._queues[workspace] = self._queues.pop(workspace)  # to the back of the line
-                self._in_flight += 1
-                self._resolve(workspace, next(iter(queue)), Turn.GRANTED)
+        while self._waiting:
+            self._changed.clear()
+            now = self.clock()  # read once: by a later reading a cooldown may be over, and nothing would end the wait
+            if (flow := self._next_flow(now)) is None:
+                await self._wait_for_change(min(flow.room_may_grow_in(now) for flow in self._waiting))
+            elif self._pace and (wait := await self._pace.take(shared, now, low_priority=flow.low_priority)):
+                await self._wait_for_pace(flow, wait)
+            elif flow := self._next_flow(now := self.clock()):  # again, as the pace may have come from Redis
+                self._waiting[flow] = self._waiting.pop(flow)  # to the back of the line
+                self.slots.take(flow, now)
+                self._end_wait(flow, next(iter(flow.queue)), Turn.GRANTED)
 
-    async def _take_pace(self, shared: SharedState) -> float:
-        return await shared.take(f"pace:{self._name}", self._interval, 1 + _TIMER_SLACK / self._interval)
+    async def _wait_for_pace(self, next_flow: Flow, wait: float) -> None:
+        paced_until = self._paced_until[next_flow.low_priority] = self.clock() + wait
+        if wait > _SHORT_WAIT:  # perhaps for another replica's calls, which nobody here could foresee
+            for flow in list(self._waiting):
+                if flow.low_priority >= next_flow.low_priority:
+                    self.end_waits(flow, Turn.DENIED, expiring_before=paced_until)
+        await self._wait_for_change(max(wait, 0.001))
 
-    async def _wait_for_room(self, now: float) -> None:
-        """`now` is when there was none: by a later clock a cooldown may be over, and nothing would end this wait."""
-        grows_in = (self.cooldown_left(now) or _DOUBLING_SECONDS / 4) if self.is_recovering(now) else None
-        self._room_changed.clear()
+    async def _wait_for_change(self, seconds: float) -> None:
         with suppress(TimeoutError):
-            async with asyncio.timeout(grows_in):
-                await self._room_changed.wait()
+            async with asyncio.timeout(None if seconds == math.inf else seconds):
+                await self._changed.wait()
 
-    def _resolve(self, workspace: str, turn: asyncio.Future[Turn], outcome: Turn) -> None:
+    def _end_wait(self, flow: Flow, turn: asyncio.Future[Turn], outcome: Turn) -> None:
         if turn.done():
             return
-        queue = self._queues[workspace]
-        del queue[turn]
-        self._queued -= 1
-        if not queue:
-            del self._queues[workspace]
-            self._room_changed.set()  # so that the usher ends with the last queue
+        del flow.queue[turn]
+        if not flow.queue:
+            del self._waiting[flow]
+            self._changed.set()  # so that `_grant_turns` ends with the last queue
         turn.set_result(outcome)

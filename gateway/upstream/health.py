@@ -1,73 +1,88 @@
 """How far to trust a connection: whether it is benched, and whether it may be retried."""
 
 import math
-from time import monotonic
 
 _FAILURES_TO_BENCH = 5
 _FIRST_PROBE_SECONDS = 1.0
-_LONGEST_PROBE_SECONDS = 5.0
+_MAX_PROBE_SECONDS = 5.0
 _RECENT_SECONDS = 10.0
 
 _RETRIES_PER_REQUEST = 0.1
 _RETRIES_PER_SECOND = 0.5
-_RETRY_FLOOR = 10.0
-_RETRY_CEILING = 50.0
+_RETRY_RESERVE = 10.0
+_MAX_RETRIES_SAVED = 50.0
 
 
-class Health:
+class Breaker:
+    """A circuit breaker: it benches a connection after failures in a row, until a probe is answered."""
+
     def __init__(self) -> None:
         self.benched = False
+        self._failures = 0
         self._probe_at = 0.0
         self._probe_interval = _FIRST_PROBE_SECONDS
-        self._failures = 0
-        self._failed_at: dict[str, float] = {}  # by workspace, since the last success
-        self._answered_at: dict[str, float] = {}
 
-    def is_shunned(self, now: float) -> bool:
-        """Benched, with no probe due: asked only by a caller who has no other connection."""
+    def awaits_probe(self, now: float) -> bool:
+        """Benched, and the next probe is not due yet."""
         return self.benched and now < self._probe_at
 
-    def has_failed(self, workspace: str, since: float) -> bool:
-        return self._failed_at.get(workspace, -math.inf) >= since
+    def succeeded(self) -> None:
+        self.benched, self._failures, self._probe_interval = False, 0, _FIRST_PROBE_SECONDS
 
-    def succeeded(self, workspace: str) -> None:
-        self._answered_at[workspace] = monotonic()
-        if self._failures:
-            self.benched, self._failures, self._probe_interval = False, 0, _FIRST_PROBE_SECONDS
-            self._failed_at.clear()
-
-    def failed(self, workspace: str, started: float) -> None:
-        now = monotonic()
+    def failed(self, attempt_started: float, now: float, *, bench_at_once: bool = False) -> None:
         self._failures += 1
-        self._failed_at[workspace] = now
-        if self.benched and started >= self._probe_at:
-            self._probe_interval = min(2 * self._probe_interval, _LONGEST_PROBE_SECONDS)
-        elif self.benched or self._failures < _FAILURES_TO_BENCH or self._fails_only_for(workspace, now):
+        if self.benched and attempt_started >= self._probe_at:
+            self._probe_interval = min(2 * self._probe_interval, _MAX_PROBE_SECONDS)
+        elif self.benched or not (bench_at_once or self._failures >= _FAILURES_TO_BENCH):
             return
         self.benched, self._probe_at = True, now + self._probe_interval
 
-    def _fails_only_for(self, workspace: str, now: float) -> bool:
-        """One workspace's requests may be what breaks the provider, which is no reason to bench it for all."""
-        return len(self._failed_at) == 1 and any(
-            now - answered < _RECENT_SECONDS for name, answered in self._answered_at.items() if name != workspace
-        )
+
+class Health:
+    """What ops are told about a connection, from all workspaces' calls. Each workspace's own `Breaker` routes them."""
+
+    def __init__(self) -> None:
+        self.benched = False  # for some workspace, while it answers no other
+        self._answered_at: dict[str, float] = {}  # for each workspace whose last call was answered
+        self._blocked_states: set[int] = set()  # since the last answer
+
+    def is_shunned(self, now: float) -> bool:
+        return self.benched
+
+    def succeeded(self, workspace: str, now: float) -> None:
+        self.benched = False
+        self._answered_at[workspace] = now
+        self._blocked_states.clear()
+
+    def failed(self, workspace: str, now: float, *, benched: bool) -> None:
+        self._answered_at.pop(workspace, None)
+        self.benched |= benched and not self._answers_anyone(now)
+
+    def blocked(self, workspace: str, state: bytes, now: float) -> bool:
+        """Note a blocked call, and say whether the provider seems to block every call, whatever its state."""
+        self._answered_at.pop(workspace, None)
+        if len(self._blocked_states) < _FAILURES_TO_BENCH:
+            self._blocked_states.add(hash(state))
+        return len(self._blocked_states) == _FAILURES_TO_BENCH and not self._answers_anyone(now)
+
+    def _answers_anyone(self, now: float) -> bool:
+        return now - max(self._answered_at.values(), default=-math.inf) < _RECENT_SECONDS
 
 
 class RetryBudget:
     """Ordinary traffic earns retries, so that an outage cannot multiply the load."""
 
     def __init__(self) -> None:
-        self._balance = _RETRY_FLOOR
-        self._refilled_at = monotonic()
+        self._balance = _RETRY_RESERVE
+        self._refilled_at = -math.inf
 
     def earn(self) -> None:
-        self._balance = min(self._balance + _RETRIES_PER_REQUEST, _RETRY_CEILING)
+        self._balance = min(self._balance + _RETRIES_PER_REQUEST, _MAX_RETRIES_SAVED)
 
     def spend(self) -> None:
         self._balance -= 1
 
-    def allows_retry(self) -> bool:
-        now = monotonic()
-        refilled = min(self._balance + (now - self._refilled_at) * _RETRIES_PER_SECOND, _RETRY_FLOOR)
+    def allows_retry(self, now: float) -> bool:
+        refilled = min(self._balance + (now - self._refilled_at) * _RETRIES_PER_SECOND, _RETRY_RESERVE)
         self._balance, self._refilled_at = max(self._balance, refilled), now
         return self._balance >= 1

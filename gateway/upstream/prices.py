@@ -8,12 +8,20 @@ from typing import Any
 
 from msgspec import Struct
 
-from gateway.domain.money import to_pico
-from providers import Provider, Usage
+from gateway.domain.money import PICO, to_pico
+from providers import Provider, Request, Usage
 
 # Past these a reply's usage is nonsense, and is treated as unknown rather than added to anyone's bill.
-_MOST_TOKENS = 10**9
-_MOST_USD = 1000
+_MAX_TOKENS = 10**9
+_MAX_USD = 1000
+
+# For an estimate where the provider gave no token counts. Each byte of text is taken to be a token.
+_TOKENS_PER_CALL = 500
+_TOKENS_PER_IMAGE = 5000
+_OUTPUT_TOKENS_PER_QUESTION = 100
+_UNLISTED_MODEL_FACTOR = 2  # times the price of the connection's own model
+
+Tariff = Callable[[Usage], int | None]
 
 
 class Rate(Struct, frozen=True):
@@ -21,15 +29,24 @@ class Rate(Struct, frozen=True):
 
     input: int
     output: int
+    cache_read_extra: int = 0  # what a token of the prompt cache costs beyond `input`; negative for a discount
+    cache_write_extra: int = 0
 
     def __call__(self, usage: Usage) -> int:
-        return ((usage.input_tokens or 0) * self.input + usage.output_tokens * self.output + 500_000) // 1_000_000
+        tokens, read, written = usage.input_tokens or 0, usage.cache_read_tokens, usage.cache_write_tokens
+        total = tokens * self.input + usage.output_tokens * self.output
+        if read >= 0 and written >= 0 and read + written <= tokens:
+            total += read * self.cache_read_extra + written * self.cache_write_extra
+        return (total + 500_000) // 1_000_000
+
+
+_RATE_WHEN_NONE_IS_KNOWN = Rate(5 * PICO, 25 * PICO)
 
 
 class Prices:
     def __init__(self, provider: Provider, own_rate: Rate | None) -> None:
         self._provider = provider
-        self._own_rate = own_rate
+        self._own_rate = own_rate and _with_cache_prices(own_rate, provider)
         self._listed = lru_cache(64)(self._look_up)
         self.free = own_rate == Rate(0, 0) if own_rate else provider.free
 
@@ -41,22 +58,37 @@ class Prices:
     def cost(self, model: str, usage: Usage) -> int | None:
         """In pico-dollars; None if unknown."""
         stated = usage.cost_usd
-        if stated is not None and stated.is_finite() and 0 <= stated <= _MOST_USD:
+        if stated is not None and stated.is_finite() and 0 <= stated <= _MAX_USD:
             return to_pico(stated)
         if self.free:
             return 0
         tariff = self._tariff(model)
         return tariff(usage) if tariff and has_token_counts(usage) else None
 
-    def _tariff(self, model: str) -> Callable[[Usage], int | None] | None:
+    def estimate(self, model: str, usage: Usage, request: Request) -> int:
+        """What a budget is charged for a call whose cost is unknown. It is meant to be too high rather than too low."""
+        if has_token_counts(usage):
+            usage = Usage(input_tokens=usage.input_tokens, output_tokens=usage.output_tokens)
+        else:
+            text_bytes = len(request.state_json) + len(request.questions_json)
+            usage = Usage(
+                input_tokens=_TOKENS_PER_CALL + text_bytes + _TOKENS_PER_IMAGE * len(request.images),
+                output_tokens=_OUTPUT_TOKENS_PER_QUESTION * len(request.questions),
+            )
+        for priced_model, factor in ((model, 1), (self._provider.model, _UNLISTED_MODEL_FACTOR)):
+            if (tariff := self._tariff(priced_model)) and (cost := tariff(usage)):
+                return factor * cost
+        return _RATE_WHEN_NONE_IS_KNOWN(usage)
+
+    def _tariff(self, model: str) -> Tariff | None:
         return self._own_rate or self._listed(model, int(time.time() // 86400))
 
-    def _look_up(self, model: str, _day: int) -> Callable[[Usage], int | None] | None:
+    def _look_up(self, model: str, _day: int) -> Tariff | None:
         """Listed prices have start dates, so a look-up holds for the day."""
         price_list = self._provider.price_list
         if price_list is None:
             return None
-        import genai_prices  # seconds and 30 MB, which a gateway with its own prices is spared
+        import genai_prices  # takes seconds and 30 MB, so it is imported only for a connection with no `price`
 
         def calculate(**tokens: Any) -> genai_prices.types.PriceCalculation:
             return genai_prices.calc_price(genai_prices.Usage(**tokens), model, provider_id=price_list)
@@ -77,11 +109,18 @@ class Prices:
             listed = {unit: price for unit, price in vars(calculate(input_tokens=1).model_price).items() if price}
         except LookupError:
             return None
-        if listed.keys() <= {"input_mtok", "output_mtok"} and all(isinstance(it, Decimal) for it in listed.values()):
+        if listed.keys() <= {"input_mtok", "output_mtok"} and all(
+            isinstance(price, Decimal) for price in listed.values()
+        ):
             return Rate(*(to_pico(listed.get(unit, Decimal(0))) for unit in ("input_mtok", "output_mtok")))
         return by_tiers
 
 
+def _with_cache_prices(rate: Rate, provider: Provider) -> Rate:
+    factors = provider.cache_read_factor, provider.cache_write_factor
+    return Rate(rate.input, rate.output, *(round(rate.input * (factor - 1)) for factor in factors))
+
+
 def has_token_counts(usage: Usage) -> bool:
     tokens = usage.input_tokens
-    return tokens is not None and 0 <= tokens <= _MOST_TOKENS and 0 <= usage.output_tokens <= _MOST_TOKENS
+    return tokens is not None and 0 <= tokens <= _MAX_TOKENS and 0 <= usage.output_tokens <= _MAX_TOKENS

@@ -23,11 +23,14 @@ class WaitLimits:
         self._bytes: Counter[str] = Counter()
 
     @contextmanager
-    def hold(self, workspace: str, limit: WaitLimit, request: Request, *, admitted: bool = False) -> Iterator[None]:
-        """One that is `admitted` is counted but never refused."""
+    def hold(
+        self, workspace: str, limit: WaitLimit, request: Request, *, admitted: bool = False, low_priority: bool = False
+    ) -> Iterator[None]:
+        """One that is `admitted` is counted but never refused. Those of low priority are refused at half the limit."""
         size = len(request.state_json) + len(request.questions_json)
         size += sum(len(image.data) for image in request.images.values())
-        full = self.requests[workspace] >= limit.requests or self._bytes[workspace] + size > limit.bytes
+        share = 0.5 if low_priority else 1
+        full = self.requests[workspace] >= limit.requests * share or self._bytes[workspace] + size > limit.bytes * share
         if full and not admitted:
             raise GatewayError(Reason.OVERLOADED, "Too many of this workspace's requests are waiting: slow down.")
         self.requests[workspace] += 1

@@ -1,0 +1,51 @@
+"""One workspace's calls to one connection, at one priority."""
+
+import asyncio
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from gateway.upstream.cooldown import Cooldown
+from gateway.upstream.health import Breaker, RetryBudget
+
+
+class Turn(Enum):
+    """How a wait in a connection's queue ended."""
+
+    GRANTED = auto()
+    DENIED = auto()  # the turn cannot come in time, or the connection has been benched
+    DISMISSED = auto()  # a cooldown has begun, so another connection may now be the better choice
+
+
+@dataclass(slots=True, eq=False)
+class Flow:
+    """Failures and rate limits count only against the flow that met them, as its own requests may be the cause."""
+
+    workspace: str
+    live_flow: "Flow | None" = None  # for a low-priority flow, the same workspace's other one
+    breaker: Breaker = field(default_factory=Breaker)
+    cooldown: Cooldown = field(default_factory=Cooldown)
+    retry_budget: RetryBudget = field(default_factory=RetryBudget)
+    in_flight: int = 0
+    unawaited: int = 0  # those in flight whose callers have been answered by another connection
+    queue: dict[asyncio.Future[Turn], float] = field(default_factory=dict)  # in order, with when each wait expires
+
+    @property
+    def low_priority(self) -> bool:
+        return self.live_flow is not None
+
+    def room(self, now: float) -> float:
+        """How many more calls its cooldown and its breaker allow. A benched connection takes one probe at a time."""
+        room = self.cooldown.max_in_flight(now) - self.in_flight
+        if self.breaker.benched:
+            room = min(room, 1 + self.unawaited - self.in_flight)
+        if self.live_flow is not None and self.live_flow.cooldown.is_recovering(now):
+            return 0
+        return room
+
+    def cooldown_left(self, now: float) -> float:
+        return max(self.cooldown.left(now), self.live_flow.cooldown.left(now) if self.live_flow else 0.0)
+
+    def room_may_grow_in(self, now: float) -> float:
+        """The seconds until time alone may make room."""
+        own = self.cooldown.eases_in(now)
+        return min(own, self.live_flow.cooldown.eases_in(now)) if self.live_flow else own

@@ -1,0 +1,58 @@
+"""What each attempt's outcome teaches about its connection."""
+
+from gateway.domain.calls import Result
+from gateway.telemetry.log import Log
+from gateway.telemetry.metrics import Metrics
+from gateway.upstream.call import Call
+from gateway.upstream.connection import Connection, Target
+from gateway.upstream.failover import Candidate
+from gateway.upstream.faults import Blame, BlocksEverything, meaning
+from gateway.upstream.flow import Flow, Turn
+from gateway.upstream.model_names import is_trusted
+from providers import Fault, ProviderError
+
+
+class Observer:
+    """Keeps breakers, cooldowns and `Connection.answering` up to date, and tells ops of each change."""
+
+    def __init__(self, metrics: Metrics, log: Log) -> None:
+        self._metrics = metrics
+        self._log = log
+
+    def note_answer(self, candidate: Candidate, now: float) -> None:
+        connection, flow = candidate.target.connection, candidate.flow
+        if flow.breaker.benched:
+            self._log.info("connection recovered", connection=connection.name, workspace=flow.workspace)
+        flow.breaker.succeeded()
+        connection.health.succeeded(flow.workspace, now)
+
+    def note_model(self, call: Call, target: Target, result: Result) -> None:
+        connection = target.connection
+        previous = connection.answering.get(target.model)
+        if previous != result.model and is_trusted(call, target):
+            connection.answering[target.model] = result.model
+            if previous is not None:
+                self._metrics.count_model_change(connection.name)
+                self._log.warning("model changed", connection=connection.name, was=previous, now=result.model)
+
+    def note_failure(self, candidate: Candidate, error: ProviderError, started: float, now: float) -> None:
+        connection, flow, blame = candidate.target.connection, candidate.flow, meaning(error).blame
+        asks_for_pause = blame is Blame.PRESSURE or (error.fault is Fault.OVERLOADED and error.retry_after)
+        if asks_for_pause and flow.cooldown.begin(error.retry_after, started, now):
+            connection.gate.end_waits(flow, Turn.DISMISSED)
+        if blame is Blame.CONNECTION:
+            self._count_against(connection, flow, started, now, bench_at_once=isinstance(error, BlocksEverything))
+
+    def note_failover(self, left: Candidate) -> None:
+        self._metrics.count_failover(left.target.connection.name)
+
+    def _count_against(
+        self, connection: Connection, flow: Flow, started: float, now: float, *, bench_at_once: bool
+    ) -> None:
+        was_benched = flow.breaker.benched
+        flow.breaker.failed(started, now, bench_at_once=bench_at_once)
+        connection.health.failed(flow.workspace, now, benched=flow.breaker.benched)
+        if flow.breaker.benched:
+            connection.gate.end_waits(flow, Turn.DENIED)  # those who queued behind a probe share its verdict
+            if not was_benched:
+                self._log.warning("connection benched", connection=connection.name, workspace=flow.workspace)
