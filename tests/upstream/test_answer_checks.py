@@ -23,7 +23,7 @@ def scored(score=1.0, **changes):
 
 
 @pytest.mark.parametrize(
-    "given", [chose(a=0.33, b=0.33, c=0.33), chose(a=0.49, b=0.50, c=0.01), chose(c=0, b=0, a=1, confidence=1)]
+    "given", [chose(a=0.33, b=0.33, c=0.33, confidence=0), chose(a=0.49, b=0.50, c=0.01), chose(c=0, b=0, a=1, confidence=1)]
 )
 def test_rounded_answers_pass_unchanged(shared_gateway, shared_upstream, given):
     shared_upstream.script.append(answers(given))
@@ -75,19 +75,20 @@ def caching_gateway(shared_site, shared_gateway):
     return shared_site.serve(others={"pinned": {}})
 
 
-def test_a_web_page_hints_at_base_url(gateway, upstream):
-    upstream.script.append(HTML)
-    response = gateway.decide()
+def test_a_web_page_hints_at_base_url(shared_gateway, shared_upstream):
+    shared_upstream.script.append(HTML)
+    response = shared_gateway.decide()
     assert outcome(response) == (502, "invalid_response", "malformed")
     assert "base_url" in response.json()["message"]
 
 
-def test_a_named_model_is_never_answered_by_another(gateway, upstream):
-    upstream.script.append(lambda reply: reply | {"model": "jev-1.14.0"})
-    assert outcome(gateway.decide(model="jev-1.13.0")) == (502, "invalid_response", "mismatch")
+def test_a_named_model_is_never_answered_by_another(shared_gateway, shared_upstream):
+    shared_upstream.script.append(lambda reply: reply | {"model": "jev-1.14.0"})
+    assert outcome(shared_gateway.decide(model="jev-1.13.0")) == (502, "invalid_response", "mismatch")
 
 
-def test_a_providers_words_reach_only_the_log_and_without_the_state(gateway, upstream):
+def test_a_providers_words_reach_only_the_log_and_without_the_state(shared_gateway, shared_upstream):
+    gateway, upstream = shared_gateway, shared_upstream
     state = {"card": "4111 1111", "note": "Zoë's pässword"}
     echo = "Cannot read 4111 1111 or Zo\\u00eb's pässword using provider-key-1234"
     upstream.script.append(Says(400, {"detail": echo}))
@@ -97,14 +98,14 @@ def test_a_providers_words_reach_only_the_log_and_without_the_state(gateway, ups
     everything = shown + gateway.stderr + gateway.get("/metrics").text + gateway.get("/v1/decisions").text
     for secret in ("4111 1111", "Zo", "ssword", "provider-key-1234", "key-of-support"):
         assert secret not in everything
-    first, second = (line["failures"][0]["said"] for line in gateway.log("decision"))
+    first, second = (line["failures"][0]["said"] for line in gateway.log("decision")[-2:])
     assert first.startswith("Cannot read …") and "Field required" in second
 
 
 @pytest.mark.parametrize("escape", [json.dumps, quote, lambda text: repr(text.encode())])
-def test_an_escaped_echo_of_the_state_does_not_reach_the_log(gateway, upstream, escape):
+def test_an_escaped_echo_of_the_state_does_not_reach_the_log(shared_gateway, shared_upstream, escape):
     state = "Müller 患者 alice@example.com"
-    upstream.script.append(Says(400, {"detail": f"Bad input {escape(state)}"}))
-    gateway.decide(state)
-    (line,) = gateway.log("decision")
+    shared_upstream.script.append(Says(400, {"detail": f"Bad input {escape(state)}"}))
+    shared_gateway.decide(state)
+    line = shared_gateway.log("decision")[-1]
     assert re.findall(r"\w+", line["failures"][0]["said"]) == ["Bad", "input"]

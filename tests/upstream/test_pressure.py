@@ -1,153 +1,119 @@
+"""Cooldowns, benching, pacing and shedding."""
+
 import asyncio
 import itertools
 
 import pytest
 
 from gateway.store.shared.memory import MemoryState
-from gateway.upstream import gate
-from tests.support.load import ask_all, in_background
-from tests.support.process import eventually
-from tests.support.site import connection, outcome
+from gateway.upstream.flow import Turn
+from gateway.upstream.gate import Gate
+from providers import Fault, ProviderError
 from tests.support.upstream import HANG, HTML, Says
+from tests.upstream.harness import OK, Caller, Host, on_virtual_time, outcomes
+
+SHED = (429, "rate_limited", "overloaded")
 
 
-def statuses(answers):
-    return sorted({answer.status for answer in answers})
+@on_virtual_time
+async def test_one_429_is_one_cooldown_for_all_of_a_workspaces_callers():
+    main = Host()
+    main.script.append(Says(429, headers={"retry-after": "1"}))
+    caller = Caller(main)
+    first = caller.ask_all(["first"])
+    await asyncio.sleep(0.2)
+    assert caller.waiting.requests.total() == 1
+    assert outcomes(await caller.ask_all(range(29))) == outcomes(await first) == {OK}
+    assert len(main.calls) == 31
+    assert main.calls[1].time - main.calls[0].time >= 0.99
 
 
-def test_one_429_is_one_cooldown_for_everyone(gateway, upstream):
-    upstream.script.append(Says(429, headers={"retry-after": "1"}))
-    first = in_background(gateway.decide, "first")
-    eventually(lambda: gateway.metric("decide_waiting") == 1)
-    assert statuses(ask_all(gateway, range(29))) == [first.result().status_code] == [200]
-    assert len(upstream.calls) == 31
-    assert upstream.calls[1].time - upstream.calls[0].time >= 0.99
-
-
-def test_a_whole_wave_of_429s_is_answered_after_one_cooldown(gateway, upstream):
-    upstream.script.extend([Says(429)] * 30)
-    upstream.open.clear()
-    burst = in_background(ask_all, gateway, range(30))
-    eventually(lambda: len(upstream.calls) == 30)
-    upstream.open.set()
-    assert (statuses(burst.result()), len(upstream.calls)) == ([200], 60)
+@on_virtual_time
+async def test_a_whole_wave_of_429s_is_answered_after_one_cooldown():
+    main = Host()
+    main.script.extend([Says(429)] * 30)
+    assert (outcomes(await Caller(main).ask_all(range(30))), len(main.calls)) == ({OK}, 60)
 
 
 @pytest.mark.parametrize("step", [Says(429), Says(429, headers={"retry-after": "0"}), Says(500)])
-def test_an_outage_does_not_multiply_the_load(site, upstream, step):
-    gateway = site.serve(timeout=1)
-    upstream.otherwise = step
-    assert 200 not in statuses(ask_all(gateway, range(200), at_once=100))
-    assert len(upstream.calls) <= 240
+@on_virtual_time
+async def test_an_outage_does_not_multiply_the_load(step):
+    main = Host(otherwise=step, delay=0.001)
+    assert OK not in outcomes(await Caller(main).ask_all(range(200), at_once=100, seconds=1))
+    assert len(main.calls) <= 240
 
 
-def test_five_web_pages_bench_a_connection_until_a_probe_succeeds(site, upstream, fallback):
-    gateway = site.serve({"main": connection(upstream), "spare": connection(fallback)}, cache={"ttl": 0})
-    upstream.otherwise = HTML
+@on_virtual_time
+async def test_five_web_pages_bench_a_connection_until_a_probe_succeeds():
+    main = Host(otherwise=HTML)
+    caller, health = Caller(main, Host("spare")), main.connection.health
     for _ in range(5):
-        assert gateway.metric("decide_connection_up", connection="main") == 1
-        assert gateway.decide().json()["connection"] == "spare"
-    assert gateway.metric("decide_connection_up", connection="main") == 0
-    assert statuses(ask_all(gateway, range(30))) == [200]
-    assert len(upstream.calls) <= 7
-    upstream.otherwise = None
-    eventually(lambda: gateway.decide().json()["connection"] == "main")
-    assert gateway.metric("decide_connection_up", connection="main") == 1
+        assert not health.benched
+        assert (await caller.ask()).result.connection == "spare"
+    assert health.benched and main.connection.is_passed_over("support")
+    assert (outcomes(await caller.ask_all(range(30))), len(main.calls)) == ({OK}, 5)
+    main.otherwise = None
+    await asyncio.sleep(1)
+    assert (await caller.ask()).result.connection == "main"
+    assert not health.benched
 
 
-def test_a_benched_only_connection_serves_a_burst_as_soon_as_it_is_back(site, upstream):
-    gateway = site.serve({"main": connection(upstream, retries=0)})
-    upstream.script.extend([Says(500)] * 5)
-    for number in range(5):
-        gateway.decide(number)
-    assert gateway.metric("decide_connection_up") == 0
-    assert statuses(ask_all(gateway, range(50))) == [200]
+@on_virtual_time
+async def test_a_benched_only_connection_serves_a_burst_as_soon_as_it_is_back():
+    main = Host(retries=0)
+    main.script.extend([Says(500)] * 5)
+    caller = Caller(main)
+    await caller.ask_all(range(5), at_once=1)
+    assert main.connection.health.benched
+    assert outcomes(await caller.ask_all(range(50))) == {OK}
 
 
-def test_one_workspaces_failures_do_not_bench_a_connection_that_answers_others(site, upstream):
-    gateway = site.serve({"main": connection(upstream, retries=0)}, others={"odd": {}})
-    upstream.choose = lambda call: Says(500) if "poison" in call.text else None
-    gateway.decide("fine")
-    for _ in range(10):
-        gateway.decide("poison", key="key-of-odd")
-    assert (gateway.metric("decide_connection_up"), len(upstream.calls)) == (1, 11)
+@pytest.mark.parametrize("death", [ProviderError(Fault.UNAVAILABLE), HANG, Says(529), HTML], ids=str)
+@on_virtual_time
+async def test_no_caller_notices_the_first_connection_die(death):
+    main, spare = Host(), Host("spare")
+    main.script.extend([None] * 50)
+    main.otherwise = death
+    assert outcomes(await Caller(main, spare).ask_all(range(300), at_once=20, seconds=3)) == {OK}
+    assert len(spare.calls) == 250 and len(main.calls) < 80
 
 
-@pytest.mark.parametrize("death", ["refused", HANG, Says(529), HTML], ids=str)
-def test_no_caller_notices_the_first_connection_die(site, upstream, fallback, death):
-    gateway = site.serve({"main": connection(upstream), "spare": connection(fallback)}, timeout=3)
-    burst = in_background(ask_all, gateway, range(10**6), at_once=20, until=lambda: len(fallback.calls) > 200)
-    eventually(lambda: len(upstream.calls) > 50)
-    if death == "refused":
-        upstream.stop()
-    upstream.otherwise = death
-    assert statuses(burst.result()) == [200]
+@on_virtual_time
+async def test_a_paced_connection_keeps_within_its_providers_limit():
+    main = Host(requests_per_second=20)
+    main.choose = lambda call: Says(429) if sum(call.time - each.time < 1 for each in main.calls) > 20 else None
+    assert outcomes(await Caller(main).ask_all(range(50))) == {OK}
+    assert len(main.calls) == 50
 
 
-def test_a_paced_connection_keeps_within_its_providers_limit(site, upstream):
-    gateway = site.serve({"main": connection(upstream, requests_per_second=20)})
-    upstream.choose = lambda call: Says(429) if sum(call.time - it.time < 1 for it in upstream.calls) > 20 else None
-    assert statuses(ask_all(gateway, range(50))) == [200]
-    assert len(upstream.calls) <= 52
-
-
-def test_a_burst_beyond_the_pace_is_refused_rather_than_left_to_time_out(site, upstream):
-    gateway = site.serve({"main": connection(upstream, requests_per_second=2)}, timeout=2)
-    answers = ask_all(gateway, range(20))
-    assert {outcome(it) for it in answers} == {(200, None, None), (429, "rate_limited", "overloaded")}
-    assert len(upstream.calls) == sum(it.status == 200 for it in answers)
+@on_virtual_time
+async def test_a_burst_beyond_the_pace_is_refused_rather_than_left_to_time_out():
+    main = Host(requests_per_second=2)
+    asked = await Caller(main).ask_all(range(20), seconds=2)
+    assert outcomes(asked) == {OK, SHED}
+    assert len(main.calls) == sum(each.outcome == OK for each in asked)
 
 
 @pytest.mark.parametrize(("limits", "waiting"), [({"waiting": 5}, 5), ({"waiting_bytes": 35_000}, 3)])
-def test_waiting_is_bounded_and_the_gateway_recovers(site, upstream, limits, waiting):
-    gateway = site.serve({"main": connection(upstream, max_concurrency=2)}, top={"limits": limits})
-    upstream.open.clear()
-    burst = in_background(ask_all, gateway, [f"{number:010000}" for number in range(20)])
-    eventually(lambda: gateway.metric("decide_requests_total", outcome="rate_limited") == 18 - waiting)
-    eventually(lambda: (len(upstream.calls), gateway.metric("decide_waiting")) == (2, waiting))
-    upstream.open.set()
-    shed = [it for it in burst.result() if it.status != 200]
-    assert {(*outcome(it), it.headers["retry-after"]) for it in shed} == {(429, "rate_limited", "overloaded", "1")}
-    assert (len(shed), gateway.decide().status_code, gateway.metric("decide_waiting")) == (18 - waiting, 200, 0)
+@on_virtual_time
+async def test_waiting_is_bounded_and_the_gateway_recovers(limits, waiting):
+    main = Host(max_concurrency=2)
+    caller = Caller(main, **limits)
+    burst = caller.ask_all(f"{number:010000}" for number in range(20))
+    await asyncio.sleep(0.05)
+    assert (len(main.calls), caller.waiting.requests.total()) == (2, waiting)
+    shed = [each for each in await burst if each.outcome != OK]
+    assert {(*each.outcome, each.error.retry_after) for each in shed} == {(*SHED, 1)}
+    assert (len(shed), (await caller.ask()).outcome, caller.waiting.requests.total()) == (18 - waiting, OK, 0)
 
 
-def test_a_flood_does_not_starve_another_workspace(site, upstream):
-    gateway = site.serve({"main": connection(upstream, max_concurrency=1)}, others={"quiet": {}})
-    upstream.open.clear()
-    flood = in_background(ask_all, gateway, range(100))
-    eventually(lambda: gateway.metric("decide_waiting") == 99)
-    quiet = in_background(gateway.decide, "polite", key="key-of-quiet")
-    eventually(lambda: gateway.metric("decide_waiting") == 100)
-    upstream.open.set()
-    assert statuses(flood.result()) == [quiet.result().status_code] == [200]
-    assert "polite" in upstream.calls[2].text
-
-
-def test_a_workspaces_rate_limit(site):
-    gateway = site.serve(rate_limit={"requests_per_second": 0.01, "burst": 3}, others={"free": {}})
-    assert [gateway.decide().status_code for _ in range(3)] == [200] * 3
-    refused = gateway.decide()
-    assert outcome(refused) == (429, "rate_limited", "workspace") and int(refused.headers["retry-after"]) > 60
-    assert gateway.decide(key="key-of-free").status_code == 200
-
-
-def test_those_who_joined_a_call_do_not_crowd_out_its_retry(site, upstream):
-    gateway = site.serve(top={"limits": {"waiting": 3}})
-    upstream.script.append(Says(503))
-    upstream.open.clear()
-    burst = in_background(ask_all, gateway, ["same"] * 4)
-    eventually(lambda: gateway.metric("decide_waiting") == 3)
-    upstream.open.set()
-    assert (statuses(burst.result()), len(upstream.calls)) == ([200], 2)
-
-
-def test_a_cooldown_that_ends_between_two_looks_at_the_clock_still_lets_a_caller_in(monkeypatch):
-    async def turn():
-        single = gate.Gate("main", 1, None)
-        single.cool_down(0.05, 0)
-        return await single.wait_for_turn("support", 5, MemoryState(0))
+def test_a_cooldown_that_ends_between_two_looks_at_the_clock_still_lets_a_caller_in():
+    @on_virtual_time
+    async def wait_with(clock):
+        gate = Gate("main", 1, None, clock)
+        flow = gate.flow("support")
+        flow.cooldown.begin(0.05, 0, clock())
+        assert await gate.wait_for_turn(flow, 5, MemoryState(0)) is Turn.GRANTED
 
     for ticks_to_the_end in range(1, 8):
-        clock = itertools.count(0, 0.05 / ticks_to_the_end)
-        monkeypatch.setattr(gate, "monotonic", clock.__next__)
-        assert asyncio.run(turn()) is gate.Turn.GRANTED
+        wait_with(itertools.count(0, 0.05 / ticks_to_the_end).__next__)

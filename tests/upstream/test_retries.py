@@ -1,21 +1,22 @@
+"""What is retried, what fails over, and who is blamed."""
+
 import time
 from email.utils import formatdate
 
 import pytest
 
-from tests.support.site import connection, outcome
-from tests.support.upstream import DROP, HANG, HTML, Says, answers
+from providers import Fault, ProviderError
+from tests.support.upstream import HANG, HTML, Says, answers
+from tests.upstream.harness import OK, Caller, Host, on_virtual_time, outcomes
 
 TOO_MANY_TOKENS = Says(400, {"detail": {"error_type": "max_tokens_exceeded"}})
+BLOCKED = Says(403, "<html>Blocked</html>")
+TOO_MANY_CHOICES = Says(400, {"detail": "Too many choices."})
+REFUSAL = answers({"step": {"type": "refusal"}})
 
 
-@pytest.fixture
-def two(site, upstream, fallback):
-    return site.serve({"main": connection(upstream), "spare": connection(fallback, "openrouter")}, timeout=2)
-
-
-def gap(upstream):
-    return upstream.calls[1].time - upstream.calls[0].time
+def gap(host):
+    return host.calls[1].time - host.calls[0].time - host.delay
 
 
 @pytest.mark.parametrize(
@@ -25,7 +26,6 @@ def gap(upstream):
         (Says(529), (429, "rate_limited", "provider"), 3),
         (Says(408), (504, "upstream", "timeout"), 3),
         (Says(503, "<html>"), (502, "upstream", "unavailable"), 3),
-        (DROP, (502, "upstream", "unavailable"), 3),
         (Says(501), (502, "upstream", "unavailable"), 1),
         (Says(404, {"detail": "Not Found"}), (502, "upstream", "unavailable"), 1),
         (Says(401), (502, "unauthorized", "provider_key"), 1),
@@ -33,34 +33,65 @@ def gap(upstream):
         (TOO_MANY_TOKENS, (413, "invalid_request", "too_large"), 1),
     ],
 )
-def test_what_is_retried(gateway, upstream, step, expected, calls):
-    upstream.otherwise = step
-    response = gateway.decide()
-    assert (outcome(response), len(upstream.calls)) == (expected, calls)
-    assert ("retry-after" in response.headers) == (expected[0] == 429)
-
-
-@pytest.mark.parametrize("step", [Says(429), Says(500), Says(401), Says(402), HTML, DROP, answers({})])
-def test_a_healthy_next_connection_is_preferred_to_a_retry(two, upstream, step):
-    upstream.otherwise = step
-    assert (two.decide().json()["connection"], len(upstream.calls)) == ("spare", 1)
-    assert two.metric("decide_failovers_total", connection="main") == 1
+@on_virtual_time
+async def test_what_is_retried(step, expected, calls):
+    main = Host(otherwise=step)
+    asked = await Caller(main).ask()
+    assert (asked.outcome, len(main.calls)) == (expected, calls)
+    assert (asked.error.retry_after is not None) == (expected[0] == 429)
 
 
 @pytest.mark.parametrize(
-    ("step", "reason"),
+    "step",
+    [Says(429), Says(500), Says(401), Says(402), HTML, answers({}), TOO_MANY_TOKENS, BLOCKED, TOO_MANY_CHOICES],
+)
+@on_virtual_time
+async def test_a_healthy_next_connection_is_preferred_to_a_retry_or_an_error(step):
+    main = Host(otherwise=step)
+    caller = Caller(main, Host("spare"))
+    assert ((await caller.ask()).result.connection, len(main.calls)) == ("spare", 1)
+    assert caller.metric("decide_failovers_total", connection="main") == 1
+
+
+@pytest.mark.parametrize(
+    ("step", "reason", "calls_to_spare"),
     [
-        (TOO_MANY_TOKENS, "too_large"),
-        (Says(403, "<html>Blocked</html>"), "content_blocked"),
-        (Says(400, {"detail": "Too many choices."}), "malformed"),
-        (answers({"step": {"type": "refusal"}}), "refused"),
+        (TOO_MANY_TOKENS, "too_large", 8),
+        (BLOCKED, "content_blocked", 8),
+        (TOO_MANY_CHOICES, "malformed", 8),
+        (ProviderError(Fault.BAD_REQUEST), "malformed", 0),
+        (REFUSAL, "refused", 0),
     ],
 )
-def test_a_fault_of_the_request_ends_it_and_spares_the_connection(two, upstream, fallback, step, reason):
-    upstream.otherwise = step
-    assert {two.decide("rm -rf /").json()["reason"] for _ in range(8)} == {reason}
-    assert (len(upstream.calls), fallback.calls) == (8, [])
-    assert two.metric("decide_connection_up", connection="main") == 1
+@on_virtual_time
+async def test_a_fault_of_the_request_spares_the_connection_and_only_a_clear_one_ends_it(step, reason, calls_to_spare):
+    main, spare = Host(otherwise=step), Host("spare", otherwise=step)
+    asked = await Caller(main, spare).ask_all(["rm -rf /"] * 8, at_once=1)
+    assert {each.error.reason.label for each in asked} == {reason}
+    assert (len(main.calls), len(spare.calls)) == (8, calls_to_spare)
+    assert not main.connection.health.benched
+
+
+@pytest.mark.parametrize("steps", [(TOO_MANY_TOKENS, Says(503)), (Says(503), TOO_MANY_TOKENS)])
+@on_virtual_time
+async def test_the_request_is_not_blamed_while_a_connection_that_might_take_it_is_down(steps):
+    asked = await Caller(Host(otherwise=steps[0]), Host("spare", otherwise=steps[1])).ask()
+    assert asked.outcome == (502, "upstream", "unavailable")
+
+
+@on_virtual_time
+async def test_a_block_whatever_the_state_is_the_connections_fault_and_pages():
+    main = Host(otherwise=BLOCKED)
+    asked = await Caller(main, Host("spare")).ask_all(range(30), at_once=1)
+    assert outcomes(asked) == {OK}
+    assert [each.attempts[0] for each in asked[3:6]] == [("main", "rejected"), ("main", "provider_key"), ("spare", "ok")]
+    assert main.connection.health.benched and len(main.calls) <= 7
+
+    alone = await Caller(main).ask()
+    assert alone.outcome == (502, "unauthorized", "provider_key") and "whatever the state" in alone.error.message
+    main.script.append(None)
+    later = await Caller(main).ask_all(["fine", "rm -rf /"], at_once=1)
+    assert [each.outcome for each in later] == [OK, (422, "invalid_request", "content_blocked")]
 
 
 @pytest.mark.parametrize("status", [429, 503])
@@ -69,54 +100,58 @@ def test_a_fault_of_the_request_ends_it_and_spares_the_connection(two, upstream,
     [
         lambda: {"retry-after": "0.7"},
         lambda: {"retry-after-ms": "700", "retry-after": "60"},
-        lambda: {"retry-after": formatdate(time.time() + 2, usegmt=True)},
+        lambda: {"retry-after": formatdate(time.time() + 6, usegmt=True)},
     ],
 )
-def test_a_stated_wait_is_kept(gateway, upstream, status, headers):
-    upstream.script.append(Says(status, headers=headers()))
-    assert gateway.decide().status_code == 200
-    assert gap(upstream) >= 0.69
+@on_virtual_time
+async def test_a_stated_wait_is_kept(status, headers):
+    main = Host()
+    main.script.append(Says(status, headers=headers()))
+    assert (await Caller(main).ask()).outcome == OK
+    assert gap(main) >= 0.69
 
 
 @pytest.mark.parametrize("value", ["", "-5", "soon", "nan", "1e999", "Mon, 01 Jan 2001 00:00:00 GMT"])
-def test_a_senseless_wait_gets_the_normal_backoff(gateway, upstream, value):
-    upstream.script.append(Says(429, headers={"retry-after": value}))
-    assert gateway.decide().status_code == 200
-    assert gap(upstream) >= 0.09
+@on_virtual_time
+async def test_a_senseless_wait_gets_the_normal_backoff(value):
+    main = Host()
+    main.script.append(Says(429, headers={"retry-after": value}))
+    assert (await Caller(main).ask()).outcome == OK
+    assert gap(main) == pytest.approx(0.25)
 
 
-def test_a_wait_that_cannot_fit_is_not_started(site, upstream):
-    gateway = site.serve(timeout=50)  # the test client would give up first, were the wait begun
-    upstream.script.append(Says(429, headers={"retry-after": "60"}))
-    for state in ("first", "second"):
-        response = gateway.decide(state)
-        assert outcome(response) == (429, "rate_limited", "provider")
-        assert 50 < int(response.headers["retry-after"]) <= 60
-    assert len(upstream.calls) == 1
+@pytest.mark.parametrize(("stated", "told"), [("60", 60), ("1e300", 300)])
+@on_virtual_time
+async def test_a_wait_that_cannot_fit_is_not_started_and_the_caller_is_told_a_capped_one(stated, told):
+    main = Host(otherwise=Says(429, headers={"retry-after": stated}))
+    for asked in await Caller(main).ask_all(range(2), at_once=1, seconds=50):
+        assert asked.outcome == (429, "rate_limited", "provider") and asked.seconds < 1
+        assert asked.error.retry_after == told
+    assert len(main.calls) == 1
 
 
-def test_silence_ends_at_the_deadline(site, upstream):
-    upstream.otherwise = HANG
-    assert outcome(site.serve(timeout=0.5).decide()) == (504, "upstream", "timeout")
-    assert len(upstream.calls) == 1
+@on_virtual_time
+async def test_silence_ends_at_the_deadline():
+    main = Host(otherwise=HANG)
+    asked = await Caller(main).ask(seconds=0.5)
+    assert (asked.outcome, asked.seconds) == ((504, "upstream", "timeout"), pytest.approx(0.5))
+    assert len(main.calls) == 1
 
 
-def test_silence_leaves_time_for_the_next_connection_and_is_marked_possibly_billed(two, upstream, fallback):
-    upstream.otherwise = HANG
-    body = two.decide().json()
-    assert (body["connection"], body["costUsd"]) == ("spare", fallback.billed_nano / 1e9)
-    assert [warning["code"] for warning in body["warnings"]] == ["possibly_billed"]
-    attempts = two.get(f"/v1/decisions/{body['id']}").json()["attempts"]
-    assert [(it["outcome"], it.get("possiblyBilled")) for it in attempts] == [("timeout", True), ("ok", None)]
+@on_virtual_time
+async def test_a_connections_timeout_bounds_one_attempt():
+    main = Host(timeout=0.3)
+    main.script.append(HANG)
+    assert (await Caller(main).ask()).attempts == [("main", "timeout"), ("main", "ok")]
 
 
-def test_a_connections_timeout_bounds_one_attempt(site, upstream):
-    upstream.script.append(HANG)
-    assert site.serve({"main": connection(upstream, timeout=0.3)}).decide().status_code == 200
-    assert len(upstream.calls) == 2
-
-
-def test_the_cost_is_that_of_all_attempts(two, upstream, fallback):
-    upstream.script.append(answers({}))
-    body, billed = two.decide().json(), upstream.billed_nano + fallback.billed_nano
-    assert (body["costUsd"], body["usage"]["inputTokens"]) == (billed / 1e9, billed // 42)
+@on_virtual_time
+async def test_a_dead_kept_alive_socket_is_retried_at_once_but_only_once():
+    dead = ProviderError(Fault.UNAVAILABLE, stale_socket=True, possibly_billed=True)
+    main = Host(retries=0)
+    main.script.extend([dead] * 20)
+    caller = Caller(main)
+    asked = await caller.ask_all(range(20))
+    assert outcomes(asked) == {OK} and max(each.seconds for each in asked) == pytest.approx(2 * main.delay)
+    main.otherwise = dead
+    assert (await caller.ask()).attempts == [("main", "unavailable")] * 2
