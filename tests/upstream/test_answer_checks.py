@@ -23,7 +23,8 @@ def scored(score=1.0, **changes):
 
 
 @pytest.mark.parametrize(
-    "given", [chose(a=0.33, b=0.33, c=0.33, confidence=0), chose(a=0.49, b=0.50, c=0.01), chose(c=0, b=0, a=1, confidence=1)]
+    "given",
+    [chose(a=0.33, b=0.33, c=0.33, confidence=0), chose(a=0.49, b=0.50, c=0.01), chose(c=0, b=0, a=1, confidence=1)],
 )
 def test_rounded_answers_pass_unchanged(shared_gateway, shared_upstream, given):
     shared_upstream.script.append(answers(given))

@@ -39,7 +39,8 @@ async def test_with_no_price_at_all_the_estimate_is_that_of_a_dear_model():
 
 
 @pytest.mark.parametrize(
-    ("step", "price", "charged"), [(HANG, Rate(PICO, 0), True), (Says(503), Rate(PICO, 0), False), (HANG, Rate(0, 0), False)]
+    ("step", "price", "charged"),
+    [(HANG, Rate(PICO, 0), True), (Says(503), Rate(PICO, 0), False), (HANG, Rate(0, 0), False)],
 )
 @on_virtual_time
 async def test_a_call_that_was_possibly_billed_is_charged_to_the_budget(step, price, charged):

@@ -84,7 +84,11 @@ async def test_a_block_whatever_the_state_is_the_connections_fault_and_pages():
     main = Host(otherwise=BLOCKED)
     asked = await Caller(main, Host("spare")).ask_all(range(30), at_once=1)
     assert outcomes(asked) == {OK}
-    assert [each.attempts[0] for each in asked[3:6]] == [("main", "rejected"), ("main", "provider_key"), ("spare", "ok")]
+    assert [each.attempts[0] for each in asked[3:6]] == [
+        ("main", "rejected"),
+        ("main", "provider_key"),
+        ("spare", "ok"),
+    ]
     assert main.connection.health.benched and len(main.calls) <= 7
 
     alone = await Caller(main).ask()
