@@ -43,14 +43,16 @@ class Cache:
             if use == "refresh" and ttl:
                 await self._shared.store(workspace.name, key, msgspec.json.encode(result), ttl)
             return result
-        if (stored := _servable(await self._shared.cached(workspace.name, key), ttl, call.targets)) is not None:
+        if (stored := _servable(await self._shared.cached(workspace.name, key), ttl, call)) is not None:
             bill.note_lookup("hit")
             bill.saved += stored.cost or 0
             return stored
         # Only calls of one purpose are joined, or a live caller would wait in a batch's place in the queue.
         identical = workspace, key, call.purpose
         if (running := self._in_flight.get(identical)) is not None:
-            with self._waiting.hold(call.workspace, call.wait_limit, call.request):
+            with self._waiting.hold(
+                call.workspace, call.wait_limit, call.request, low_priority=call.purpose == "batch"
+            ):
                 bill.note_lookup("joined")
                 result = await _join(running)
             bill.saved += result.cost or 0
@@ -79,7 +81,7 @@ async def _join(running: _InFlight) -> Result:
     return outcome
 
 
-def _servable(entry: bytes | None, ttl: float, targets: list[Target]) -> Result | None:
+def _servable(entry: bytes | None, ttl: float, call: Call) -> Result | None:
     """The stored answer, if it is what these connections would answer with now."""
     if entry is None:
         return None
@@ -89,19 +91,20 @@ def _servable(entry: bytes | None, ttl: float, targets: list[Target]) -> Result 
         return None
     if time.time() - result.answered_at >= ttl:
         return None
-    for position, target in enumerate(targets):
+    for position, target in enumerate(call.targets):
         connection = target.connection
         if connection.identity == result.connection_identity and target.model == result.asked_model:
             if connection.answering.get(target.model, result.model) != result.model:
                 return None  # the alias has moved on
-            outranked = any(_offers_another_model(preferred, result) for preferred in targets[:position])
+            preferred = call.targets[:position]
+            outranked = any(_offers_another_model(other, call.workspace, result) for other in preferred)
             return None if outranked else result
     return None
 
 
-def _offers_another_model(preferred: Target, result: Result) -> bool:
-    connection, now = preferred.connection, time.monotonic()
-    if connection.health.is_shunned(now) or connection.gate.cooldown_left(now):
+def _offers_another_model(preferred: Target, workspace: str, result: Result) -> bool:
+    connection = preferred.connection
+    if connection.is_passed_over(workspace):
         return False
     canonical = connection.provider.canonical
     if (answering := connection.answering.get(preferred.model)) is not None:

@@ -15,13 +15,11 @@ from gateway.telemetry.series import Counter, Histogram, Labels
 
 _SECONDS = (0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 4, 8, 16)
 _CONFIDENCE = (0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1)
-_MAX_MODELS = 100  # a provider that echoed any model name would otherwise let callers create labels
 
 
 class Metrics:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
-        self._models: set[str] = set()
         counter, histogram = self._counter, self._histogram
         self._requests = counter("requests", "Decisions asked for", "workspace api schema outcome reason")
         self._duration = histogram("request_duration_seconds", "Time to decide", "workspace api", _SECONDS)
@@ -94,14 +92,11 @@ class Metrics:
         self._model_changes[connection,] += 1
 
     def count_attempt(self, workspace: str, attempt: Attempt) -> None:
-        connection = attempt.connection
+        connection, model = attempt.connection, attempt.model
         self._attempts[connection, attempt.outcome] += 1
         self._upstream.observe((connection,), attempt.seconds)
         if not attempt.billed:
             return
-        if len(self._models) < _MAX_MODELS:
-            self._models.add(attempt.model)
-        model = attempt.model if attempt.model in self._models else "other"
         if attempt.cost is None:
             self._unpriced[workspace, connection, model] += 1
         else:

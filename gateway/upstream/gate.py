@@ -48,10 +48,6 @@ class Gate:
             self._flows[workspace, low_priority] = flow
         return flow
 
-    def cooldown_left(self, now: float) -> float:
-        """The longest that any workspace is held back."""
-        return max((flow.cooldown.left(now) for flow in self._flows.values()), default=0.0)
-
     def least_wait(self, flow: Flow, now: float) -> float:
         """The least that a new call of this flow would wait."""
         if self._pace is None:

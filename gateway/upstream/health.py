@@ -46,9 +46,6 @@ class Health:
         self._answered_at: dict[str, float] = {}  # for each workspace whose last call was answered
         self._blocked_states: set[int] = set()  # since the last answer
 
-    def is_shunned(self, now: float) -> bool:
-        return self.benched
-
     def succeeded(self, workspace: str, now: float) -> None:
         self.benched = False
         self._answered_at[workspace] = now

@@ -41,7 +41,7 @@ def backlog(caller):
     [
         ({"requests_per_second": 20}, 10, 8),
         ({"requests_per_second": 5}, 2, 2),
-        ({"max_concurrency": 16}, 15, 12),
+        ({"max_concurrency": 16}, 15, 10),
         ({"max_concurrency": 16, "shared": True}, 10, 8),
     ],
 )

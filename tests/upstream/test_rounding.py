@@ -58,5 +58,10 @@ def test_every_recorded_answer_passes_unchanged(name):
     cases = [json.loads(line) for line in needs.data(f"labelled/{name}").read_bytes().splitlines()]
     assert cases
     for case in cases:
+        for question, answer in case["recorded"].items():
+            if top := answer.get("top_probability"):  # the others were not recorded, so they share the rest
+                options = case["questions"][question]["criteria"]
+                rest = dict.fromkeys(options, (1 - top) / (len(options) - 1))
+                answer["probabilities"] = rest | {answer["choice"]: top}
         recorded = msgspec.convert(case["recorded"], dict[str, Answer])
         assert checked_answers(msgspec.convert(case["questions"], dict[str, Question]), recorded) == recorded
