@@ -1,0 +1,161 @@
+"""Ledgers that earlier releases wrote open whole, and release 1.0 itself works on beside this one."""
+
+import json
+import re
+import subprocess
+import sys
+import tarfile
+from contextlib import contextmanager
+from io import BytesIO
+
+import httpx
+import pytest
+from sqlalchemy import select
+
+from gateway.store.database import migrate
+from gateway.store.ledger import backfill as backfill_module
+from gateway.store.ledger.backfill import backfill
+from gateway.store.ledger.filters import Filters
+from gateway.store.ledger.labels import add_labels
+from gateway.store.ledger.paging import Window
+from gateway.store.ledger.queries import find_run
+from gateway.store.ledger.search import matching
+from gateway.store.ledger.usage import usage
+from gateway.store.tables import audits, shadow_agreement
+from tests.support.needs import ROOT, missing, program, slow
+from tests.support.process import eventually, without_keys
+from tests.support.records import empty_url, opened
+from tests.support.servers import free_port, is_listening
+from tests.support.site import KEY, connection
+
+RELEASE = "e19e334"
+
+
+@contextmanager
+def sample(name, kind, folder):
+    """The samples are SQLite's dumps. PostgreSQL gets the same statements in its own dialect."""
+    script = (ROOT / "tests" / "formats" / name).read_text()
+    if kind == "postgresql":
+        script = re.sub(r"(?<!\w)WITHOUT ROWID|CREATE TRIGGER .*", "", script).replace("(version_num);", "(version_num TEXT);")
+    with opened(empty_url(kind, folder), migrated=False) as ledger:
+        driver = ledger.connection.driver_connection
+        (driver.executescript if kind == "sqlite" else driver.execute)(script)
+        driver.commit()
+        migrate(ledger.engine)
+        yield ledger
+
+
+def found(ledger, **filters):
+    return list(matching(ledger, None, Filters(**filters), Window()))
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_format_1_opens_whole_and_becomes_searchable(kind, tmp_path, monkeypatch):
+    monkeypatch.setattr(backfill_module, "_ROWS_AT_ONCE", 3)
+    with sample("ledger-1.sql", kind, tmp_path) as ledger:
+        paid, hit, route, failed = find_run(ledger, "support", "stored-run", Window()).steps
+        assert (paid.value, paid.feedback) == ({"step": "refund", "urgent": True}, {"value": {"step": "human"}})
+        assert (bytes(paid.state), [*paid.questions["step"].options][:2]) == (b'"urgent refund"', ["refund", "lookup"])
+        assert (hit.cache, route.branch, failed.error.reason) == ("hit", "delivery", "not_found")
+        by_model = usage(ledger, None, ["model"], Window())
+        assert len(found(ledger)) == sum(item["decisions"] for item in by_model.items) == 4
+
+        add_labels(ledger, None, paid.id, {"step": "human"}, "ann")  # before the backfill has reached it
+        while backfill(ledger):
+            assert usage(ledger, None, ["model"], Window()) == by_model
+        assert [record.id for record in found(ledger, answer=("step=refund",))] == [hit.id, paid.id]
+        assert [record.id for record in found(ledger, disagrees=True)] == [paid.id]
+        _, main = usage(ledger, None, ["connection"], Window()).items
+        assert (main["decisions"], main["costUsd"]) == (3, pytest.approx(paid.cost_usd + route.cost_usd))
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_format_2_opens_whole(kind, tmp_path):
+    with sample("ledger-2.sql", kind, tmp_path) as ledger:
+        (drawn,) = found(ledger, subject="customer-81", tag=("ticket=4410",), answer=("step=refund",), disagrees=True)
+        assert (bytes(drawn.state), drawn.thresholds["step"], drawn.variant) == (b'"urgent refund"', 0.7, "baseline")
+        assert {name: label.value for name, label in drawn.labels.items()} == {"step": "human", "urgent": None}
+        verdicts = select(audits.c.verdict).where(audits.c.decision_id == drawn.id).order_by(audits.c.question)
+        assert ledger.scalars(verdicts).all() == ["wrong", "skipped"]
+        (escalated,) = found(ledger, escalated=True)
+        assert (escalated.escalated_to.connection, escalated.first_answers["step"].threshold) == ("strong", 0.7)
+        (still_unsure,) = found(ledger, unsure=True, run="stored-run")
+        assert [warning.code for warning in still_unsure.warnings] == ["escalation_failed"]
+        assert {shadow.parent for shadow in found(ledger, purpose="shadow")} == {
+            drawn.id,
+            escalated.id,
+            still_unsure.id,
+        }
+        assert ledger.scalars(select(shadow_agreement.c.compared)).all() == [3, 3]
+        items = usage(ledger, None, ["connection", "purpose"], Window()).items
+        assert [(item["connection"], item["purpose"], item["decisions"], item["costUsd"] > 0) for item in items] == [
+            ("main", "live", 3, True),
+            ("main", "shadow", 3, True),
+            ("strong", "live", 0, True),
+        ]
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    """The Python of release 1.0, installed from git history with the libraries that it was released with."""
+    slow("it installs release 1.0")
+    folder = tmp_path_factory.mktemp("release")
+    archive = subprocess.run([program("git"), "archive", RELEASE], cwd=ROOT, capture_output=True, check=False)
+    if archive.returncode:
+        missing(f"this checkout's history does not reach {RELEASE}")
+    with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
+    python = folder / "venv" / "bin" / "python"
+    install = [python, "-m", "pip", "install", "--quiet", "--constraint", "constraints.txt", ".[postgres]"]
+    subprocess.run(install, cwd=folder, env=without_keys() | {"PYTHONPATH": ""}, check=True)
+    return python
+
+
+@contextmanager
+def released_gateway(python, site, config):
+    port, environment = free_port(), without_keys() | site.environment | {"PYTHONPATH": ""}
+    command = [python, "-m", "gateway", "serve", "--config", config, "--port", str(port)]
+    process = subprocess.Popen(command, cwd=site.folder, env=environment)
+    try:
+        eventually(lambda: is_listening(port), 60)
+        headers = {"authorization": f"Bearer {KEY}"}
+        with httpx.Client(base_url=f"http://127.0.0.1:{port}", headers=headers, trust_env=False, timeout=30) as client:
+            yield client
+    finally:
+        process.terminate()
+        process.wait()
+
+
+def test_release_1_writes_and_reads_beside_this_one_and_after_a_rollback(release, site, fallback, either_ledger):
+    def decide(gateway, state):
+        return gateway.post("/v1/decide/next-step", json={"state": state}).raise_for_status().json()
+
+    def items(gateway, path, **query):
+        return gateway.get(path, params=query).raise_for_status().json()["items"]
+
+    old_config = site.configure().config.rename(site.folder / "old.yaml")
+    fallback.stop()
+    connections = {"main": connection(site.upstream), "strong": connection(fallback, retries=0)}
+    site.configure(connections, escalate={"connection": "strong"})
+    with released_gateway(release, site, old_config) as old:
+        answers = [decide(old, "refund 1")]
+        new = site.start()
+        answers += [
+            decide(gateway, f"{step} 2") for gateway, step in ((old, "lookup"), (new, "unclear"), (old, "human"))
+        ]
+        assert answers[2]["warnings"][0]["code"] == "escalation_failed"
+        eventually(
+            lambda: len(items(old, "/v1/decisions")) == len(items(new, "/v1/decisions", schema="next-step")) == 4
+        )
+        new.kill()
+    with released_gateway(release, site, old_config) as old:
+        answers.append(decide(old, "answer 3"))
+        (seen_by_old,) = items(old, "/v1/usage")
+    new = site.start()
+    for answer in answers:
+        query = {"answer": f"step={answer['value']['step']}"}
+        eventually(lambda id=answer["id"], query=query: id in json.dumps(items(new, "/v1/decisions", **query)))
+    (usage_now,) = items(new, "/v1/usage", by="connection")
+    total = (5, round(sum(answer["costUsd"] for answer in answers), 12))
+    assert (usage_now["decisions"], usage_now["costUsd"]) == (seen_by_old["decisions"], seen_by_old["costUsd"]) == total
