@@ -21,10 +21,10 @@ from benchmarks.ledger_fill import DAYS, STEPS_IN_A_RUN, fill
 from benchmarks.upstream import Upstream
 from benchmarks.workload import MODEL
 from gateway.store.database import migrate, open_database
-from gateway.store.ledger.filters import BOOLEAN_FILTERS, read_filters
-from gateway.store.ledger.paging import Window
-from gateway.store.ledger.search import search
-from gateway.store.ledger.traffic import timeline
+from gateway.store.reading.filters import BOOLEAN_FILTERS, read_filters
+from gateway.store.reading.paging import Window
+from gateway.store.reading.search import search
+from gateway.store.reading.traffic import timeline
 from gateway.store.tables import attempt_usage, decisions
 
 MATCHING = [

@@ -16,8 +16,8 @@ from gateway.domain.errors import ErrorBody
 from gateway.domain.questions import QuestionSet
 from gateway.domain.records import AnswerMeta, DecisionRecord, LabelRecord, id_prefix
 from gateway.store.database import migrate, open_database
-from gateway.store.ledger.row import Row, json_text, to_row
-from gateway.store.ledger.storing import store
+from gateway.store.rows.row import Row, json_text, to_row
+from gateway.store.rows.storing import store
 from gateway.store.tables import DAY_US
 from providers import Question
 

@@ -12,9 +12,9 @@ from gateway.domain.errors import GatewayError
 from gateway.pipeline.accounting import Accounting
 from gateway.pipeline.cache import Cache
 from gateway.pipeline.decide import Pipeline
-from gateway.store.ledger import queries, usage
-from gateway.store.ledger.ledger import Ledger
+from gateway.store.ledger import Ledger
 from gateway.store.metrics import SpoolMetrics
+from gateway.store.reading import queries, usage
 from gateway.store.shared.memory import MemoryState
 from gateway.store.spending_files import SpendingFiles
 from gateway.telemetry.background import BackgroundTasks

@@ -7,10 +7,10 @@ from msgspec.structs import fields
 
 from gateway.domain.records import DecisionRecord, TokenUsage
 from gateway.quality.rollouts import RolloutReport
-from gateway.store.ledger.filters import BOOLEAN_FILTERS, FILTERS, PAIR_FILTERS
-from gateway.store.ledger.paging import MAX_PAGE, Page, Window, parse_time
-from gateway.store.ledger.queries import RunSummary
-from gateway.store.ledger.usage import GROUPINGS
+from gateway.store.reading.filters import BOOLEAN_FILTERS, FILTERS, PAIR_FILTERS
+from gateway.store.reading.paging import MAX_PAGE, Page, Window, parse_time
+from gateway.store.reading.queries import RunSummary
+from gateway.store.reading.usage import GROUPINGS
 
 Limit = Annotated[int, Meta(ge=1, le=MAX_PAGE)]
 Cursor = Annotated[str | None, Meta(description="An earlier page's `next`.")]

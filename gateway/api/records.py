@@ -28,12 +28,13 @@ from gateway.domain.records import DecisionRecord
 from gateway.pipeline.context import is_id
 from gateway.quality.rollouts import rollout_reports
 from gateway.service import Service
-from gateway.store.ledger import labels, queries
-from gateway.store.ledger.filters import read_filters
-from gateway.store.ledger.paging import Window
-from gateway.store.ledger.queries import Run
-from gateway.store.ledger.search import search
-from gateway.store.ledger.usage import read_grouping, usage
+from gateway.store import labels
+from gateway.store.reading import queries
+from gateway.store.reading.filters import read_filters
+from gateway.store.reading.paging import Window
+from gateway.store.reading.queries import Run
+from gateway.store.reading.search import search
+from gateway.store.reading.usage import read_grouping, usage
 from gateway.workspaces.keys import Viewer
 
 _READERS = (viewer_with("records"),)

@@ -14,7 +14,7 @@ from gateway.config.problems import RefusedReload
 from gateway.domain.errors import GatewayError
 from gateway.domain.money import to_usd
 from gateway.service import Service
-from gateway.store.ledger.key_use import LastDays, last_days
+from gateway.store.reading.key_use import LastDays, last_days
 from gateway.upstream.connection import Connection
 from gateway.workspaces.budgets import period_start
 from gateway.workspaces.keys import Grant, KeyState, Scope, Viewer, key_state, no_such_workspace

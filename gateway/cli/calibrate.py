@@ -18,10 +18,10 @@ from gateway.quality import calibration
 from gateway.quality.calibration import Sample
 from gateway.quality.evidence import LabelledAnswer
 from gateway.quality.samples import audit_sample, feedback_sample
-from gateway.store.ledger.filters import Filters
-from gateway.store.ledger.paging import Window, parse_time
-from gateway.store.ledger.queries import decisions_with_feedback
-from gateway.store.ledger.search import matching
+from gateway.store.reading.filters import Filters
+from gateway.store.reading.paging import Window, parse_time
+from gateway.store.reading.queries import decisions_with_feedback
+from gateway.store.reading.search import matching
 
 
 @click.command()

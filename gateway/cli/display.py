@@ -13,8 +13,8 @@ from rich.table import Table
 
 from gateway.domain.labels import label_text
 from gateway.domain.records import AnswerMeta, DecisionAnswer
-from gateway.store.ledger.facts import flat_values
-from gateway.store.ledger.paging import Page
+from gateway.store.reading.paging import Page
+from gateway.store.rows.facts import flat_values
 
 _BAR_WIDTH = 20
 _MAX_BARS = 12

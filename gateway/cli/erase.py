@@ -10,12 +10,12 @@ from gateway.config.problems import suggestion
 from gateway.config.storage import data_folder
 from gateway.pipeline.context import checked_id
 from gateway.store.database import writing
-from gateway.store.ledger import erasing
-from gateway.store.ledger.committer import Committer
-from gateway.store.ledger.paging import EPOCH
-from gateway.store.ledger.spool import Spool
-from gateway.store.ledger.usage import spending
 from gateway.store.local_files import LocalFiles
+from gateway.store.reading.paging import EPOCH
+from gateway.store.reading.usage import spending
+from gateway.store.upkeep import erasure
+from gateway.store.writing.committer import Committer
+from gateway.store.writing.spool import Spool
 from gateway.telemetry.log import make_log
 
 
@@ -32,7 +32,7 @@ def erase(source: Source, subject: str, workspace: str | None, as_json: bool) ->
     files = LocalFiles.of(url, data_folder())
     with writing(url) as engine:
         committer = Committer(engine, files, make_log(logging.ERROR))
-        erased = erasing.erase(engine, Spool(files), committer, workspace, subject)
+        erased = erasure.erase(engine, Spool(files), committer, workspace, subject)
         with engine.connect() as connection:
             known = spending(connection, since=EPOCH.date())
     if workspace and workspace not in known:

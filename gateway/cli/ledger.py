@@ -16,10 +16,10 @@ from gateway.config.load import load_ledger_url
 from gateway.config.problems import Findings, Place
 from gateway.config.storage import data_folder, parse_ledger_url
 from gateway.store.database import writing
-from gateway.store.ledger.backup import back_up
-from gateway.store.ledger.copy import copy_ledger
 from gateway.store.local_files import LocalFiles
-from gateway.store.reading import is_missing, reading
+from gateway.store.snapshot import is_missing, reading
+from gateway.store.upkeep.backup import back_up
+from gateway.store.upkeep.copy import copy_ledger
 
 
 @click.group()

@@ -12,10 +12,10 @@ from gateway.config import Source
 from gateway.config.load import load_ledger_url
 from gateway.config.problems import suggestion
 from gateway.config.storage import data_folder
-from gateway.store.ledger.paging import EPOCH, Window, parse_time
-from gateway.store.ledger.usage import spending
-from gateway.store.reading import is_missing
-from gateway.store.reading import reading as read_snapshot
+from gateway.store.reading.paging import EPOCH, Window, parse_time
+from gateway.store.reading.usage import spending
+from gateway.store.snapshot import is_missing
+from gateway.store.snapshot import reading as read_snapshot
 
 
 def reading(url: URL) -> AbstractContextManager[Connection]:

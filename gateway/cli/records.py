@@ -16,11 +16,11 @@ from gateway.cli.record_display import COLUMNS, TIME, print_decision, print_step
 from gateway.cli.search_options import search_options
 from gateway.domain.records import DecisionRecord
 from gateway.pipeline.context import is_id
-from gateway.store.ledger import queries
-from gateway.store.ledger.backfill import is_backfilling
-from gateway.store.ledger.filters import Filters
-from gateway.store.ledger.paging import Page, Window, pages
-from gateway.store.ledger.search import search
+from gateway.store.reading import queries
+from gateway.store.reading.filters import Filters
+from gateway.store.reading.paging import Page, Window, pages
+from gateway.store.reading.search import search
+from gateway.store.upkeep.backfill import is_backfilling
 
 _NO_LIMIT = 10**9
 

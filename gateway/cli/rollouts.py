@@ -10,7 +10,7 @@ from gateway.config.load import load, load_ledger_url
 from gateway.config.problems import suggestion
 from gateway.quality.rollout_sides import Estimate, Side
 from gateway.quality.rollouts import RolloutReport, rollout_reports
-from gateway.store.ledger.paging import Page
+from gateway.store.reading.paging import Page
 
 
 @click.command()

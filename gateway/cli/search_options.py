@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from gateway.cli.options import Command
-from gateway.store.ledger.filters import BOOLEAN_FILTERS, FILTERS, read_filters
+from gateway.store.reading.filters import BOOLEAN_FILTERS, FILTERS, read_filters
 
 
 def search_options(command: Command) -> Command:

@@ -5,9 +5,9 @@ from sqlalchemy import Connection
 
 from gateway.cli.display import dollars, print_json, print_table
 from gateway.cli.ledger_options import ledger_options, print_more, window_options
-from gateway.store.ledger import usage as totals
-from gateway.store.ledger.paging import Window
-from gateway.store.ledger.usage_csv import write_usage_csv
+from gateway.store.reading import usage as totals
+from gateway.store.reading.paging import Window
+from gateway.store.reading.usage_csv import write_usage_csv
 
 
 @click.command()

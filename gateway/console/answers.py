@@ -9,7 +9,7 @@ from gateway.domain.question_format import WrittenQuestion
 from gateway.domain.records import AnswerMeta, DecisionAnswer, DecisionRecord, FirstAnswer, LabelRecord
 from gateway.domain.schema_outline import options_of
 from gateway.domain.verdicts import certainty
-from gateway.store.ledger.facts import flat_values
+from gateway.store.rows.facts import flat_values
 
 _MAX_BARS = 6
 

@@ -8,7 +8,7 @@ from litestar.types import ASGIApp, Receive, Scope, Send
 
 from gateway.domain.errors import GatewayError
 from gateway.service import Service
-from gateway.store.ledger.console_sessions import cookie_secret
+from gateway.store.console_sessions import cookie_secret
 
 
 class Console:

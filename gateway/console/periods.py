@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gateway.console.visit import Visit
 from gateway.domain.errors import malformed
-from gateway.store.ledger.paging import EPOCH
+from gateway.store.reading.paging import EPOCH
 
 
 class Period(NamedTuple):

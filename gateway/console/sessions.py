@@ -18,7 +18,7 @@ from litestar.types import Message, ScopeSession
 from gateway.console.visit import HOME, AnyRequest, Visit, form_of
 from gateway.domain.errors import GatewayError, Reason
 from gateway.service import Service
-from gateway.store.ledger import console_sessions
+from gateway.store import console_sessions
 from gateway.workspaces.keys import key_digest
 
 SIGN_IN = f"{HOME}/sign-in"

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from gateway.console.formatting import NOTHING
-from gateway.store.ledger.traffic import Timeline
+from gateway.store.reading.traffic import Timeline
 
 
 class Series(NamedTuple):

@@ -11,11 +11,11 @@ from sqlalchemy import Connection
 
 from gateway.domain.records import DecisionRecord, Variant
 from gateway.quality.intervals import mean_interval, median_interval, share_interval
-from gateway.store.ledger.facts import flat_values
-from gateway.store.ledger.filters import Filters
-from gateway.store.ledger.paging import Window, pages
-from gateway.store.ledger.search import search, shadows_of
-from gateway.store.ledger.traffic import rollout_traffic
+from gateway.store.reading.filters import Filters
+from gateway.store.reading.paging import Window, pages
+from gateway.store.reading.search import search, shadows_of
+from gateway.store.reading.traffic import rollout_traffic
+from gateway.store.rows.facts import flat_values
 from gateway.workspaces.workspace import Rollout
 
 SAMPLE = 1000  # decisions, for cost and latency, and labelled ones, for the error

@@ -8,11 +8,11 @@ from sqlalchemy import Connection, select
 
 from gateway.domain.records import DecisionRecord
 from gateway.quality.rollout_sides import Side, first_values, summarise_side
-from gateway.store.ledger.filters import Filters
-from gateway.store.ledger.paging import Page, Window
-from gateway.store.ledger.queries import find_row
-from gateway.store.ledger.row import to_record
-from gateway.store.ledger.search import search
+from gateway.store.reading.filters import Filters
+from gateway.store.reading.paging import Page, Window
+from gateway.store.reading.queries import find_row
+from gateway.store.reading.search import search
+from gateway.store.rows.row import to_record
 from gateway.store.tables import shadow_agreement
 from gateway.workspaces.workspace import Rollout, Workspace
 

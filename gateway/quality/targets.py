@@ -10,8 +10,8 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from gateway.domain.schemas import Schema
 from gateway.quality.charts import Snapshot
 from gateway.quality.monitor import Monitor, Status
-from gateway.store.ledger.paging import within
-from gateway.store.ledger.row import time_of
+from gateway.store.reading.paging import within
+from gateway.store.rows.row import time_of
 from gateway.store.tables import audits
 
 _SNAPSHOTS = 100

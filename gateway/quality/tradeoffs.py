@@ -12,9 +12,9 @@ from gateway.domain.schemas import Schema
 from gateway.quality.evidence import Evidence, by_question_and_model
 from gateway.quality.intervals import Interval, share_interval
 from gateway.quality.samples import audit_sample, first_certainties, is_answer_to
-from gateway.store.ledger.filters import Filters
-from gateway.store.ledger.paging import Window
-from gateway.store.ledger.search import matching
+from gateway.store.reading.filters import Filters
+from gateway.store.reading.paging import Window
+from gateway.store.reading.search import matching
 
 _DECISIONS_READ = 2000
 _THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)

@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 from gateway.domain.errors import GatewayError
 from gateway.domain.schemas import Schema
 from gateway.quality.targets import Quality, list_quality
-from gateway.store.ledger.ledger import Ledger
+from gateway.store.ledger import Ledger
 from gateway.workspaces.workspace import Workspace
 
 _SHORTEST_PAUSE = 2

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from gateway.store.ledger.ledger import Ledger
+from gateway.store.ledger import Ledger
 
 
 class SpoolMetrics(Collector):

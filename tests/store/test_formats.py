@@ -13,15 +13,15 @@ import pytest
 from sqlalchemy import select
 
 from gateway.store.database import migrate
-from gateway.store.ledger import backfill as backfill_module
-from gateway.store.ledger.backfill import backfill
-from gateway.store.ledger.filters import Filters
-from gateway.store.ledger.labels import add_labels
-from gateway.store.ledger.paging import Window
-from gateway.store.ledger.queries import find_run
-from gateway.store.ledger.search import matching
-from gateway.store.ledger.usage import usage
+from gateway.store.labels import add_labels
+from gateway.store.reading.filters import Filters
+from gateway.store.reading.paging import Window
+from gateway.store.reading.queries import find_run
+from gateway.store.reading.search import matching
+from gateway.store.reading.usage import usage
 from gateway.store.tables import audits, shadow_agreement
+from gateway.store.upkeep import backfill as backfill_module
+from gateway.store.upkeep.backfill import backfill
 from tests.support.needs import ROOT, missing, program, slow
 from tests.support.process import eventually, without_keys
 from tests.support.records import empty_url, opened

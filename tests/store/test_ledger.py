@@ -16,7 +16,7 @@ from gateway.cli.display import dollars
 from gateway.config import Source
 from gateway.config.load import load_schemas_alone
 from gateway.evals.cases.cases import read_cases
-from gateway.store.ledger.usage_csv import write_usage_csv
+from gateway.store.reading.usage_csv import write_usage_csv
 from tests.support.answers import jev_reply
 from tests.support.process import eventually
 from tests.support.servers import Postgres

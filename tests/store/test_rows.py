@@ -10,17 +10,17 @@ from gateway.domain.errors import ErrorBody, GatewayError
 from gateway.domain.question_format import YesNoQuestion, read_questions
 from gateway.domain.records import Caveat, Source
 from gateway.store import tables
-from gateway.store.ledger.batches import MAX_BATCH_BYTES
-from gateway.store.ledger.filters import Filters
-from gateway.store.ledger.labels import add_labels, remove_labels
-from gateway.store.ledger.paging import EPOCH, Window
-from gateway.store.ledger.pruning import prune
-from gateway.store.ledger.queries import find_decision, find_run
-from gateway.store.ledger.refusals import STORED_PER_MINUTE, TOTAL_EVERY_SECONDS, RefusalTotals
-from gateway.store.ledger.row import to_record
-from gateway.store.ledger.search import matching, search
-from gateway.store.ledger.storing import store
-from gateway.store.ledger.usage import usage
+from gateway.store.labels import add_labels, remove_labels
+from gateway.store.reading.filters import Filters
+from gateway.store.reading.paging import EPOCH, Window
+from gateway.store.reading.queries import find_decision, find_run
+from gateway.store.reading.search import matching, search
+from gateway.store.reading.usage import usage
+from gateway.store.rows.batches import MAX_BATCH_BYTES
+from gateway.store.rows.row import to_record
+from gateway.store.rows.storing import store
+from gateway.store.upkeep.pruning import prune
+from gateway.store.writing.refusals import STORED_PER_MINUTE, TOTAL_EVERY_SECONDS, RefusalTotals
 from tests.support.records import MIDNIGHT, attempt, empty_url, opened, row
 
 OVER_THE_LIMIT = ErrorBody("rate_limited", "workspace", "Slow down.")

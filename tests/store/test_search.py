@@ -12,14 +12,14 @@ from gateway.domain.errors import ErrorBody, GatewayError
 from gateway.domain.labels import label_text
 from gateway.domain.money import to_usd
 from gateway.domain.records import Source
-from gateway.store.ledger.filters import read_filters
-from gateway.store.ledger.labels import add_labels
-from gateway.store.ledger.paging import Window, pages
-from gateway.store.ledger.row import to_row
-from gateway.store.ledger.search import search
-from gateway.store.ledger.storing import store
-from gateway.store.ledger.traffic import timeline
-from gateway.store.ledger.usage import GROUPINGS, read_grouping, spending, usage
+from gateway.store.labels import add_labels
+from gateway.store.reading.filters import read_filters
+from gateway.store.reading.paging import Window, pages
+from gateway.store.reading.search import search
+from gateway.store.reading.traffic import timeline
+from gateway.store.reading.usage import GROUPINGS, read_grouping, spending, usage
+from gateway.store.rows.row import to_row
+from gateway.store.rows.storing import store
 from tests.support.records import MIDNIGHT, attempt, empty_url, entry, opened
 
 HOURS = 24 * 12

@@ -11,8 +11,8 @@ from gateway.domain.entries import Entry
 from gateway.domain.question_format import ChoiceQuestion, YesNoQuestion, read_questions
 from gateway.domain.records import AnswerMeta, DecisionRecord, id_prefix
 from gateway.store.database import migrate, open_database
-from gateway.store.ledger.paging import microseconds
-from gateway.store.ledger.row import to_row
+from gateway.store.reading.paging import microseconds
+from gateway.store.rows.row import to_row
 from tests.support.servers import Postgres
 
 MIDNIGHT = datetime(2026, 11, 1, tzinfo=UTC)

@@ -11,10 +11,10 @@ from litestar.response.base import ASGIResponse
 from gateway.console.visit import HOME, CurrentVisit, Visit
 from gateway.domain.errors import GatewayError, Reason
 from gateway.domain.records import DecisionRecord
-from gateway.store.ledger.filters import BOOLEAN_FILTERS, CHOICES, FILTERS, read_filters
-from gateway.store.ledger.paging import Window, parse_time
-from gateway.store.ledger.queries import find_decision, no_such_decision
-from gateway.store.ledger.search import find_shadow, search
+from gateway.store.reading.filters import BOOLEAN_FILTERS, CHOICES, FILTERS, read_filters
+from gateway.store.reading.paging import Window, parse_time
+from gateway.store.reading.queries import find_decision, no_such_decision
+from gateway.store.reading.search import find_shadow, search
 
 PAGE_SIZE = 50
 

@@ -15,9 +15,9 @@ from gateway.domain.labels import Label, allowed_labels
 from gateway.domain.question_format import WrittenQuestion
 from gateway.domain.questions import QuestionSet
 from gateway.domain.records import DecisionRecord
-from gateway.store.ledger.labels import add_labels, remove_labels
-from gateway.store.ledger.queries import find_questions
-from gateway.store.ledger.review_queues import MAX_COUNTED, Queue, next_in_queue, waiting_audits
+from gateway.store.labels import add_labels, remove_labels
+from gateway.store.reading.queries import find_questions
+from gateway.store.reading.review_queues import MAX_COUNTED, Queue, next_in_queue, waiting_audits
 
 _CANNOT_TELL = "cannot-tell"
 

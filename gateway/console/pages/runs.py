@@ -8,8 +8,8 @@ from litestar.response.base import ASGIResponse
 from gateway.console.pages.decisions import PAGE_SIZE
 from gateway.console.visit import HOME, CurrentVisit
 from gateway.domain.errors import GatewayError, Reason
-from gateway.store.ledger.paging import Window
-from gateway.store.ledger.queries import find_run, list_runs
+from gateway.store.reading.paging import Window
+from gateway.store.reading.queries import find_run, list_runs
 
 _STEPS_PER_PAGE = 100
 

@@ -13,8 +13,8 @@ from gateway.console.formatting import exact_amount
 from gateway.console.periods import WHOLE_DAYS, chosen_period, today
 from gateway.console.visit import HOME, CurrentVisit, Visit
 from gateway.domain.errors import malformed
-from gateway.store.ledger.paging import Window
-from gateway.store.ledger.usage import GROUPINGS, read_grouping, usage
+from gateway.store.reading.paging import Window
+from gateway.store.reading.usage import GROUPINGS, read_grouping, usage
 
 _ROWS_PER_PAGE = 100
 _AMOUNTS = ("decisions", "costUsd", "savedUsd", "unpriced")

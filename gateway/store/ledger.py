@@ -1,0 +1,126 @@
+"""The ledger as the running gateway uses it: reads that never block the loop, and never hang a caller."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
+
+from sqlalchemy import URL, Connection
+from sqlalchemy.exc import DBAPIError, OperationalError, SQLAlchemyError
+
+from gateway.domain.errors import GatewayError, Reason
+from gateway.domain.records import DecisionRecord
+from gateway.store.database import LedgerUnusable, cancelled_at, cause, migrate, open_database, refuse_newer_format
+from gateway.store.local_files import LocalFiles
+from gateway.store.read_slots import ReadSlots
+from gateway.store.reading import queries
+from gateway.store.reading.paging import is_decision_id
+from gateway.store.threads import in_thread
+from gateway.store.upkeep.erasure import erase
+from gateway.store.upkeep.maintenance import Maintenance
+from gateway.store.writing.committer import Committer
+from gateway.store.writing.spool import Spool
+from gateway.store.writing.waiting import waiting_record
+from gateway.store.writing.writer import LedgerWriter
+from gateway.telemetry.background import BackgroundTasks
+from gateway.telemetry.log import Log
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_UNREACHABLE = "The ledger cannot be reached: try again shortly."
+
+
+class Ledger:
+    def __init__(self, url: URL, data_folder: Path, log: Log, read_seconds: float = 10) -> None:
+        self._engine = open_database(url)
+        self.spool = Spool(LocalFiles.of(url, data_folder))
+        self.committer = Committer(self._engine, self.spool.files, log)
+        self.writer = LedgerWriter(self._engine, self.spool, self.committer, log)
+        self.maintenance = Maintenance(self._engine, self.writer, log)
+        self._log = log
+        self._read_seconds = read_seconds
+        self._own_reads = ReadSlots(in_all=2, per_reader=2)
+        self._searches = ReadSlots(in_all=16, per_reader=2)
+        self._erasures = ReadSlots(in_all=1, per_reader=1)
+
+    async def start(self, background: BackgroundTasks) -> None:
+        """A database that is merely away does not stop the start: records go to the spool until it is back."""
+        try:
+            refuse_newer_format(await asyncio.wait_for(in_thread(migrate, self._engine), self._read_seconds))
+        except (OperationalError, TimeoutError) as error:
+            self.writer.replayer.mark_down(error)
+        except DBAPIError as error:
+            raise LedgerUnusable(f"The ledger cannot be opened: {cause(error)}.") from None
+        for warning in self.spool.warnings():
+            self._log.warning(warning)
+        background.keep_running("ledger_writer", self.writer.run)
+        background.keep_running("ledger_replay", self.writer.replayer.run)
+
+    async def close(self) -> None:
+        """Call it while the background tasks are still running."""
+        await self.writer.close()
+        if self.writer.up:
+            self._engine.dispose()
+
+    async def read(self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """For the gateway's own short queries, which no caller's search can hold up."""
+        return await self._query(self._own_reads, None, lambda connection: query(connection, *args, **kwargs))
+
+    async def read_for(
+        self,
+        workspace: str | None,
+        query: Callable[Concatenate[Connection, P], T],
+        /,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        """For a caller of this workspace, or for an admin if it is None."""
+        return await self._query(self._searches, workspace, lambda connection: query(connection, *args, **kwargs))
+
+    async def decision(self, workspace: str | None, decision_id: str) -> DecisionRecord:
+        """A decision is found at once, even while the database is down."""
+        record = None
+        if is_decision_id(decision_id):
+            record = await self.waiting(workspace, decision_id)
+            record = record or await self.read_for(workspace, queries.find_decision, workspace, decision_id)
+        if record is None:
+            raise queries.no_such_decision()
+        return record
+
+    async def waiting(self, workspace: str | None, decision_id: str) -> DecisionRecord | None:
+        """The decision, if it is waiting for the database to come back."""
+        await self.writer.flush()
+        if self.writer.up or not is_decision_id(decision_id):
+            return None
+        in_memory = self.writer.replayer.backlog.in_memory.get(decision_id)
+        record = await self._searches.run(workspace, partial(waiting_record, self.spool, decision_id, in_memory))
+        return record if record and workspace in (None, record.workspace) else None
+
+    async def erase(self, workspace: str | None, subject: str) -> int:
+        """Erase a subject in a workspace, or in all if it is None, and return the number of its decisions."""
+        await self.writer.flush()
+        try:
+            return await self._erasures.run(
+                None, partial(erase, self._engine, self.spool, self.committer, workspace, subject)
+            )
+        except SQLAlchemyError as error:
+            self._log.warning("an erasure failed", cause=cause(error))
+            raise GatewayError(Reason.UNAVAILABLE, f"The erasure is not complete. {_UNREACHABLE}") from None
+
+    async def _query(self, slots: ReadSlots, reader: str | None, query: Callable[[Connection], T]) -> T:
+        def run() -> T:
+            with self._engine.connect() as connection, cancelled_at(deadline, connection):
+                return query(connection)
+
+        await self.writer.flush()
+        deadline = time.monotonic() + self._read_seconds
+        try:
+            return await asyncio.wait_for(slots.run(reader, run), self._read_seconds)
+        except (SQLAlchemyError, TimeoutError) as error:
+            self._log.warning("ledger could not be read", cause=cause(error))
+            too_slow = f"The ledger took over {self._read_seconds:g} s: ask for less, or try again shortly."
+            is_late = time.monotonic() > deadline - 0.05  # the database's timer may be a little ahead of ours
+            raise GatewayError(Reason.UNAVAILABLE, too_slow if is_late else _UNREACHABLE) from None

@@ -1,1 +1,0 @@
-"""The ledger: every decision and its cost, written and read."""

@@ -1,0 +1,138 @@
+"""Finding decisions, newest first.
+
+Each filter stands for some terms of the search index, one of which a decision must have. The search walks the index
+entries of the filter that has the fewest, and checks the other filters on each entry.
+"""
+
+import sys
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+from sqlalchemy import BigInteger, ColumnElement, Connection, Select, exists, func, literal, or_, select, true
+from sqlalchemy.dialects.postgresql import ARRAY
+
+from gateway.domain.records import DecisionRecord
+from gateway.store.reading.filters import Filters
+from gateway.store.reading.paging import MAX_PAGE, Page, Window, pages, within
+from gateway.store.rows.batches import leading_rows
+from gateway.store.rows.row import to_record
+from gateway.store.rows.terms import Field, term
+from gateway.store.tables import decisions, search_index, series
+
+_COUNTED_AT_MOST = 5000  # when judging which filter has the fewest entries
+
+
+def search(connection: Connection, workspace: str | None, filters: Filters, window: Window) -> Page[DecisionRecord]:
+    """A page of large records may be shorter than `limit`, and still have a `next`."""
+    limit = min(window.limit, MAX_PAGE)
+    ids = _newest_ids(connection, workspace, filters, replace(window, limit=limit + 1))
+    rows, taken = leading_rows(connection, ids[:limit])
+    records = [to_record(row) for row in rows if workspace in (None, row.workspace)]
+    return Page(records, ids[taken - 1] if taken < len(ids) else None)
+
+
+def matching(connection: Connection, workspace: str | None, filters: Filters, span: Window) -> Iterator[DecisionRecord]:
+    """Every match between the span's `since` and `until`, read a page at a time."""
+    for page in pages(partial(search, connection, workspace, filters), replace(span, limit=sys.maxsize)):
+        yield from page.items
+
+
+def find_shadow(connection: Connection, record: DecisionRecord) -> DecisionRecord | None:
+    return next(shadows_of(connection, record.workspace, [record.id]), None)
+
+
+def shadows_of(connection: Connection, workspace: str, parent_ids: Sequence[str]) -> Iterator[DecisionRecord]:
+    terms = [term(workspace, "parent", parent) for parent in parent_ids]
+    ids = sorted(connection.scalars(select(search_index.c.decision_id).where(search_index.c.term.in_(terms))))
+    while ids:
+        rows, taken = leading_rows(connection, ids)
+        yield from (to_record(row) for row in rows if row.purpose == "shadow" and row.decisions)
+        ids = ids[taken:]
+
+
+def _newest_ids(connection: Connection, workspace: str | None, filters: Filters, window: Window) -> Sequence[str]:
+    if filters == Filters():  # this needs no index, and so also lists the rows that are not indexed yet
+        not_shadow = decisions.c.purpose.is_distinct_from("shadow")
+        query = select(decisions.c.id).where(*within(decisions, workspace), not_shadow, *window.holds(decisions.c.id))
+        return connection.scalars(query.order_by(decisions.c.id.desc()).limit(window.limit)).all()
+
+    conditions = [*within(series, workspace), *_series_conditions(filters)]
+    chosen = connection.execute(select(series.c.id, series.c.workspace, series.c.model).where(*conditions)).all()
+    if not chosen:
+        return []
+    series_ids, workspaces = [found.id for found in chosen], {found.workspace for found in chosen}
+    required = [[term(name, field, value) for name in workspaces] for field, value in _required_terms(filters)]
+    if filters.model is not None:  # a model has a term of its own only where it is not the series' model
+        of_model = [found.id for found in chosen if found.model == filters.model]
+        required.append(of_model + [term(name, "model", filters.model) for name in workspaces])
+    excluded = [[term(name, field) for name in workspaces] for field in _flags(filters, False)]
+
+    candidates = [*required, series_ids]
+    walked = min(candidates, key=lambda terms: _count(connection, terms, window)) if required else series_ids
+    entry = search_index.c
+    checks = [*window.holds(entry.decision_id), *(~_has_any(terms) for terms in excluded)]
+    checks += [_has_any(terms) for terms in required if terms is not walked]
+    if walked is not series_ids:
+        checks.append(entry.series.in_(series_ids))
+    entries = select(entry.decision_id).where(*checks).order_by(entry.decision_id.desc()).limit(window.limit)
+    return connection.scalars(_under_any(connection, entries, walked, window.limit)).all()
+
+
+def _series_conditions(filters: Filters) -> list[ColumnElement[bool]]:
+    wanted = {
+        "key_name": filters.key,
+        "api": filters.api,
+        "outcome": filters.outcome,
+        "connection": filters.connection,
+        "purpose": filters.purpose,
+        "variant": filters.variant,
+        "unsure": filters.unsure,
+        "escalated": filters.escalated,
+        "audit": filters.audit,
+    }
+    conditions = [series.c[name] == value for name, value in wanted.items() if value is not None]
+    if filters.purpose is None:
+        conditions.append(series.c.purpose != "shadow")
+    if filters.schema is not None:
+        label, any_version = series.c.schema_label, f"{filters.schema}@"
+        conditions.append(or_(label == filters.schema, func.substr(label, 1, len(any_version)) == any_version))
+    return conditions
+
+
+def _required_terms(filters: Filters) -> list[tuple[Field, str]]:
+    named: list[tuple[Field, str | None]] = [
+        ("run", filters.run),
+        ("subject", filters.subject),
+        ("rollout", filters.rollout),
+    ]
+    named += [("tag", pair) for pair in filters.tag]
+    named += [("answer", pair) for pair in filters.answer]
+    named += [(field, "") for field in _flags(filters, True)]
+    return [(field, value) for field, value in named if value is not None]
+
+
+def _flags(filters: Filters, wanted: bool) -> list[Field]:
+    flags: dict[Field, bool | None] = {"labelled": filters.labelled, "disagrees": filters.disagrees}
+    return [field for field, value in flags.items() if value is wanted]
+
+
+def _count(connection: Connection, terms: list[int], window: Window) -> int:
+    entries = select(literal(1)).where(search_index.c.term.in_(terms), *window.holds(search_index.c.decision_id))
+    return connection.scalar(select(func.count()).select_from(entries.limit(_COUNTED_AT_MOST).subquery())) or 0
+
+
+def _has_any(terms: list[int]) -> ColumnElement[bool]:
+    other = search_index.alias()
+    return exists().where(other.c.term.in_(terms), other.c.decision_id == search_index.c.decision_id)
+
+
+def _under_any(connection: Connection, entries: Select[Any], terms: list[int], limit: int) -> Select[Any]:
+    """The newest of `entries` under any of the terms, without reading more than `limit` of them for each term."""
+    if connection.dialect.name == "sqlite":  # its planner stops early by itself
+        return entries.where(search_index.c.term.in_(terms))
+    each = func.unnest(literal(terms, ARRAY(BigInteger))).table_valued("term").render_derived()
+    newest = entries.where(search_index.c.term == each.c.term).lateral()
+    merged = select(newest.c.decision_id).select_from(each.join(newest, true()))
+    return merged.order_by(newest.c.decision_id.desc()).limit(limit)

@@ -1,0 +1,1 @@
+"""How a decision is kept in the tables, the search index and the totals."""

@@ -1,0 +1,1 @@
+"""Work on what is already stored: indexing old rows, retention, erasure, backups and copies."""
