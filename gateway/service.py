@@ -12,6 +12,7 @@ from gateway.domain.errors import GatewayError
 from gateway.pipeline.accounting import Accounting
 from gateway.pipeline.cache import Cache
 from gateway.pipeline.decide import Pipeline
+from gateway.quality.watch import TargetWatch
 from gateway.store.ledger import Ledger
 from gateway.store.metrics import SpoolMetrics
 from gateway.store.reading import queries, usage
@@ -57,6 +58,8 @@ class Service:
         self.keep_running = self._background.keep_running
         self.metrics.registry.register(self._background)
         self.metrics.registry.register(SpoolMetrics(self.ledger))
+        self.targets = TargetWatch(self.ledger, lambda: self.config.workspaces)
+        self.metrics.registry.register(self.targets)
 
     @classmethod
     @asynccontextmanager
@@ -70,6 +73,7 @@ class Service:
             service.keep_running("budgets", service._keep_budgets_reconciled)
             if prune:
                 service.keep_running("ledger_upkeep", partial(service._maintain_ledger, config.retention_days))
+                service.keep_running("error_targets", service.targets.run)
             yield service
         finally:
             await service._stop()
@@ -87,6 +91,9 @@ class Service:
             self.metrics.start_at_zero(workspace.name, models, workspace.schemas, workspace.escalation is not None)
         if self.redis:
             self.redis.workspace_count = max(1, len(config.workspaces))
+        for connection in config.connections:
+            users = sum(connection in workspace.all_connections for workspace in config.workspaces.values())
+            connection.take_effect(shared=users > 1)
         old, self.config = self.config, config
         if retired := set(old.connections) - set(config.connections):
             longest = max(workspace.longest_decision for workspace in old.workspaces.values())

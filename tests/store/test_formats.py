@@ -36,7 +36,9 @@ def sample(name, kind, folder):
     """The samples are SQLite's dumps. PostgreSQL gets the same statements in its own dialect."""
     script = (ROOT / "tests" / "formats" / name).read_text()
     if kind == "postgresql":
-        script = re.sub(r"(?<!\w)WITHOUT ROWID|CREATE TRIGGER .*", "", script).replace("(version_num);", "(version_num TEXT);")
+        script = re.sub(r"(?<!\w)WITHOUT ROWID|CREATE TRIGGER .*", "", script).replace(
+            "(version_num);", "(version_num TEXT);"
+        )
     with opened(empty_url(kind, folder), migrated=False) as ledger:
         driver = ledger.connection.driver_connection
         (driver.executescript if kind == "sqlite" else driver.execute)(script)
