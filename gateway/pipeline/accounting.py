@@ -1,4 +1,4 @@
-"""The last step of every decision, failed ones too: the metrics, the ledger and one log line."""
+"""The last step of every decision, failed ones too: the metrics, the trace, the ledger and one log line."""
 
 from time import monotonic
 from typing import Any
@@ -7,6 +7,7 @@ from gateway.domain.entries import Recorder
 from gateway.domain.records import milliseconds
 from gateway.pipeline.decision import Decision
 from gateway.pipeline.ledger_entry import ledger_entry
+from gateway.pipeline.tracing import start_tracing
 from gateway.telemetry.log import Log
 from gateway.telemetry.metrics import Metrics
 from gateway.telemetry.scrubbing import crash_site
@@ -17,12 +18,14 @@ class Accounting:
         self._metrics = metrics
         self._ledger = ledger
         self._log = log
+        self._tracing = start_tracing(log)
 
     async def account(self, decision: Decision) -> None:
         decided = monotonic()
         decision.seconds = decided - decision.started
         try:
             self._count(decision)
+            decision.trace_id = self._tracing.trace(decision)
         except Exception as bug:
             self._report(bug, decision)
         try:
@@ -39,6 +42,9 @@ class Accounting:
                 late = decision.child(decision.context)
                 late.bill.add(attempt)
                 await self.account(late)
+
+    async def close(self) -> None:
+        await self._tracing.close()
 
     def _report(self, bug: Exception, decision: Decision) -> None:
         """The answer is paid for, so its caller still gets it, and the log keeps its cost."""
