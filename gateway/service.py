@@ -51,7 +51,8 @@ class Service:
         self._spending_files = SpendingFiles(self.ledger.spool.files)
         self.budgets = Budgets(shared, self._spending_files)
         cache = Cache(shared, Dispatcher(shared, self.waiting, self.metrics, log), self.waiting)
-        self.pipeline = Pipeline(shared, self.budgets, cache, Accounting(self.metrics, self.ledger.writer, log))
+        self._accounting = Accounting(self.metrics, self.ledger.writer, log)
+        self.pipeline = Pipeline(shared, self.budgets, cache, self._accounting)
         self._started: set[Connection] = set()
         self._background = BackgroundTasks(log)
         self.run_in_background = self._background.run_once
@@ -127,6 +128,7 @@ class Service:
     async def _stop(self) -> None:
         await self.pipeline.drain()
         await self.ledger.close()
+        await self._accounting.close()
         await self._background.cancel_all()
         self._spending_files.close()
         for connection in self._started:
