@@ -1,70 +1,90 @@
 """Rewriting one state. Only the strings and numbers that hold personal data change."""
 
 import re
-from collections import Counter
 
 import msgspec
 import regex
 
 from gateway.domain.redaction.allowance import Allowance
-from gateway.domain.redaction.finders import Finder, card_number
+from gateway.domain.redaction.finders import DIGIT_OR_AT, Finder, card_number
+
+Finders = dict[str, Finder]  # by the label of their placeholders
 
 _STRING_OR_LONG_INTEGER = regex.compile(
-    rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"|(?<=[:,\[])(?P<digits>[0-9]{13,19}+)(?:\.0++)?+(?=[,\]}])'
+    rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"|(?<=[:,\[\s])(?P<digits>[0-9]{13,19}+)(?:\.0++)?+(?=[,\]}\s])'
 )
-_PLACEHOLDER = re.compile(rb"(?:<|\\u003[cC])([A-Z0-9_-]{1,80})(?:>|\\u003[eE])")  # Go escapes < and >
+_PLACEHOLDER = re.compile(rb"(?:<|\\u003[cC])([A-Z0-9_-]{1,80})(?:>|\\+u003[eE])")  # Go escapes < and >
+_ANY_JSON = msgspec.json.Decoder(msgspec.Raw)
 
 
 class Rewriter:
-    def __init__(self, state_json: bytes, finders: list[tuple[str, Finder]], allowance: Allowance) -> None:
-        """`finders` are named by the label of their placeholders."""
+    def __init__(self, state_json: bytes, patterns: Finders, kinds: Finders, allowance: Allowance) -> None:
         self._state_json = state_json
-        self._finders = finders
+        self._patterns = [*patterns.items()]
+        self._all_finders = [*patterns.items(), *kinds.items()]  # where two find the same text, the first names it
+        self._finds_cards = "CARD" in kinds
         self._allowance = allowance
-        self._finds_cards = any(label == "CARD" for label, _ in finders)
         self._placeholders: dict[tuple[str, str], str] = {}
-        self._counts: Counter[str] = Counter()
-        self._already_in_state = set(_PLACEHOLDER.findall(state_json))
+        self._counts: dict[str, int] = {}
+        may_hold_some = b"<" in state_json or b"\\" in state_json
+        self._already_in_state = set(_PLACEHOLDER.findall(state_json) if may_hold_some else ())
 
     def rewritten(self) -> bytes:
-        state, output, copied = self._state_json, bytearray(), 0
+        state = self._state_json
+        return (self._for_string(state) or state) if state.startswith(b'"') else self._for_json(state)
+
+    def _for_json(self, json: bytes) -> bytes:
+        output, copied = bytearray(), 0
         replacements: dict[bytes, bytes | None] = {}  # keys, and many values, occur again and again
-        for token in _STRING_OR_LONG_INTEGER.finditer(state, concurrent=False):
+        for token in _STRING_OR_LONG_INTEGER.finditer(json, concurrent=False):
             self._allowance.check()
             written = token[0]
             if written not in replacements:
                 digits = token["digits"]
                 replacements[written] = self._for_integer(digits) if digits else self._for_string(written)
             if replacement := replacements[written]:
-                output += state[copied : token.start()] + replacement
+                output += json[copied : token.start()] + replacement
                 copied = token.end()
-        return bytes(output) + state[copied:] if copied else state
+        return bytes(output) + json[copied:] if copied else json
 
     def _for_integer(self, digits: bytes) -> bytes | None:
         number = card_number(digits.decode()) if self._finds_cards else None
         return msgspec.json.encode(self._placeholder("CARD", number)) if number else None
 
     def _for_string(self, written: bytes) -> bytes | None:
-        text: str = msgspec.json.decode(written)
+        sent: str = msgspec.json.decode(written)
+        # A tool's result is often JSON inside a string, whose own escapes would hide what it holds.
+        text = self._for_json(sent.encode()).decode() if "\\" in sent and _is_json(sent) else sent
+        text = self._for_text(text)
+        return None if text == sent else msgspec.json.encode(text)
+
+    def _for_text(self, text: str) -> str:
+        finders = self._all_finders if DIGIT_OR_AT.search(text, concurrent=False) else self._patterns
         found = [
-            (start, end, label, value)
-            for label, find in self._finders
-            for start, end, value in find(text, self._allowance)
+            (start, end, label, value) for label, find in finders for start, end, value in find(text, self._allowance)
         ]
         if not found:
-            return None
+            return text
         parts, copied = [], 0
         for start, end, label, value in sorted(found, key=lambda span: (span[0], -span[1])):
             self._allowance.check()
             if end > copied:  # of two values that overlap, no part of either may remain
                 parts += [text[copied:start], self._placeholder(label, value)]
                 copied = end
-        return msgspec.json.encode("".join(parts) + text[copied:])
+        return "".join(parts) + text[copied:]
 
     def _placeholder(self, label: str, value: str) -> str:
         while (label, value) not in self._placeholders:
-            self._counts[label] += 1
+            self._counts[label] = self._counts.get(label, 0) + 1
             name = f"{label}_{self._counts[label]}"
             if name.encode() not in self._already_in_state:
                 self._placeholders[label, value] = f"<{name}>"
         return self._placeholders[label, value]
+
+
+def _is_json(text: str) -> bool:
+    try:
+        _ANY_JSON.decode(text)
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return True
