@@ -111,11 +111,12 @@ def load(
     if strict:
         findings.problems += findings.tolerated
     findings.raise_problems()
+    keyring = Keyring(grants, workspaces) if source.file else _keyring_without_a_file(grants, workspaces)
     return Config(
         configured_connections=configured,
         workspaces=workspaces,
         schemas={label: schema for label, schema in schemas.items() if schema},
-        keyring=Keyring(grants, workspaces) if source.file else _keyring_without_a_file(grants, workspaces),
+        keyring=replace(keyring, used=before.keyring.used) if before else keyring,
         limits=file.limits,
         cors_origins=cors_origins,
         metrics_key_digest=key_digest(metrics_key.encode()) if metrics_key else None,

@@ -51,6 +51,7 @@ class Keyring(Struct, frozen=True):
     grants: dict[str, Grant]  # by the digest of their key: keys themselves are never kept
     workspaces: dict[str, Workspace]
     anyone: Grant | None = None  # set when the gateway is open
+    used: set[str] = set()  # the digests that were accepted lately; each reload hands this one set on
 
     def identify(self, key: bytes | None, scope: Scope | None, workspace: str | None = None) -> Caller:
         """An admin must name the `workspace`. Any other key may only name its own."""
@@ -84,6 +85,8 @@ class Keyring(Struct, frozen=True):
             raise GatewayError(Reason.BAD_KEY, f"{problem}: send `Authorization: Bearer <workspace key>`.")
         if grant.expires and key_state(grant.expires) == "expired":
             raise GatewayError(Reason.BAD_KEY, f"This key expired on {grant.expires}: ask for a new one.")
+        if digest and not self.anyone:
+            self.used.add(digest)
         if scope is not None and scope not in grant.scopes:
             raise GatewayError(Reason.SCOPE, f"This key lacks the `{scope}` scope: add it to the key's scopes.")
         if workspace and grant.workspace not in (None, workspace):

@@ -1,0 +1,85 @@
+"""The day on which each key was last used, on any replica."""
+
+import asyncio
+import hashlib
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+
+from msgspec import Struct
+from sqlalchemy import Connection, func, select
+
+from gateway.domain.errors import GatewayError
+from gateway.store import tables
+from gateway.store.ledger import Ledger
+from gateway.store.reading.paging import EPOCH, within
+from gateway.store.rows.bulk import BulkInsert, Insert
+
+_STORE_EVERY_SECONDS = 10
+
+
+class LastUses(Struct):
+    by_key_id: dict[str, date] = {}
+    by_name: dict[tuple[str, str], date] = {}  # the last decision, by workspace and key name
+
+    def of_key(self, digest: str) -> date | None:
+        return self.by_key_id.get(_key_id(digest))
+
+
+class KeyUse:
+    def __init__(self, ledger: Ledger, used: set[str]) -> None:
+        """The keyring adds to `used` the digest of each key that it accepts."""
+        self._ledger = ledger
+        self._used = used
+        self._unstored: dict[str, int] = {}
+
+    async def run(self) -> None:
+        while True:
+            await asyncio.sleep(_STORE_EVERY_SECONDS)
+            await self._store()
+
+    async def read(self, workspace: str | None) -> LastUses | None:
+        """None while the ledger cannot be read."""
+        await self._store()
+        if self._ledger.writer.up:
+            with suppress(GatewayError):
+                return await self._ledger.read_for(workspace, _last_uses, workspace)
+        return None
+
+    async def _store(self) -> None:
+        self._unstored |= dict.fromkeys(self._used, (datetime.now(UTC) - EPOCH).days)
+        self._used.clear()
+        if self._unstored and self._ledger.writer.up:
+            with suppress(GatewayError):  # logged by the ledger; the next round tries again
+                await self._ledger.read(_store_days, days := self._unstored.copy())
+                self._unstored = dict(self._unstored.items() - days.items())
+
+
+def _store_days(connection: Connection, days: dict[str, int]) -> None:
+    table = tables.key_use
+
+    def keep_later(insert: Insert) -> Insert:
+        day = insert.excluded.day
+        return insert.on_conflict_do_update(index_elements=["key_id"], set_={"day": day}, where=day > table.c.day)
+
+    # In one order on every replica, so that two of them cannot deadlock.
+    rows = [{"key_id": _key_id(digest), "day": day} for digest, day in sorted(days.items())]
+    BulkInsert(table, keep_later).run(connection, rows)
+    connection.commit()
+
+
+def _last_uses(connection: Connection, workspace: str | None) -> LastUses:
+    usage = tables.daily_usage
+    name = usage.c.workspace, usage.c.key_name
+    decided = select(*name, func.max(usage.c.day)).where(*within(usage, workspace)).group_by(*name)
+    return LastUses(
+        {key_id: _date(day) for key_id, day in connection.execute(select(tables.key_use))},
+        {(owner, key_name): _date(day) for owner, key_name, day in connection.execute(decided)},
+    )
+
+
+def _key_id(digest: str) -> str:
+    return hashlib.sha256(digest.encode()).hexdigest()[:32]
+
+
+def _date(day: int) -> date:
+    return EPOCH.date() + timedelta(days=day)
