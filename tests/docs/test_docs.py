@@ -1,6 +1,7 @@
-"""The docs' examples, run as a reader would run them: in a fresh folder, beside the gateway of `make run`."""
+"""The docs' examples, run as a reader would run them: in a fresh folder, beside a gateway whose answers are fake."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -11,11 +12,17 @@ import pytest
 
 from tests.support.needs import ROOT, program, slow
 from tests.support.process import without_keys
+from tests.support.servers import free_port
 from tests.support.site import connection
 from tests.support.upstream import Says
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-PLUGIN_PAGE = ROOT / "docs" / "plugins.md"
+PLUGIN_PAGE, LOOP_PAGE = ROOT / "docs" / "plugins.md", ROOT / "docs" / "loop.md"
+FAKE_RULES = [
+    {"contains": "refund", "value": {"step": "refund", "urgent": False, "branch": "billing"}},
+    {"contains": "charged", "value": {"step": "refund", "urgent": False, "branch": "billing"}},
+    {"value": {"branch": "other"}, "confidence": 0.3},
+]
 
 
 def examples(page, language):
@@ -23,13 +30,15 @@ def examples(page, language):
 
 
 def pages_with(language):
-    pages = [page for page in PAGES if examples(page, language) and page != PLUGIN_PAGE]
+    pages = [page for page in PAGES if examples(page, language) and page not in (PLUGIN_PAGE, LOOP_PAGE)]
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
 @pytest.fixture(scope="module")
 def run(shared_site):
-    gateway = shared_site.start("--schemas", shared_site.schemas, key=None)
+    rules = shared_site.folder / "rules.yaml"
+    rules.write_text(json.dumps(FAKE_RULES))
+    gateway = shared_site.start("--schemas", shared_site.schemas, "--fake", rules, key=None)
     shutil.copytree(ROOT / "config", shared_site.folder / "config")
     environment = without_keys() | shared_site.environment
     environment["PATH"] = f"{Path(sys.executable).parent}:{environment['PATH']}"
@@ -76,6 +85,20 @@ def test_links(page):
         assert target.exists()
         if anchor:
             assert anchor in [it.lower().replace(" ", "-") for it in re.findall(r"\n#+ (.*)", target.read_text())]
+
+
+def test_the_whole_loop(tmp_path):
+    slow("it runs a dozen commands")
+    program("curl")
+    port = str(free_port())
+    script = "\n".join(examples(LOOP_PAGE, "sh")).replace("8400", port).replace(" serve ", f" serve --port {port} ")
+    script = "trap 'kill $! || true' EXIT\n" + script.replace("sleep 2", "sleep 6").replace("curl ", "curl --fail ")
+    environment = without_keys() | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    ran = subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    in_order = ["min_confidence: 0.76", "step: human", "holds", "holds", "can now be cancel", "agree on step in 100"]
+    in_order += [r"canary on 10%.*decisions +\d\d +[1-9]", "next-step@2 by", "next-step@1 by"]
+    assert re.search(".*".join(in_order), ran.stdout, re.DOTALL), ran.stdout
 
 
 def test_the_example_agent(run):
