@@ -22,7 +22,7 @@ lint: .venv/for-testing
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 
-bench: .venv/for-running $(PEERS)
+bench: .venv/for-testing $(PEERS)
 	$(BIN)/python -m benchmarks.peers $(ARGS)
 
 # Takes the newest versions that pyproject.toml allows.
@@ -46,7 +46,8 @@ lock:
 .peers/release/installed:
 	$(PYTHON) -m venv --clear $(@D)
 	git show $(RELEASE):constraints.txt > $(@D)/constraints.txt
-	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/constraints.txt "git+file://$(CURDIR)@$(RELEASE)"
+	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/constraints.txt \
+		"decide-gateway[postgres] @ git+file://$(CURDIR)@$(RELEASE)"
 	@touch $@
 
 .peers/%/installed: benchmarks/requirements/%.txt

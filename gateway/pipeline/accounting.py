@@ -5,12 +5,14 @@ from typing import Any
 
 from gateway.domain.entries import Recorder
 from gateway.domain.records import milliseconds
+from gateway.domain.verdicts import Verdict
 from gateway.pipeline.decision import Decision
 from gateway.pipeline.ledger_entry import ledger_entry
 from gateway.pipeline.tracing import start_tracing
 from gateway.telemetry.log import Log
 from gateway.telemetry.metrics import Metrics
 from gateway.telemetry.scrubbing import crash_site
+from gateway.workspaces.workspace import Rollout
 
 
 class Accounting:
@@ -54,16 +56,27 @@ class Accounting:
         workspace = decision.caller.workspace.name if decision.caller else ""
         for attempt in decision.bill.attempts:
             self._metrics.count_attempt(workspace, attempt)
+        if (plan := decision.plan) and plan.rollout and plan.variant:
+            side_outcome = _side_outcome(decision.verdict, plan.rollout)
+            self._metrics.count_rollout(workspace, plan.rollout.baseline.name, plan.variant, side_outcome)
         if decision.parent is not None:  # it costs money, but is no caller's request or answer
             return
         schema, verdict = decision.schema_label or "", decision.verdict
-        self._metrics.count_request(workspace, decision.api, schema, decision.error, decision.seconds)
+        low_priority = decision.context.is_low_priority
+        self._metrics.count_request(workspace, decision.api, schema, decision.error, decision.seconds, low_priority)
         self._metrics.count_cache(workspace, decision.bill)
         if verdict and schema:
             self._metrics.count_answers(workspace, schema, verdict)
         if verdict and decision.escalated:
             outcome = "failed" if decision.escalated.error else "unsure" if verdict.unsure else "ok"
             self._metrics.count_escalation(workspace, schema, outcome)
+
+
+def _side_outcome(verdict: Verdict | None, rollout: Rollout) -> str:
+    """A shadow is never escalated, so its baseline counts as it stood before any escalation."""
+    if verdict is None:
+        return "failed"
+    return "unsure" if verdict.unsure or (verdict.escalated and rollout.mode == "shadow") else "ok"
 
 
 def _log_fields(decision: Decision, ledger_wait: float) -> dict[str, Any]:

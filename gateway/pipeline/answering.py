@@ -37,7 +37,7 @@ class Answering:
             model_is_named=plan.model is not None,
             model_is_configured=plan.model is not None and plan.model != ask.model,
             deadline=monotonic() + seconds,
-            purpose="batch" if decision.context.purpose in ("batch", "eval") else purpose,
+            purpose="batch" if decision.context.is_low_priority else purpose,
             wait_limit=workspace.wait_limit,
             budget=self._budgets.check_for(workspace),
         )

@@ -16,6 +16,10 @@ class Context(Struct, frozen=True, kw_only=True):
     purpose: Purpose = "live"
     traceparent: str | None = None
 
+    @property
+    def is_low_priority(self) -> bool:
+        return self.purpose in ("batch", "eval")
+
 
 def checked_context(
     *,

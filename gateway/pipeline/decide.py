@@ -12,6 +12,7 @@ from gateway.pipeline.accounting import Accounting
 from gateway.pipeline.answering import Answering
 from gateway.pipeline.ask import Arrival, Ask
 from gateway.pipeline.cache import Cache
+from gateway.pipeline.context import Context
 from gateway.pipeline.decision import Decision, State
 from gateway.pipeline.escalate import escalate, should_escalate
 from gateway.pipeline.judge import judge, route_of
@@ -58,7 +59,7 @@ class Pipeline:
     async def _accept(self, decision: Decision, workspace: Workspace, arrival: Arrival) -> Ask:
         """Admit the request, read it, and pin its questions and model."""
         decision.context = arrival.context()
-        over_limit = await self._rate_limit_error(workspace)
+        over_limit = await self._rate_limit_error(workspace, decision.context)
         try:
             if over_limit and not arrival.is_small:  # so that it cannot make the gateway parse megabytes
                 raise over_limit
@@ -95,9 +96,12 @@ class Pipeline:
             if plan.rollout and plan.rollout.mode == "shadow":
                 self._detach(self._shadows.shadow(workspace, plan.rollout, decision, ask))
 
-    async def _rate_limit_error(self, workspace: Workspace) -> GatewayError | None:
-        limit = workspace.rate_limit
-        if limit and (wait := await self._shared.take(f"rate:{workspace.name}", limit.interval, limit.burst)):
+    async def _rate_limit_error(self, workspace: Workspace, context: Context) -> GatewayError | None:
+        if (limit := workspace.rate_limit) is None:
+            return None
+        # Low priority stops at half of the burst, which leaves the other half to live calls.
+        burst = max(1, limit.burst / 2) if context.is_low_priority else limit.burst
+        if wait := await self._shared.take(f"rate:{workspace.name}", limit.interval, burst):
             return GatewayError(Reason.WORKSPACE_LIMIT, "This workspace is over its `rate_limit`.", retry_after=wait)
         return None
 

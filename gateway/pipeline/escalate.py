@@ -14,12 +14,11 @@ from gateway.workspaces.workspace import Escalation
 
 def should_escalate(escalation: Escalation, decision: Decision, ask: Ask) -> bool:
     assert decision.plan is not None and decision.result is not None and decision.verdict is not None
-    schema, listed = decision.plan.schema, escalation.schemas
     return (
         bool(decision.verdict.unsure)
         and ask.model is None
         and decision.context.purpose in ("live", "batch")
-        and (listed is None or (schema is not None and (schema.name in listed or schema.label in listed)))
+        and escalation.covers(decision.plan.schema)
         # After a failover the stronger model has already answered, and would only be paid to repeat itself.
         and (decision.result.connection, decision.result.asked_model) != escalation.target
     )

@@ -35,6 +35,7 @@ class Metrics:
         self._confidence = histogram("confidence", "How sure answers were", "workspace schema question", _CONFIDENCE)
         self._unsure = counter("unsure", "Answers below their threshold", "workspace schema question")
         self._escalations = counter("escalations", "Decisions put to a second model", "workspace schema outcome")
+        self._rollouts = counter("rollout_decisions", "Decisions in a rollout", "workspace schema variant outcome")
         self._answers = counter("answers", "Answers given", "workspace schema question answer")
 
     def start_at_zero(self, workspace: str, models: dict[str, str], schemas: Iterable[Schema], escalates: bool) -> None:
@@ -64,8 +65,12 @@ class Metrics:
                 self._unsure[workspace, schema.label, question] += 0
                 self._confidence.start((workspace, schema.label, question))
 
-    def count_request(self, workspace: str, api: str, schema: str, error: GatewayError | None, seconds: float) -> None:
+    def count_request(
+        self, workspace: str, api: str, schema: str, error: GatewayError | None, seconds: float, low_priority: bool
+    ) -> None:
         outcome, reason = (error.reason.code, error.reason.label) if error else ("ok", "")
+        if low_priority and error and error.reason.status == 429:
+            reason = "low_priority"  # a backlog finds its pace by these refusals, so they must not raise an alert
         self._requests[workspace, api, schema, outcome, reason] += 1
         self._duration.observe((workspace, api), seconds)
 
@@ -84,6 +89,9 @@ class Metrics:
 
     def count_escalation(self, workspace: str, schema: str, outcome: str) -> None:
         self._escalations[workspace, schema, outcome] += 1
+
+    def count_rollout(self, workspace: str, schema: str, variant: str, outcome: str) -> None:
+        self._rollouts[workspace, schema, variant, outcome] += 1
 
     def count_failover(self, connection: str) -> None:
         self._failovers[connection,] += 1

@@ -29,6 +29,11 @@ class Escalation(Struct, frozen=True, kw_only=True):
     min_confidence: float | None  # None: each question's own threshold
     schemas: frozenset[str] | None  # names or labels; None: every request
 
+    def covers(self, schema: Schema | None) -> bool:
+        if self.schemas is None:
+            return True
+        return schema is not None and (schema.name in self.schemas or schema.label in self.schemas)
+
     @property
     def target(self) -> tuple[str, str]:
         return self.connection.name, self.connection.provider.model

@@ -40,6 +40,7 @@ def gateway(shared_site, other):
         "version": rolling_out("canary", version=2),
         "model": rolling_out("canary", model="jev-1.13.0"),
         "connection": rolling_out("canary", 0.5, connection="new"),
+        "limited": {"rate_limit": {"requests_per_second": 0.001, "burst": 4}},
         "audited": {"audit": {"rate": 0.25}},
     }
     connections = {"main": connection(shared_site.upstream, **DOLLAR_A_CALL), "new": connection(other)}
@@ -61,6 +62,8 @@ def test_a_shadow_is_recorded_and_billed_but_takes_neither_the_answer_nor_the_ra
     assert [record["variant"] for record in records(gateway, "shadow")] == ["baseline"]
     assert gateway.metric("decide_cost_usd_total", workspace="shadow") == 2
     assert gateway.metric("decide_requests_total", workspace="shadow") == 1
+    for variant in ("baseline", "candidate"):
+        assert gateway.metric("decide_rollout_decisions_total", workspace="shadow", variant=variant, outcome="ok") == 1
     assert not [
         sample
         for sample in gateway.samples()
@@ -140,6 +143,14 @@ def test_editing_the_share_needs_no_restart(site):
     assert gateway.decide().json()["schema"] == "next-step@1"
     site.configure(**rolling_out("canary", 1, version=2))
     eventually(lambda: gateway.decide().json()["schema"] == "next-step@2")
+
+
+def test_a_backlog_leaves_half_of_the_rate_limits_burst_to_live_calls(gateway):
+    def statuses(**headers):
+        return [gateway.decide(key="key-of-limited", headers=headers).status_code for _ in range(3)]
+
+    assert statuses(**{"decide-priority": "low"}) == statuses() == [200, 200, 429]
+    assert gateway.metric("decide_requests_total", workspace="limited", reason="low_priority") == 1
 
 
 def test_audits_draw_their_share_of_hits_and_unsure_answers_and_keep_those_states(gateway):
