@@ -11,10 +11,9 @@ from gateway.console.visit import HOME, AnyRequest
 from gateway.domain.errors import GatewayError, Reason
 from gateway.telemetry.scrubbing import crash_site
 
-_LEDGER_DOWN = (
-    "The ledger cannot be reached",
-    "Decisions are still answered, and their records are kept until it is back. "
-    "Check the ledger's database and the gateway's log, then load this page again.",
+_LEDGER_ADVICE = (
+    "Decisions are still answered, and their records are kept. "
+    "If this goes on, check the ledger's database and the gateway's log."
 )
 _TITLES = {403: "Not for this key", 404: "Not found"}
 _HTTP_FAILURES = {
@@ -29,7 +28,7 @@ def failure_page(request: AnyRequest, error: Exception) -> Response[Any]:
         wanted = f"{request.url.path}?{request.url.query}".removesuffix("?")
         return Redirect(SIGN_IN if wanted == HOME else f"{SIGN_IN}?{urlencode({'next': wanted})}", status_code=303)
     if isinstance(error, GatewayError) and error.reason is Reason.UNAVAILABLE:
-        status, (title, advice) = 503, _LEDGER_DOWN
+        status, title, advice = 503, "The ledger did not answer", f"{error.message} {_LEDGER_ADVICE}"
     elif isinstance(error, GatewayError):
         status, advice = error.reason.status, error.message
         title = _TITLES.get(status, "That cannot be done")

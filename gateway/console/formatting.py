@@ -34,11 +34,7 @@ def money(usd: float | None) -> str:
 
 
 def exact_money(usd: float | None) -> str:
-    return "unknown" if usd is None else f"${exact_amount(usd)}"
-
-
-def exact_amount(usd: float) -> str:
-    return f"{Decimal(repr(usd)).normalize():f}"
+    return "unknown" if usd is None else f"${Decimal(repr(usd)).normalize():f}"
 
 
 def percent(share: float | None) -> str:

@@ -4,11 +4,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, UnsetType
 
 MAX_SHOWN_CHARACTERS = 100_000
 
 _MAX_PARTS = 200
+_OPENING = 120  # characters
 
 
 class Part(NamedTuple):
@@ -34,6 +35,11 @@ def state_view(state: Raw) -> StateView:
     parts = [_part(name, bytes(value)) for name, value in named]
     shown = [part._replace(text=part.text[:MAX_SHOWN_CHARACTERS]) for part in parts]
     return StateView(shown, shown != parts)
+
+
+def state_opening(state: Raw | UnsetType) -> str:
+    """For a row of a table."""
+    return " · ".join(part.text[:_OPENING] for part in state_view(state).parts)[:_OPENING] if state else ""
 
 
 def _named_parts(state: Raw) -> list[tuple[str | None, Raw]]:

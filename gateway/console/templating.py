@@ -1,6 +1,7 @@
 """The Jinja environment. All that a template prints is escaped, unless it is marked as safe."""
 
 import hashlib
+from collections.abc import Callable
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -9,9 +10,25 @@ from litestar.template import TemplateConfig
 
 from gateway.console import formatting
 from gateway.console.answers import answers_of, values_of
-from gateway.console.states import state_view
+from gateway.console.states import state_opening, state_view
 from gateway.domain.labels import label_text
 from gateway.domain.schema_outline import content_text, kind_of, options_of
+from gateway.quality.calibration import rounded_up
+from gateway.quality.rollout_sides import first_values
+
+_FILTERS: tuple[Callable[..., object], ...] = (
+    *formatting.FILTERS,
+    answers_of,
+    content_text,
+    first_values,
+    kind_of,
+    label_text,
+    options_of,
+    rounded_up,
+    state_opening,
+    state_view,
+    values_of,
+)
 
 
 def template_config(static: Path) -> TemplateConfig[JinjaTemplateEngine]:
@@ -23,8 +40,7 @@ def template_config(static: Path) -> TemplateConfig[JinjaTemplateEngine]:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    filters = (answers_of, values_of, state_view, label_text, content_text, kind_of, options_of, *formatting.FILTERS)
-    environment.filters |= {function.__name__: function for function in filters}
+    environment.filters |= {function.__name__: function for function in _FILTERS}
     # In the address of each static file, so that browsers may cache it and still see an upgrade.
     contents = b"".join(path.read_bytes() for path in sorted(static.iterdir()))
     environment.globals["static_version"] = hashlib.sha256(contents).hexdigest()[:8]

@@ -14,7 +14,9 @@ from litestar.response.base import ASGIResponse
 from litestar.response.redirect import ASGIRedirectResponse
 from sqlalchemy import Connection
 
+from gateway.config.fake import FAKE
 from gateway.domain.errors import malformed
+from gateway.domain.records import DecisionRecord
 from gateway.domain.schemas import Schema
 from gateway.service import Service
 from gateway.workspaces.keys import Viewer, no_such_workspace
@@ -61,8 +63,14 @@ class Visit:
         return len(self.workspaces) > 1
 
     @property
-    def has_fake_provider(self) -> bool:
-        return any(used.provider.is_fake for workspace in self.workspaces for used in workspace.all_connections)
+    def fake_connections(self) -> list[str]:
+        used = {connection for workspace in self.workspaces for connection in workspace.all_connections}
+        return sorted(connection.name for connection in used if connection.provider.is_fake)
+
+    def is_made_up(self, record: DecisionRecord) -> bool:
+        """A record of `serve --fake` is known by its connection's name, also after the gateway has a real provider."""
+        asked = {record.connection, record.escalated_to and record.escalated_to.connection}
+        return not asked.isdisjoint([FAKE, *self.fake_connections])
 
     def parameter(self, name: str) -> str | None:
         text = self.request.query_params.get(name) or None
@@ -84,7 +92,10 @@ class Visit:
         return configured[name]
 
     async def read(self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self.service.ledger.read(query, *args, **kwargs)
+        return await self.service.ledger.read_for(self.viewer.workspace, query, *args, **kwargs)
+
+    async def decision(self, decision_id: str) -> DecisionRecord:
+        return await self.service.ledger.decision(self.viewer.workspace, decision_id)
 
     def link(self, path: str = "", within: str | None = None, **parameters: object) -> str:
         """`within` is the `subject_workspace` of the page that is linked to."""

@@ -10,10 +10,8 @@ from litestar.response.base import ASGIResponse
 
 from gateway.console.visit import HOME, CurrentVisit, Visit
 from gateway.domain.errors import GatewayError, Reason
-from gateway.domain.records import DecisionRecord
 from gateway.store.reading.filters import BOOLEAN_FILTERS, CHOICES, FILTERS, read_filters
 from gateway.store.reading.paging import Window, parse_time
-from gateway.store.reading.queries import find_decision, no_such_decision
 from gateway.store.reading.search import find_shadow, search
 
 PAGE_SIZE = 50
@@ -50,30 +48,23 @@ async def list_decisions(visit: CurrentVisit) -> ASGIResponse:
 
 @get(f"{HOME}/decisions/{{decision_id:str}}")
 async def show_decision(visit: CurrentVisit, decision_id: FromPath[str]) -> ASGIResponse:
-    record = await read_decision(visit, decision_id)
+    record = await visit.decision(decision_id)
     shadow = await visit.read(find_shadow, record) if record.variant == "baseline" else None
-    return await visit.page("decision.html", record=record, shadow=shadow and await read_decision(visit, shadow.id))
+    return await visit.page("decision.html", record=record, shadow=shadow and await visit.decision(shadow.id))
 
 
 @get(f"{HOME}/decisions/{{decision_id:str}}/record")
 async def show_record(visit: CurrentVisit, decision_id: FromPath[str]) -> Response[bytes]:
-    return Response(msgspec.json.encode(await read_decision(visit, decision_id)), media_type="application/json")
+    return Response(msgspec.json.encode(await visit.decision(decision_id)), media_type="application/json")
 
 
 @get(f"{HOME}/decisions/{{decision_id:str}}/state")
 async def show_state(visit: CurrentVisit, decision_id: FromPath[str]) -> Response[bytes]:
     """Apart from the record, so that a reviewer can read all of a long state and not see the answer."""
-    state = (await read_decision(visit, decision_id)).state
+    state = (await visit.decision(decision_id)).state
     if state is msgspec.UNSET:
         raise GatewayError(Reason.NOT_FOUND, "The state of that decision was not kept.")
     return Response(bytes(state), media_type="text/plain")
-
-
-async def read_decision(visit: Visit, decision_id: str) -> DecisionRecord:
-    record = await visit.read(find_decision, visit.viewer.workspace, decision_id)
-    if record is None:
-        raise no_such_decision()
-    return record
 
 
 def _time(visit: Visit, name: str) -> datetime | None:

@@ -8,7 +8,6 @@ from litestar.params import FromPath
 from litestar.response.base import ASGIResponse
 
 from gateway.console.answers import values_of
-from gateway.console.pages.decisions import read_decision
 from gateway.console.visit import HOME, CurrentVisit, Visit, form_of
 from gateway.domain.errors import malformed
 from gateway.domain.labels import Label, allowed_labels
@@ -24,18 +23,21 @@ _CANNOT_TELL = "cannot-tell"
 
 @get(f"{HOME}/review")
 async def show_next(visit: CurrentVisit) -> ASGIResponse:
-    """`at` names a decision. Otherwise it is the one that follows `after`, whose `questions` were just labelled."""
+    """The decision shown is the one `at` a place in the queue, or the one `after` it, or `only` one from outside it.
+
+    `questions` are those of the decision `after` that were just labelled, which Undo takes back.
+    """
     is_unsure_queue = visit.parameter("queue") == "unsure"
     queue = Queue("unsure" if is_unsure_queue else "audit", visit.viewer.workspace, visit.parameter("schema"))
-    named, after = visit.parameter("at"), visit.parameter("after")
-    record = await (read_decision(visit, named) if named else visit.read(next_in_queue, queue, after))
+    named, after = visit.parameter("only") or visit.parameter("at"), visit.parameter("after")
+    record = await (visit.decision(named) if named else visit.read(next_in_queue, queue, after))
     return await visit.page(
         "review.html",
         queue=queue,
         record=record,
         values=values_of(record) if record else {},
-        ballots=_ballots(record, queue) if record else [],
-        saved=await read_decision(visit, after) if after and visit.parameter("questions") else None,
+        ballots=_ballots(visit, record, queue) if record else [],
+        saved=await visit.decision(after) if after and visit.parameter("questions") else None,
         waiting=await visit.read(waiting_audits, queue),
         max_counted=MAX_COUNTED,
         cannot_tell=_CANNOT_TELL,
@@ -45,17 +47,19 @@ async def show_next(visit: CurrentVisit) -> ASGIResponse:
 
 @post(f"{HOME}/review/{{decision_id:str}}")
 async def save_labels(visit: CurrentVisit, decision_id: FromPath[str]) -> ASGIResponse:
-    record, form = await read_decision(visit, decision_id), await form_of(visit.request)
+    record, form = await visit.decision(decision_id), await form_of(visit.request)
     questions = await visit.read(find_questions, record.fingerprint)
     names = {number: name for number, name in _numbered(record).items() if number in form}
     labels = {name: _label(name, form[number], questions) for number, name in names.items() if questions}
     await visit.read(add_labels, visit.viewer.workspace, record.id, labels, visit.viewer.key_name)
+    if visit.parameter("only"):
+        return visit.redirect(f"/decisions/{record.id}")
     return _back_to_queue(visit, after=record.id, questions="-".join(names))
 
 
 @post(f"{HOME}/review/{{decision_id:str}}/undo")
 async def undo_labels(visit: CurrentVisit, decision_id: FromPath[str]) -> ASGIResponse:
-    record, numbers = await read_decision(visit, decision_id), (visit.parameter("questions") or "").split("-")
+    record, numbers = await visit.decision(decision_id), (visit.parameter("questions") or "").split("-")
     names = [name for number, name in _numbered(record).items() if number in numbers]
     await visit.read(remove_labels, visit.viewer.workspace, record.id, names)
     return _back_to_queue(visit, at=record.id)
@@ -65,10 +69,12 @@ def _numbered(record: DecisionRecord) -> dict[str, str]:
     return {str(number): name for number, name in enumerate(record.questions or ())}
 
 
-def _ballots(record: DecisionRecord, queue: Queue) -> list[tuple[str, str, WrittenQuestion]]:
+def _ballots(visit: Visit, record: DecisionRecord, queue: Queue) -> list[tuple[str, str, WrittenQuestion]]:
     """The questions that wait for a label, or all of them if none does. A drawn decision needs every label."""
     questions = record.questions or {}
     answered = [(number, name, questions[name]) for number, name in _numbered(record).items() if record.meta]
+    if visit.parameter("only"):
+        return answered
     wanted = record.unsure if queue.name == "unsure" and not record.audit else questions
     return [ballot for ballot in answered if ballot[1] in wanted and ballot[1] not in record.labels] or answered
 

@@ -1,6 +1,5 @@
 """Totals, grouped as the API groups them, on a page or as CSV."""
 
-import csv
 import io
 import sys
 from datetime import UTC, date, datetime, time, timedelta
@@ -9,12 +8,12 @@ from typing import NamedTuple
 from litestar import Response, get
 from litestar.response.base import ASGIResponse
 
-from gateway.console.formatting import exact_amount
 from gateway.console.periods import WHOLE_DAYS, chosen_period, today
 from gateway.console.visit import HOME, CurrentVisit, Visit
 from gateway.domain.errors import malformed
 from gateway.store.reading.paging import Window
 from gateway.store.reading.usage import GROUPINGS, read_grouping, usage
+from gateway.store.reading.usage_csv import write_usage_csv
 
 _ROWS_PER_PAGE = 100
 _AMOUNTS = ("decisions", "costUsd", "savedUsd", "unpriced")
@@ -51,12 +50,7 @@ async def download_usage(visit: CurrentVisit) -> Response[bytes]:
     report = _report(visit)
     found = await visit.read(usage, visit.viewer.workspace, report.by, report.window(sys.maxsize))
     text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow([*report.by, *_AMOUNTS])
-    for item in found.items:
-        writer.writerow(
-            [*(_as_text(item[name]) for name in report.by), *(exact_amount(item[name]) for name in _AMOUNTS)]
-        )
+    write_usage_csv(text, report.by, visit.viewer.workspace, found.items)
     headers = {"content-disposition": f'attachment; filename="usage-{report.first}-to-{report.last}.csv"'}
     return Response(text.getvalue().encode(), media_type="text/csv", headers=headers)
 
@@ -73,11 +67,6 @@ def _day(visit: Visit, name: str) -> date | None:
         return date.fromisoformat(text) if text else None
     except ValueError:
         raise malformed(f"`{name}` must be a date, such as 2026-12-01.") from None
-
-
-def _as_text(name: str | None) -> str | None:
-    """A spreadsheet would run a cell that begins like a formula, and callers can choose a model's name."""
-    return f"'{name}" if name and name.lstrip().startswith(("=", "+", "-", "@")) else name
 
 
 HANDLERS = (show_usage, download_usage)

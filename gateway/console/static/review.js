@@ -1,72 +1,105 @@
 // Labelling by keyboard. A choice moves on to the next question, and the last one saves.
 
 const form = document.querySelector("[data-review]");
+const state = document.querySelector(".state");
 const ballots = [...document.querySelectorAll(".ballot")];
 let active;
-let isSaving = false;
+let isLeaving = false; // keys pressed while the next decision loads must not act on this one
 
 const listed = (ballot) => [...ballot.querySelectorAll(".options .option:not([hidden])")];
-const press = (shortcut) => document.querySelector(`[data-shortcut="${shortcut}"]`)?.click();
+const choiceIn = (ballot) => ballot.querySelector(":checked");
 
 function activate(ballot) {
   active = ballot;
   for (const other of ballots) other.classList.toggle("active", other === ballot);
 }
 
-function numberOptions(ballot) {
-  listed(ballot).forEach((option, index) => {
-    option.querySelector("kbd").textContent = index < 9 ? index + 1 : "";
-    option.classList.toggle("first", index === 0);
-  });
-}
-
-function narrowOptions(ballot, text) {
-  const wanted = text.trim().toLowerCase();
-  for (const option of ballot.querySelectorAll(".options .option")) {
-    option.hidden = !option.querySelector("span").textContent.toLowerCase().includes(wanted);
-  }
-  numberOptions(ballot);
-  const named = listed(ballot).find((option) => option.querySelector("strong").textContent.toLowerCase() === wanted);
-  if (named) for (const option of listed(ballot)) option.classList.toggle("first", option === named);
-}
-
 function choose(option) {
-  if (!option || isSaving) return;
+  if (!option) return;
   option.querySelector("input").checked = true;
-  const open = ballots.find((ballot) => !ballot.querySelector(":checked"));
+  const open = ballots.find((ballot) => !choiceIn(ballot));
   if (open) open.focus();
   else form.requestSubmit();
 }
 
-function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.repeat || event.target.matches("select")) return;
-  const actions = event.target.matches("[type=search]")
-    ? { Enter: () => choose(active.querySelector(".first:not([hidden])")), Escape: () => active.focus() }
-    : { u: () => press("u"), s: () => press("s"), ...(active && ballotKeys()) };
-  if (Object.hasOwn(actions, event.key)) {
-    event.preventDefault();
-    actions[event.key]();
-  }
+// The last choice on this decision is taken back, or if there is none, the decision that was saved before it.
+function undo() {
+  const ballot = ballots.findLast(choiceIn);
+  if (!ballot) return press("u");
+  choiceIn(ballot).checked = false;
+  ballot.focus();
 }
 
-function ballotKeys() {
-  const step = (by) => ballots[ballots.indexOf(active) + by]?.focus();
-  const digits = listed(active).slice(0, 9).map((option, index) => [index + 1, () => choose(option)]);
+function press(shortcut) {
+  const control = document.querySelector(`[data-shortcut="${shortcut}"]`);
+  isLeaving = control !== null;
+  control?.click();
+}
+
+function numberOptions(ballot) {
+  listed(ballot).forEach((option, index) => (option.querySelector("kbd").textContent = index < 9 ? index + 1 : ""));
+}
+
+function narrowOptions(ballot, text) {
+  const wanted = text.trim().toLowerCase();
+  const textOf = (option, part) => option.querySelector(part).textContent.toLowerCase();
+  for (const option of ballot.querySelectorAll(".options .option")) {
+    option.hidden = !textOf(option, "span").includes(wanted);
+  }
+  numberOptions(ballot);
+  highlight(ballot, listed(ballot).find((option) => textOf(option, "strong") === wanted) ?? listed(ballot)[0]);
+}
+
+function highlight(ballot, option) {
+  ballot.querySelector(".highlighted")?.classList.remove("highlighted");
+  option?.classList.add("highlighted");
+  option?.scrollIntoView({ block: "nearest" });
+}
+
+function searchKeys() {
+  const [options, highlighted] = [listed(active), active.querySelector(".highlighted")];
+  const move = (by) => highlight(active, options[options.indexOf(highlighted) + by] ?? highlighted);
   return {
-    ...Object.fromEntries(digits),
-    0: () => choose(active.querySelector(".cannot-tell")),
-    "/": () => active.querySelector("[type=search]")?.focus(),
-    j: () => step(1),
-    k: () => step(-1),
+    enter: () => choose(highlighted),
+    arrowdown: () => move(1),
+    arrowup: () => move(-1),
+    escape: () => active.focus(),
   };
 }
 
+function ballotKeys({ target, shiftKey }) {
+  const move = (by) => ballots[ballots.indexOf(active) + by]?.focus();
+  const scroll = () => state?.scrollBy(0, state.clientHeight * (shiftKey ? -0.8 : 0.8));
+  const digits = listed(active).slice(0, 9).map((option, index) => [index + 1, () => choose(option)]);
+  return {
+    ...Object.fromEntries(digits),
+    ...(!target.matches("input, button") && { " ": scroll }),
+    0: () => choose(active.querySelector(".cannot-tell")),
+    "/": () => active.querySelector("[type=search]")?.focus(),
+    j: () => move(1),
+    k: () => move(-1),
+  };
+}
+
+function onKey(event) {
+  const key = event.key.toLowerCase();
+  if (isLeaving || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select")) return;
+  const actions = event.target.matches("[type=search]")
+    ? searchKeys()
+    : { u: undo, s: () => press("s"), ...(active && ballotKeys(event)) };
+  if (!Object.hasOwn(actions, key)) return;
+  event.preventDefault();
+  // A key that is held down may scroll, but must not label one decision after another.
+  if (!event.repeat || [" ", "arrowdown", "arrowup"].includes(key)) actions[key]();
+}
+
 for (const ballot of ballots) {
+  const search = ballot.querySelector("[type=search]");
   numberOptions(ballot);
   ballot.addEventListener("focusin", () => activate(ballot));
-  ballot.querySelector("[type=search]")?.addEventListener("input", ({ target }) => narrowOptions(ballot, target.value));
+  for (const type of ["focus", "input"]) search?.addEventListener(type, () => narrowOptions(ballot, search.value));
 }
 activate(ballots[0]);
-form?.addEventListener("submit", () => (isSaving = true));
-addEventListener("pageshow", () => (isSaving = false));
+form?.addEventListener("submit", () => (isLeaving = true));
+addEventListener("pageshow", () => (isLeaving = false));
 document.addEventListener("keydown", onKey);
