@@ -4,7 +4,7 @@ from litestar import Litestar
 from litestar.types import ASGIApp
 
 from gateway.api import erasures, models, ops, quality, records, schemas, status
-from gateway.api.formats import ag_ui, decide, route, systemone
+from gateway.api.formats import ag_ui, ai_sdk, decide, openai, openrouter, route, systemone
 from gateway.api.http.decision_routes import DecisionRoutes
 from gateway.api.http.dependencies import dependencies
 from gateway.api.http.docs_page import docs_handlers
@@ -16,7 +16,7 @@ from gateway.api.tools.mcp_http import McpOverHttp
 from gateway.service import Service
 
 # Modules with `ROUTES`, which decide, and modules with `HANDLERS`, which are ordinary Litestar handlers.
-_DECIDING = (decide, route, tools, ag_ui, systemone)
+_DECIDING = (decide, route, tools, ag_ui, systemone, openrouter, openai, ai_sdk)
 _ORDINARY = (schemas, models, tools, records, erasures, quality, status, ops)
 
 

@@ -48,7 +48,6 @@ def test_everything_sent_reaches_the_provider_and_its_answer_comes_back(shared_g
     ("fields", "headers", "named"),
     [
         ({"temperature": 0}, {}, "temperature"),
-        ({"questions": {"q": {"type": "noul", "instructions": "x", "weight": 2}}}, {}, "weight"),
         ({"questions": {"q": {"type": "box", "instructions": "x"}}}, {}, "box question"),
         ({"state": "<a>", "assets": {"<a>": asset()}}, {}, "TypeSafe-Danger-Zone-Images"),
         ({"assets": {"<unused>": asset()}}, IMAGES, "<unused>"),

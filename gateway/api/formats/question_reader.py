@@ -21,17 +21,23 @@ _MAX_IGNORED_NAMED = 16
 
 def read_decide_questions(text: bytes, max_questions: int) -> QuestionSet:
     by_name = split_questions(text, max_questions).items()
-    return read_questions({name: as_question(name, fields, WrittenQuestion, _DECIDE_FORMS) for name, fields in by_name})
+    return read_questions(
+        {name: _as_question(name, fields, WrittenQuestion, _DECIDE_FORMS) for name, fields in by_name}
+    )
 
 
 def read_systemone_questions(text: bytes, max_questions: int) -> tuple[QuestionSet, list[str]]:
+    return typesafe_questions(split_questions(text, max_questions), _SYSTEMONE_FORMS)
+
+
+def typesafe_questions(written: dict[str, dict[str, Any]], forms: str) -> tuple[QuestionSet, list[str]]:
     """The questions, and the fields in them that were ignored, as TypeSafe ignores those that it does not know."""
     questions: dict[str, Question] = {}
     ignored: list[str] = []
-    for name, fields in split_questions(text, max_questions).items():
+    for name, fields in written.items():
         stray = _remove_stray_fields(fields)[: _MAX_IGNORED_NAMED - len(ignored)]
         ignored += [f"questions.{name[:60]}.{field[:60]}" for field in stray]
-        questions[name] = as_question(name, fields, Question, _SYSTEMONE_FORMS)
+        questions[name] = _as_question(name, fields, Question, forms)
     return QuestionSet(questions), ignored
 
 
@@ -49,7 +55,7 @@ def check_count(count: int, max_questions: int) -> None:
         raise malformed(f"`questions` has {count} entries: send at most {max_questions}.")
 
 
-def as_question(name: str, fields: dict[str, Any], kind: Any, forms: str) -> Any:
+def _as_question(name: str, fields: dict[str, Any], kind: Any, forms: str) -> Any:
     try:
         return msgspec.convert(fields, kind)
     except msgspec.ValidationError as error:

@@ -1,12 +1,12 @@
-"""The drop-in route: TypeSafe's own format, so that its SDKs work by setting one variable."""
+"""TypeSafe's format, so that its SDKs work by setting one variable."""
 
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
+from gateway.api.formats.images import Asset, check_text_size, read_images, split_multipart
 from gateway.api.formats.question_reader import read_systemone_questions
-from gateway.api.formats.systemone_images import Asset, read_images, split_multipart
-from gateway.api.http.body import decode_body, too_large
+from gateway.api.http.body import decode_body
 from gateway.api.http.decision_routes import DecisionRoute, Format
 from gateway.api.http.exchange import Exchange
 from gateway.api.http.headers import cache_use
@@ -17,7 +17,7 @@ from gateway.domain.records import Caveat
 from gateway.pipeline.ask import Ask
 from gateway.pipeline.decision import Decision
 from gateway.workspaces.workspace import Workspace
-from providers import Answer, Box, Question, Score, ScoreAnswer, jev
+from providers import Answer, Question, Score, ScoreAnswer, jev
 from providers.jev_format import IMAGES_HEADER, LONG_CONTEXT_HEADER
 
 _ERROR_TYPES = {Reason.BAD_KEY: "authentication_error", Reason.UNKNOWN_MODEL: "api_usage_error"}
@@ -64,28 +64,6 @@ class SystemOneError(Struct):
 _BODY = Decoder(_Body)
 
 
-def to_ask(
-    exchange: Exchange, workspace: Workspace, body: SystemOneFields, raw_questions: Raw, parts: dict[str, bytes]
-) -> Ask:
-    """For every host's variant of this format. `parts` are those of a multipart body."""
-    limit = exchange.config.limits.body_bytes
-    if len(body.state) + len(raw_questions) > limit:  # the larger limit is for images alone
-        raise too_large(limit)
-    state = compact_state(body.state)
-    questions, ignored = exchange.questions(workspace, read_systemone_questions, raw_questions)
-    if not body.assets and any(isinstance(question, Box) for question in questions.questions.values()):
-        raise malformed("A box question needs an image in `assets`.")
-    return Ask(
-        state=state,
-        questions=questions,
-        model=None if body.model == jev.LATEST else body.model,
-        long_context=_opted_in(exchange, LONG_CONTEXT_HEADER),
-        images=read_images(body.assets or {}, parts, (state, questions.json)) if body.assets or parts else {},
-        cache=cache_use(exchange.headers),
-        ignored_fields=ignored,
-    )
-
-
 def _read(exchange: Exchange, workspace: Workspace, text: bytes) -> Ask:
     parts: dict[str, bytes] = {}
     content_type = exchange.headers.get(b"content-type", b"")
@@ -94,7 +72,18 @@ def _read(exchange: Exchange, workspace: Workspace, text: bytes) -> Ask:
     body = decode_body(_BODY, text)
     if (body.assets or parts) and not _opted_in(exchange, IMAGES_HEADER):
         raise malformed("Images need the header `TypeSafe-Danger-Zone-Images: true`.")
-    return to_ask(exchange, workspace, body, body.questions, parts)
+    check_text_size(exchange, body.state, body.questions)
+    state = compact_state(body.state)
+    questions, ignored = exchange.questions(workspace, read_systemone_questions, body.questions)
+    return Ask(
+        state=state,
+        questions=questions,
+        images=read_images(body.assets or {}, state, questions, parts),
+        model=None if body.model == jev.LATEST else body.model,
+        long_context=_opted_in(exchange, LONG_CONTEXT_HEADER),
+        cache=cache_use(exchange.headers),
+        ignored_fields=ignored,
+    )
 
 
 def _body_limit(exchange: Exchange) -> int:

@@ -1,5 +1,6 @@
-"""Images in TypeSafe's format: `assets` that hold base64, or that name the parts of a multipart body."""
+"""A request's images, as TypeSafe's `assets`: each is named by a placeholder that stands for it in the text."""
 
+from collections.abc import Mapping, Sized
 from io import BytesIO
 from typing import Literal
 
@@ -7,8 +8,11 @@ import msgspec
 import multipart
 from msgspec import Struct
 
+from gateway.api.http.body import too_large
+from gateway.api.http.exchange import Exchange
 from gateway.domain.errors import GatewayError, Reason, malformed, quoted
-from providers import Image
+from gateway.domain.questions import QuestionSet
+from providers import Box, Image
 
 _MAX_IMAGES = 128
 _MAX_IMAGE_BYTES = 16 * 1024 * 1024
@@ -42,13 +46,31 @@ def split_multipart(body: bytes, content_type: str) -> tuple[bytes, dict[str, by
     return parts.pop("request"), parts
 
 
-def read_images(assets: dict[str, Asset], parts: dict[str, bytes], texts: tuple[bytes, ...]) -> dict[str, Image]:
-    """`texts` are the JSON in which the placeholders must appear."""
+def image_body_limit(exchange: Exchange) -> int:
+    limits = exchange.config.limits
+    return max(limits.image_body_bytes, limits.body_bytes)
+
+
+def check_text_size(exchange: Exchange, state: Sized, questions: Sized) -> None:
+    """The larger limit on a body is for its images alone."""
+    limit = exchange.config.limits.body_bytes
+    if len(state) + len(questions) > limit:
+        raise too_large(limit)
+
+
+def read_images(
+    assets: dict[str, Asset], state: bytes, questions: QuestionSet, parts: Mapping[str, bytes] = {}
+) -> dict[str, Image]:
+    """`parts` are those of a multipart body."""
+    if not assets and any(isinstance(question, Box) for question in questions.questions.values()):
+        raise malformed("A box question needs an image in `assets`.")
+    if not assets and not parts:
+        return {}
     if len(assets) > _MAX_IMAGES:
-        raise malformed(f"`assets` has {len(assets)} images: send at most {_MAX_IMAGES}.")
+        raise malformed(f"The request has {len(assets)} images: send at most {_MAX_IMAGES}.")
     if unclaimed := parts.keys() - {asset.part for asset in assets.values()}:
         raise malformed(f"No asset names the part {quoted(min(unclaimed))}: name it in `assets`, or leave it out.")
-    text = b"".join(msgspec.json.encode(msgspec.json.decode(part)) for part in texts) if assets else b""
+    text = b"".join(msgspec.json.encode(msgspec.json.decode(part)) for part in (state, questions.json))
     images, mentions = {}, 0
     for placeholder, asset in assets.items():
         what, encoded = f"Asset {quoted(placeholder)}", msgspec.json.encode(placeholder)[1:-1]
