@@ -68,7 +68,7 @@ async def serve(source: Source, host: str, port: int, announce: Callable[[Config
             logging.root.addHandler(LibraryLines(service.log))
             logging.getLogger("uvicorn.error").addFilter(_is_worth_logging)
             reloader, server = Reloader(service, source, files), _Server(service)
-            service.run_in_background(reloader.watch())
+            service.keep_running("reload", reloader.watch)
             asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, reloader.ask)
             gc.freeze()  # what is loaded by now stays, so collections need not visit it
             gc.set_threshold(_OBJECTS_PER_COLLECTION)

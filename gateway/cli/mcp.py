@@ -38,7 +38,7 @@ async def _serve(source: Source) -> None:
         def identify() -> Caller:
             return service.config.keyring.identify(own_key(), "decide")
 
-        service.run_in_background(Reloader(service, source, files).watch())
+        service.keep_running("reload", Reloader(service, source, files).watch)
         await serve_stdio(OwnToolbox(service.pipeline, identify))
 
 
