@@ -59,6 +59,7 @@ class Reloader:
         try:
             config = await asyncio.to_thread(load, self._source, self._files, service.config)
             _refuse_edited_versions(service.config, config)
+            before = service.config
             await service.switch_to(config)
         except Exception as error:  # whatever is wrong with the new config, the old one still serves
             problems = error.problems if isinstance(error, ConfigError) else [crash_site(error)]
@@ -68,6 +69,7 @@ class Reloader:
             service.log.error("config not reloaded; the old one still serves", problems=problems)
             return
         self._accepted, service.config_ok = config, True
+        self._log_revoked(before, config)
         service.log.info("config reloaded")
         for key, value in _needs_restart(config).items():
             if value != self._at_start[key]:
@@ -82,9 +84,12 @@ class Reloader:
             if service.config is not serving:  # a reload has ended meanwhile, and calls this again
                 return
             service.config, self._key_files = config, files
-        for digest, grant in serving.keyring.grants.items():
-            if digest not in config.keyring.grants:
-                service.log.warning("key revoked", workspace=grant.workspace, key=grant.name)
+        self._log_revoked(serving, config)
+
+    def _log_revoked(self, old: Config, new: Config) -> None:
+        for digest, grant in old.keyring.grants.items():
+            if digest not in new.keyring.grants:
+                self._service.log.warning("key revoked", workspace=grant.workspace, key=grant.name)
 
 
 async def _has_settled_change(files: Files, settle_seconds: float) -> bool:

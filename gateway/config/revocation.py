@@ -5,6 +5,7 @@ Nothing is granted from refused files, and a slip of the keyboard must not lock 
 
 import dataclasses
 import re
+from collections import Counter
 
 from msgspec.structs import replace
 
@@ -28,18 +29,22 @@ def without_revoked_keys(accepted: Config, serving: Config, source: Source, file
     raw = files.read_yaml(source.file, place)
     file = (None if raw is UNREADABLE else read(raw, ConfigFile, place)) or ConfigFile()
     listed = load_grants(file, place, secrets)
-    is_understood = raw is not None and not place.findings.problems
+    problems = place.findings.problems
+    is_understood = raw is not None and not problems
     deleted = _deleted_from_text(accepted, files.yaml_text.get(source.file, ""), parses=raw is not UNREADABLE)
 
-    grants = {}
-    for digest, grant in accepted.keyring.grants.items():
+    def is_revoked(digest: str, grant: Grant) -> bool:
         if digest in listed:
-            if listed[digest].workspace == grant.workspace:
-                grants[digest] = _narrowed(grant, listed[digest])
-            continue
-        has_left_its_file = grant.is_in_file and digest_of_key_file(grant.written_as, place, secrets) != digest
-        if not (is_understood or has_left_its_file or digest in deleted) and digest in serving.keyring.grants:
-            grants[digest] = serving.keyring.grants[digest]
+            return listed[digest].workspace != grant.workspace
+        if is_understood or digest in deleted or digest not in serving.keyring.grants:
+            return True
+        return grant.is_in_file and digest_of_key_file(grant.written_as, place, secrets) != digest
+
+    grants = {
+        digest: _narrowed(grant, listed[digest], problems) if digest in listed else serving.keyring.grants[digest]
+        for digest, grant in accepted.keyring.grants.items()
+        if not is_revoked(digest, grant)
+    }
     return dataclasses.replace(
         serving,
         keyring=replace(accepted.keyring, grants=grants),
@@ -47,28 +52,30 @@ def without_revoked_keys(accepted: Config, serving: Config, source: Source, file
     )
 
 
-def _narrowed(accepted: Grant, listed: Grant) -> Grant:
-    expires = min(filter(None, (accepted.expires, listed.expires)), default=None)
-    return replace(accepted, scopes=accepted.scopes & listed.scopes, expires=expires)
+def _narrowed(accepted: Grant, listed: Grant, problems: list[str]) -> Grant:
+    """Fewer scopes and an earlier expiry apply. A scope that is only misspelt has not been taken away."""
+    is_misspelt = any(re.match(rf"workspaces\.{accepted.workspace}\.keys\[\d+\]\.scope", it) for it in problems)
+    scopes = accepted.scopes if is_misspelt else accepted.scopes & listed.scopes
+    return replace(accepted, scopes=scopes, expires=min(filter(None, (accepted.expires, listed.expires)), default=None))
 
 
 def _deleted_from_text(accepted: Config, text: str, *, parses: bool) -> set[str]:
-    """The digests of the keys that the file no longer mentions, which shows even where it cannot be understood.
+    """The digests of the keys whose mention has gone from the file, which shows even where it cannot be understood.
 
     A file that was cut short, or replaced by something else, says nothing about its keys.
     """
     if not parses and accepted.file_text.startswith(text):
         return set()
     before, now = _words(accepted.file_text), _words(text)
-    words = {digest: _words(grant.written_as) for digest, grant in accepted.keyring.grants.items()}
-    deleted = {digest for digest in words if words[digest] <= before and not words[digest] <= now}
-    is_same_file = len(before & now) >= len(before) / 2 or any(own <= now for own in words.values())
+    gone, grants = before - now, accepted.keyring.grants
+    deleted = {digest for digest, grant in grants.items() if _words(grant.written_as) <= gone}
+    is_same_file = len(deleted) < len(grants) or gone.total() <= before.total() / 2
     return deleted if is_same_file else set()
 
 
-def _words(text: str) -> set[str]:
+def _words(text: str) -> Counter[str]:
     without_comments = re.sub(r"(?<!\S)#.*", "", text)
-    return set(re.findall(r"[\w./-]+", without_comments.casefold()))
+    return Counter(re.findall(r"[\w./-]+", without_comments.casefold()))
 
 
 def _metrics_key_digest(file: ConfigFile, serving: str | None, place: Place, secrets: Secrets) -> str | None:

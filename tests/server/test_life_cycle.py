@@ -125,15 +125,20 @@ def test_a_call_from_the_old_config_does_not_reopen_a_new_budget(site, upstream)
     assert (in_flight.result().status_code, gateway.decide("more").status_code) == (200, 402)
 
 
-def test_decisions_go_on_when_the_log_cannot_be_written(site):
+def test_decisions_go_on_when_nobody_reads_the_log_and_when_its_reader_has_gone(site):
     command = [sys.executable, "-m", "gateway", "serve", "--port", "0", "--config", site.configure().config]
     with subprocess.Popen(command, env=site.environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as server:
         try:
             url = re.search(r"listening on (\S+),", server.stdout.readline().decode())[1]
-            server.stderr.close()
-            with httpx.Client(base_url=url, headers={"authorization": f"Bearer {KEY}"}, trust_env=False) as client:
-                assert {client.post("/v1/decide/next-step", json={"state": it}).status_code for it in range(50)} == {
-                    200
-                }
+            headers = {"authorization": f"Bearer {KEY}", "decide-run-id": "r" * 200}
+            with httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=30) as client:
+
+                def statuses(count):
+                    return {client.post("/v1/decide/next-step", json={"state": "x"}).status_code for _ in range(count)}
+
+                assert statuses(200) == {200}  # more lines than the pipe holds
+                server.stderr.close()
+                assert statuses(10) == {200}
+                assert float(re.search(r"^decide_log_dropped_total (.*)", client.get("/metrics").text, re.M)[1]) >= 10
         finally:
             server.kill()
