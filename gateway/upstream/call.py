@@ -4,6 +4,7 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
+from gateway.domain.calls import Attempt
 from gateway.domain.errors import GatewayError
 from gateway.upstream.connection import Target
 from gateway.upstream.wait_limits import WaitLimit
@@ -34,3 +35,7 @@ class Call(Struct, frozen=True, kw_only=True):
     purpose: CallPurpose
     wait_limit: WaitLimit
     budget: BudgetCheck | None
+
+    async def charge(self, attempt: Attempt) -> None:
+        if self.budget and (amount := (attempt.cost or 0) + attempt.estimate):
+            await self.budget.charge(amount)

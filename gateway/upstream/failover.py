@@ -1,108 +1,56 @@
-"""Which connection a call tries next, whether it retries one, and when it gives up."""
-
-import random
-from dataclasses import dataclass
+"""Which connection a call tries next, and what its caller is told when none is left."""
 
 from gateway.domain.errors import GatewayError, Reason
 from gateway.upstream.call import Call
-from gateway.upstream.connection import Target
 from gateway.upstream.faults import Blame, for_caller, meaning
-from gateway.upstream.flow import Flow
+from gateway.upstream.retries import Candidate
 from providers import Fault, ProviderError
 
-_FIRST_BACKOFF = 0.2
-_MAX_BACKOFF = 2.0
-_RESERVE = 0.1  # of the timeout: an attempt with less time would probably be paid for and not heard
-
-
-@dataclass(slots=True, eq=False)
-class Candidate:
-    """One of a call's targets, and how the call has fared there."""
-
-    target: Target
-    flow: Flow
-    tries: int = 0
-    not_before: float = 0.0
-    failure: ProviderError | None = None
-    finished: bool = False
-    calling_since: float | None = None
-    unawaited: bool = False  # the caller was answered by another connection while this one was being called
-    _met_stale_socket: bool = False
-
-    def begin_try(self, now: float) -> bool:
-        """False if this would be a retry that the budget does not allow."""
-        budget = self.flow.retry_budget
-        if not self.tries:
-            budget.earn()
-        elif not budget.allows_retry(now):
-            self.finished = True
-            return False
-        elif not self._follows_cooldown():
-            budget.spend()
-        self.tries += 1
-        return True
-
-    def excuse(self, error: ProviderError) -> bool:
-        """Take back the first try that met a dead kept-alive socket, which says nothing about the provider."""
-        if not error.stale_socket or self._met_stale_socket:
-            return False
-        self._met_stale_socket, self.failure = True, error
-        self.tries -= 1
-        return True
-
-    def fail(self, error: ProviderError, now: float) -> None:
-        if self._follows_cooldown():
-            self.flow.retry_budget.spend()
-        self.failure = error
-        self.finished |= not error.retryable or self.tries > self.target.connection.retries
-        if meaning(error).blame is not Blame.PRESSURE:  # otherwise the cooldown is the wait
-            backoff = min(_FIRST_BACKOFF * 2 ** (self.tries - 1), _MAX_BACKOFF) * random.uniform(0.5, 1)
-            self.not_before = now + (backoff if error.retry_after is None else error.retry_after)
-
-    def least_wait(self, now: float) -> float:
-        return max(self.not_before - now, self.target.connection.gate.least_wait(self.flow, now))
-
-    def _follows_cooldown(self) -> bool:
-        """The gate lets such retries out gradually, so only those that fail again are charged to the budget."""
-        return self.failure is not None and meaning(self.failure).blame is Blame.PRESSURE
+_RESERVE = 0.1  # of the timeout: an attempt with less time would probably be paid for, and its answer never heard
 
 
 class FailoverPlan:
     def __init__(self, call: Call, now: float) -> None:
         low_priority = call.purpose == "batch"
-        self.candidates = [
+        self._candidates = [
             Candidate(target, target.connection.gate.flow(call.workspace, low_priority=low_priority))
             for target in call.targets
         ]
-        self.latest = self.candidates[0]
+        self.latest = self._candidates[0]  # the one that was chosen last
         self.has_tried = False
-        self.last_start = call.deadline - _RESERVE * (call.deadline - now)
+        reserve = _RESERVE * (call.deadline - now)
+        self._last_start, self._shortest_wait_ends = call.deadline - reserve, now + reserve
         self._stopped_by: GatewayError | None = None
 
     def options(self, now: float) -> list[Candidate]:
         """The candidates that could still be tried in time, best first."""
-        possible = [candidate for candidate in self.candidates if self._is_possible(candidate, now)]
+        time_left = self._last_start - now
+        possible = [each for each in self._candidates if each.may_try(now) and each.least_wait(now) < time_left]
         if len(possible) > 1:
             possible.sort(key=lambda candidate: _rank(candidate, now))
         return possible
 
+    def queue_deadline(self, candidate: Candidate) -> float:
+        """When to give up waiting for a turn. It leaves the time that the connection usually takes."""
+        return max(self._last_start - candidate.flow.usual_latency, self._shortest_wait_ends)
+
     def keep_only_free(self, refusal: GatewayError) -> None:
-        """The budget is used up."""
-        for candidate in self.candidates:
+        """The workspace's budget is used up."""
+        for candidate in self._candidates:
             candidate.finished |= not candidate.target.connection.prices.free
-        if all(candidate.finished for candidate in self.candidates):
+        if all(candidate.finished for candidate in self._candidates):
             self.stop(refusal)
 
     def stop(self, error: GatewayError) -> None:
         """Start nothing more. The caller gets this error, unless a call in flight is answered."""
         self._stopped_by = self._stopped_by or error.with_traceback(None)
-        for candidate in self.candidates:
+        for candidate in self._candidates:
             candidate.finished = True
 
     def why_it_failed(self, now: float) -> GatewayError:
         if self._stopped_by is not None:
             return self._stopped_by
-        candidate = min((self.latest, *self.candidates), key=_relevance)
+        candidate = min((self.latest, *self._candidates), key=_relevance)
         name, wait = candidate.target.connection.name, candidate.least_wait(now)
         if candidate.failure is not None:
             return for_caller(name, candidate.failure, max(wait, candidate.failure.retry_after or 0))
@@ -112,14 +60,6 @@ class FailoverPlan:
             return for_caller(name, ProviderError(Fault.RATE_LIMITED), wait)
         message = f"Connection {name} has more requests than it can take in time: try again shortly."
         return GatewayError(Reason.OVERLOADED, message, retry_after=wait)
-
-    def _is_possible(self, candidate: Candidate, now: float) -> bool:
-        flow = candidate.flow
-        if candidate.finished or (
-            candidate.tries and (flow.breaker.benched or not flow.retry_budget.allows_retry(now))
-        ):
-            return False
-        return now + candidate.least_wait(now) < self.last_start
 
 
 def _rank(candidate: Candidate, now: float) -> tuple[bool, bool, float, int]:
@@ -133,6 +73,6 @@ def _rank(candidate: Candidate, now: float) -> tuple[bool, bool, float, int]:
 def _relevance(candidate: Candidate) -> int:
     """Lowest first: a failure that may pass, then what the caller could change, then what a connection lacks."""
     failure = candidate.failure
-    if failure is None or meaning(failure).blame is not Blame.FIT:
+    if failure is None or meaning(failure).blame is not Blame.UNSUITED:
         return 0
     return 2 if failure.fault in (Fault.UNKNOWN_MODEL, Fault.UNSUPPORTED) else 1

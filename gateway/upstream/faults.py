@@ -9,9 +9,9 @@ from providers import Fault, ProviderError
 
 
 class Blame(Enum):
-    PRESSURE = auto()  # starts a cooldown
+    RATE_LIMIT = auto()  # starts a cooldown
     CONNECTION = auto()  # counts towards benching the connection
-    FIT = auto()  # another connection may take the request
+    UNSUITED = auto()  # another connection may take the request
     REQUEST = auto()  # ends the decision
 
 
@@ -36,7 +36,7 @@ def meaning(error: ProviderError) -> Meaning:
         return _BLOCKS_EVERYTHING
     usual = _MEANINGS[error.fault]
     # A bare status is no clear evidence against the request: another host may well accept it.
-    return usual._replace(blame=Blame.FIT) if usual.blame is Blame.REQUEST and error.inferred else usual
+    return usual._replace(blame=Blame.UNSUITED) if usual.blame is Blame.REQUEST and error.inferred else usual
 
 
 def for_caller(connection: str, error: ProviderError, retry_after: float | None) -> GatewayError:
@@ -48,7 +48,7 @@ def for_caller(connection: str, error: ProviderError, retry_after: float | None)
 _BLOCKS_EVERYTHING = Meaning(Blame.CONNECTION, "provider_key", Reason.PROVIDER_KEY,
     "has every request blocked by its provider, whatever the state: the gateway's operator must fix it.")
 _MEANINGS = {
-    Fault.RATE_LIMITED: Meaning(Blame.PRESSURE, "rate_limited", Reason.PROVIDER_LIMIT,
+    Fault.RATE_LIMITED: Meaning(Blame.RATE_LIMIT, "rate_limited", Reason.PROVIDER_LIMIT,
         "is rate limited by its provider: try again shortly."),
     Fault.OVERLOADED: Meaning(Blame.CONNECTION, "overloaded", Reason.PROVIDER_LIMIT,
         "is overloaded: try again shortly."),
@@ -62,15 +62,15 @@ _MEANINGS = {
         "sent a reply that cannot be read."),
     Fault.MISMATCHED_REPLY: Meaning(Blame.CONNECTION, "invalid_response", Reason.MISMATCH,
         "sent a reply that does not fit the request."),
-    Fault.UNKNOWN_MODEL: Meaning(Blame.FIT, "rejected", Reason.UNKNOWN_MODEL,
+    Fault.UNKNOWN_MODEL: Meaning(Blame.UNSUITED, "rejected", Reason.UNKNOWN_MODEL,
         "does not know the model: check `model` in the request, the schema or the connection."),
-    Fault.UNSUPPORTED: Meaning(Blame.FIT, "rejected", Reason.UNSUPPORTED,
+    Fault.UNSUPPORTED: Meaning(Blame.UNSUITED, "rejected", Reason.UNSUPPORTED,
         "cannot answer such a request."),
     Fault.BAD_REQUEST: Meaning(Blame.REQUEST, "rejected", Reason.MALFORMED,
         "rejected the request as invalid: the gateway's log has the provider's reason."),
-    Fault.TOO_LARGE: Meaning(Blame.FIT, "rejected", Reason.TOO_LARGE,
+    Fault.TOO_LARGE: Meaning(Blame.UNSUITED, "rejected", Reason.TOO_LARGE,
         "finds the request too large for its model: shorten `state` or the questions, or ask for long context."),
-    Fault.CONTENT_BLOCKED: Meaning(Blame.FIT, "rejected", Reason.CONTENT_BLOCKED,
+    Fault.CONTENT_BLOCKED: Meaning(Blame.UNSUITED, "rejected", Reason.CONTENT_BLOCKED,
         "had the request blocked by its provider's content filter: reword `state`."),
     Fault.REFUSED: Meaning(Blame.REQUEST, "rejected", Reason.REFUSED,
         "has a model that refused."),

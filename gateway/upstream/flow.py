@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from gateway.upstream.cooldown import Cooldown
-from gateway.upstream.health import Breaker, RetryBudget
+from gateway.upstream.health import Breaker
+from gateway.upstream.retry_budget import RetryBudget
 
 
 class Turn(Enum):
@@ -25,8 +26,9 @@ class Flow:
     breaker: Breaker = field(default_factory=Breaker)
     cooldown: Cooldown = field(default_factory=Cooldown)
     retry_budget: RetryBudget = field(default_factory=RetryBudget)
+    usual_latency: float = 0.0  # a moving average over its answers
     in_flight: int = 0
-    unawaited: int = 0  # those in flight whose callers have been answered by another connection
+    overtaken: int = 0  # those in flight whose callers have been answered by another connection
     queue: dict[asyncio.Future[Turn], float] = field(default_factory=dict)  # in order, with when each wait expires
 
     @property
@@ -37,7 +39,7 @@ class Flow:
         """How many more calls its cooldown and its breaker allow. A benched connection takes one probe at a time."""
         room = self.cooldown.max_in_flight(now) - self.in_flight
         if self.breaker.benched:
-            room = min(room, 1 + self.unawaited - self.in_flight)
+            room = min(room, 1 + self.overtaken - self.in_flight)
         if self.live_flow is not None and self.live_flow.cooldown.is_recovering(now):
             return 0
         return room

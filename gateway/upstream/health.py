@@ -1,4 +1,4 @@
-"""How far to trust a connection: whether it is benched, and whether it may be retried."""
+"""Whether a connection is benched, which means passed over because it keeps failing."""
 
 import math
 
@@ -6,11 +6,6 @@ _FAILURES_TO_BENCH = 5
 _FIRST_PROBE_SECONDS = 1.0
 _MAX_PROBE_SECONDS = 5.0
 _RECENT_SECONDS = 10.0
-
-_RETRIES_PER_REQUEST = 0.1
-_RETRIES_PER_SECOND = 0.5
-_RETRY_RESERVE = 10.0
-_MAX_RETRIES_SAVED = 50.0
 
 
 class Breaker:
@@ -64,22 +59,3 @@ class Health:
 
     def _answers_anyone(self, now: float) -> bool:
         return now - max(self._answered_at.values(), default=-math.inf) < _RECENT_SECONDS
-
-
-class RetryBudget:
-    """Ordinary traffic earns retries, so that an outage cannot multiply the load."""
-
-    def __init__(self) -> None:
-        self._balance = _RETRY_RESERVE
-        self._refilled_at = -math.inf
-
-    def earn(self) -> None:
-        self._balance = min(self._balance + _RETRIES_PER_REQUEST, _MAX_RETRIES_SAVED)
-
-    def spend(self) -> None:
-        self._balance -= 1
-
-    def allows_retry(self, now: float) -> bool:
-        refilled = min(self._balance + (now - self._refilled_at) * _RETRIES_PER_SECOND, _RETRY_RESERVE)
-        self._balance, self._refilled_at = max(self._balance, refilled), now
-        return self._balance >= 1

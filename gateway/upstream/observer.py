@@ -5,11 +5,13 @@ from gateway.telemetry.log import Log
 from gateway.telemetry.metrics import Metrics
 from gateway.upstream.call import Call
 from gateway.upstream.connection import Connection, Target
-from gateway.upstream.failover import Candidate
 from gateway.upstream.faults import Blame, BlocksEverything, meaning
 from gateway.upstream.flow import Flow, Turn
 from gateway.upstream.model_names import is_trusted
+from gateway.upstream.retries import Candidate
 from providers import Fault, ProviderError
+
+_LATENCY_WEIGHT = 0.2  # of the newest answer in the moving average
 
 
 class Observer:
@@ -19,8 +21,9 @@ class Observer:
         self._metrics = metrics
         self._log = log
 
-    def note_answer(self, candidate: Candidate, now: float) -> None:
+    def note_answer(self, candidate: Candidate, started: float, now: float) -> None:
         connection, flow = candidate.target.connection, candidate.flow
+        flow.usual_latency += (now - started - flow.usual_latency) * (_LATENCY_WEIGHT if flow.usual_latency else 1)
         if flow.breaker.benched:
             self._log.info("connection recovered", connection=connection.name, workspace=flow.workspace)
         flow.breaker.succeeded()
@@ -37,10 +40,11 @@ class Observer:
 
     def note_failure(self, candidate: Candidate, error: ProviderError, started: float, now: float) -> None:
         connection, flow, blame = candidate.target.connection, candidate.flow, meaning(error).blame
-        asks_for_pause = blame is Blame.PRESSURE or (error.fault is Fault.OVERLOADED and error.retry_after)
+        asks_for_pause = blame is Blame.RATE_LIMIT or (error.fault is Fault.OVERLOADED and error.retry_after)
         if asks_for_pause and flow.cooldown.begin(error.retry_after, started, now):
             connection.gate.end_waits(flow, Turn.DISMISSED)
-        if blame is Blame.CONNECTION:
+        lacks_own_model = error.fault is Fault.UNKNOWN_MODEL and candidate.target.model == connection.provider.model
+        if blame is Blame.CONNECTION or lacks_own_model:
             self._count_against(connection, flow, started, now, bench_at_once=isinstance(error, BlocksEverything))
 
     def note_failover(self, left: Candidate) -> None:

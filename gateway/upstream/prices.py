@@ -122,5 +122,6 @@ def _with_cache_prices(rate: Rate, provider: Provider) -> Rate:
 
 
 def has_token_counts(usage: Usage) -> bool:
+    """No request has 0 tokens, so a host that says so has not counted them."""
     tokens = usage.input_tokens
-    return tokens is not None and 0 <= tokens <= _MAX_TOKENS and 0 <= usage.output_tokens <= _MAX_TOKENS
+    return tokens is not None and 0 < tokens <= _MAX_TOKENS and 0 <= usage.output_tokens <= _MAX_TOKENS

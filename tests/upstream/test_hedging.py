@@ -89,4 +89,4 @@ async def test_under_random_faults_every_bill_is_accounted_and_every_slot_comes_
     assert max(each.seconds for each in asked) < 2.001 and caller.waiting.requests.total() == 0
     for host in hosts:
         flows = [host.connection.gate.flow(name, low_priority=purpose == "batch") for name, purpose in groups]
-        assert not any(flow.in_flight or flow.unawaited or flow.queue for flow in flows)
+        assert not any(flow.in_flight or flow.overtaken or flow.queue for flow in flows)

@@ -94,6 +94,14 @@ async def test_a_burst_beyond_the_pace_is_refused_rather_than_left_to_time_out()
     assert len(main.calls) == sum(each.outcome == OK for each in asked)
 
 
+@on_virtual_time
+async def test_a_queue_at_a_slow_connection_starts_no_call_that_cannot_end_in_time():
+    main = Host(delay=2.5, max_concurrency=2)
+    asked = await Caller(main).ask_all(range(200), at_once=20, seconds=9)
+    assert outcomes(asked) == {OK, SHED} and not main.connection.health.benched
+    assert len(main.calls) == sum(each.outcome == OK for each in asked)
+
+
 @pytest.mark.parametrize(("limits", "waiting"), [({"waiting": 5}, 5), ({"waiting_bytes": 35_000}, 3)])
 @on_virtual_time
 async def test_waiting_is_bounded_and_the_gateway_recovers(limits, waiting):

@@ -12,6 +12,7 @@ from tests.upstream.harness import OK, Caller, Host, on_virtual_time, outcomes
 TOO_MANY_TOKENS = Says(400, {"detail": {"error_type": "max_tokens_exceeded"}})
 BLOCKED = Says(403, "<html>Blocked</html>")
 TOO_MANY_CHOICES = Says(400, {"detail": "Too many choices."})
+NO_CREDIT = Says(429, {"error": {"type": "insufficient_quota", "code": "credit_balance_exhausted"}})
 REFUSAL = answers({"step": {"type": "refusal"}})
 
 
@@ -30,6 +31,7 @@ def gap(host):
         (Says(404, {"detail": "Not Found"}), (502, "upstream", "unavailable"), 1),
         (Says(401), (502, "unauthorized", "provider_key"), 1),
         (Says(403, {"detail": {"error_type": "authentication_error"}}), (502, "unauthorized", "provider_key"), 1),
+        (NO_CREDIT, (502, "unauthorized", "provider_key"), 1),
         (TOO_MANY_TOKENS, (413, "invalid_request", "too_large"), 1),
     ],
 )
@@ -43,7 +45,10 @@ async def test_what_is_retried(step, expected, calls):
 
 @pytest.mark.parametrize(
     "step",
-    [Says(429), Says(500), Says(401), Says(402), HTML, answers({}), TOO_MANY_TOKENS, BLOCKED, TOO_MANY_CHOICES],
+    [
+        *(Says(status) for status in (302, 401, 402, 404, 413, 422, 429, 451, 500)),
+        *(HTML, answers({}), TOO_MANY_TOKENS, BLOCKED, TOO_MANY_CHOICES, NO_CREDIT),
+    ],
 )
 @on_virtual_time
 async def test_a_healthy_next_connection_is_preferred_to_a_retry_or_an_error(step):
@@ -96,6 +101,21 @@ async def test_a_block_whatever_the_state_is_the_connections_fault_and_pages():
     main.script.append(None)
     later = await Caller(main).ask_all(["fine", "rm -rf /"], at_once=1)
     assert [each.outcome for each in later] == [OK, (422, "invalid_request", "content_blocked")]
+
+
+@on_virtual_time
+async def test_states_that_a_moderator_flags_by_name_are_never_the_connections_fault():
+    main = Host(otherwise=Says(403, {"error": {"metadata": {"reasons": ["violence"]}}}))
+    assert outcomes(await Caller(main).ask_all(range(20), at_once=1)) == {(422, "invalid_request", "content_blocked")}
+    assert not main.connection.health.benched
+
+
+@pytest.mark.parametrize(("model", "benched"), [(None, True), ("jev-9.0.0", False)])
+@on_virtual_time
+async def test_a_connection_is_benched_for_lacking_its_own_model_but_not_for_a_callers(model, benched):
+    main = Host(otherwise=Says(404, {"error": {"code": "model_not_found"}}))
+    await Caller(main).ask_all(range(5), at_once=1, model=model)
+    assert main.connection.health.benched == benched
 
 
 @pytest.mark.parametrize("status", [429, 503])

@@ -1,0 +1,47 @@
+"""A shadow call gets one attempt, in an idle slot that any other call may take back.
+
+It never queues, and its failures reach no breaker or cooldown, so a bad candidate cannot hurt live calls.
+"""
+
+from gateway.domain.calls import Bill, Result
+from gateway.domain.errors import GatewayError, Reason
+from gateway.domain.shared_state import SharedState
+from gateway.upstream.attempt import attempt, attempt_timeout
+from gateway.upstream.call import Call
+from gateway.upstream.connection import Target
+from gateway.upstream.failover import FailoverPlan
+from gateway.upstream.faults import for_caller
+from gateway.upstream.gate import Clock
+from gateway.upstream.observer import Observer
+from gateway.upstream.wait_limits import WaitLimits
+from providers import ProviderError
+
+
+class Shadows:
+    def __init__(self, shared: SharedState, observer: Observer, clock: Clock) -> None:
+        self._shared = shared
+        self._observer = observer
+        self._clock = clock
+        self._in_flight = WaitLimits()  # no caller waits for a shadow, so nothing else bounds their memory
+
+    async def ask(self, call: Call, plan: FailoverPlan, bill: Bill) -> Result:
+        with self._in_flight.hold(call.workspace, call.wait_limit, call.request, low_priority=True):
+            for candidate in plan.options(self._clock()):
+                if await candidate.target.connection.gate.admits_shadow(call.workspace, self._shared):
+                    return await self._attempt(call, candidate.target, bill)
+        raise GatewayError(Reason.OVERLOADED, "No connection has room for a shadow call.")
+
+    async def _attempt(self, call: Call, target: Target, bill: Bill) -> Result:
+        slots, started = target.connection.gate.slots, self._clock()
+        timeout = attempt_timeout(call, target, started)
+        slots.lend(call.workspace, timeout)
+        try:
+            made, outcome = await attempt(call, target, timeout, started)
+        finally:
+            slots.take_back(timeout)
+        bill.add(made)
+        await call.charge(made)
+        if isinstance(outcome, ProviderError):
+            raise for_caller(target.connection.name, outcome, None)
+        self._observer.note_model(call, target, outcome)
+        return outcome
