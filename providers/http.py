@@ -5,7 +5,7 @@ import math
 import re
 import time
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import aiohttp
 import httpx
@@ -17,6 +17,7 @@ from providers.http_reply import HttpReply, proxy_refusal
 from providers.provider import Provider, Settings
 
 _MAX_REPLY_BYTES = 32 * 1024 * 1024
+_MAX_ERROR_BYTES = 256 * 1024
 _KEEP_ALIVE_SECONDS = 30
 _AVOID_POOL_SECONDS = 1
 _FIXED_HEADERS = {"content-type": "application/json", "accept-encoding": "identity", "user-agent": "decide-gateway"}
@@ -111,10 +112,15 @@ def _network_error(error: Exception) -> ProviderError:
 
 
 async def _read_body(response: httpx.Response) -> bytes:
+    response.headers.encoding = "latin-1"  # or httpx would try each encoding on every header
+    # Few replies are compressed, and the stream itself takes less than half the CPU time of `aiter_bytes`.
+    is_compressed = "content-encoding" in response.headers
     body = bytearray()
     try:
-        async for chunk in response.aiter_bytes():
+        async for chunk in response.aiter_bytes() if is_compressed else cast(httpx.AsyncByteStream, response.stream):
             body += chunk
+            if response.status_code >= 400 and len(body) > _MAX_ERROR_BYTES:
+                return b""  # it echoes a large state, and parsing that would stall every other call
             if len(body) > _MAX_REPLY_BYTES:
                 raise ProviderError(Fault.MALFORMED_REPLY, "It is over 32 MiB.", possibly_billed=True)
     except (httpx.RequestError, aiohttp.ClientError) as cause:

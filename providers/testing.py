@@ -4,6 +4,7 @@ import asyncio
 import json
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, ClassVar
 
@@ -115,7 +116,8 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in (headers | {"content-length": str(len(reply))}).items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(reply)
+        with suppress(ConnectionError):  # the call may have been cancelled
+            self.wfile.write(reply)
 
     def log_message(self, *_: Any) -> None:
         pass

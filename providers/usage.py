@@ -12,6 +12,8 @@ def read_usage(stated: Any) -> Usage:
     usage = as_object(stated)
     input_tokens = _count(usage.get("input_tokens") or usage.get("prompt_tokens", usage.get("input_tokens")))
     output_tokens = _count(usage.get("output_tokens") or usage.get("completion_tokens") or 0)
+    if input_tokens and output_tokens is not None and (total := _count(usage.get("total_tokens"))):
+        output_tokens = max(output_tokens, total - input_tokens)  # some hosts count reasoning only in the total
     cache = as_object(usage.get("input_tokens_details") or usage.get("prompt_tokens_details"))
     cost = total_cost(usage["cost"]) if "cost" in usage else None
     if usage.get("is_byok"):  # `cost` is then only the host's fee

@@ -74,7 +74,8 @@ class WireFormatProvider(HttpProvider, Generic[E]):
         body = response.json_object()
         usage = self.usage(Envelope(usage=body.get("usage"), provider_metadata=body.get("provider_metadata")))
         model = body["model"] if isinstance(body.get("model"), str) else asked_model
-        return None if usage == Usage() else Reply(model=model, answers={}, usage=usage)
+        was_used = usage.input_tokens or usage.output_tokens or usage.cost_usd is not None
+        return Reply(model=model, answers={}, usage=usage) if was_used else None
 
 
 def _lacks_probabilities(answers: Any) -> bool:

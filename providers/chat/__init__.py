@@ -1,6 +1,7 @@
 """Any server that speaks OpenAI's chat completions, as a decision model."""
 
 import re
+from decimal import Decimal
 from typing import Any, Literal
 
 import httpx
@@ -34,6 +35,7 @@ class Chat(WireFormatProvider[Completion]):
 
     path = "/chat/completions"
     decoder = msgspec.json.Decoder(Completion)
+    cache_write_factor = Decimal("1.25")  # the discount for reads differs by host, so none is assumed
     wrong_model_advice = ANSWERS_AS_ADVICE
 
     def __init__(self, settings: Settings) -> None:

@@ -77,6 +77,12 @@ def test_endless_wrapping_is_cut_short():
     assert error_of(500, '{"error":' * 500 + "1" + "}" * 500).fault is Fault.UNAVAILABLE
 
 
+def test_an_error_that_echoes_a_large_state_is_judged_by_its_status_alone(shared_upstream):
+    shared_upstream.script.append(Says(422, {"detail": [{"loc": [], "msg": "Bad", "input": [[]] * 100_000}]}))
+    error = ask(connect(TypeSafe, shared_upstream.url))
+    assert (error.fault, error.inferred, error.said) == (Fault.BAD_REQUEST, True, "")
+
+
 def test_a_data_policy_is_named(shared_upstream):
     message = "No endpoints available matching your guardrail restrictions and data policy. Configure it."
     shared_upstream.script.append(Says(404, {"error": {"code": 404, "message": message}}))

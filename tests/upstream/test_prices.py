@@ -7,18 +7,17 @@ import pytest
 from gateway.domain.money import PICO
 from gateway.upstream.prices import Prices, Rate
 from providers import Settings, Usage
+from providers.chat import Chat
 from providers.openai import OpenAI
 from tests.support.upstream import HANG, Says, answers
 from tests.upstream.harness import CALL_COST, OK, Budget, Caller, Host, on_virtual_time
 
 
-def without_usage(reply):
-    return reply | {"usage": {}}
-
-
+@pytest.mark.parametrize("usage", [{}, None, {"input_tokens": 0, "output_tokens": 0}, {"total_tokens": 420}])
 @on_virtual_time
-async def test_a_reply_with_no_usage_has_no_cost_but_uses_up_the_budget():
-    asked = await Caller(Host(otherwise=without_usage)).ask_all(range(50), at_once=1, budget=Budget(10 * CALL_COST))
+async def test_a_reply_with_no_usable_counts_has_no_cost_but_uses_up_the_budget(usage):
+    main = Host(otherwise=lambda reply: reply | {"usage": usage})
+    asked = await Caller(main).ask_all(range(50), at_once=1, budget=Budget(10 * CALL_COST))
     served = [each.bill for each in asked if each.outcome == OK]
     assert 1 <= len(served) <= 10 and asked[-1].outcome == (402, "rate_limited", "budget")
     assert all(bill.cost_usd is None and bill.estimated > CALL_COST for bill in served)
@@ -58,8 +57,24 @@ async def test_the_cost_is_that_of_all_attempts_the_invalid_ones_too(given):
     assert (asked.bill.known_cost, asked.bill.usage.input_tokens) == (2 * CALL_COST, 800)
 
 
-@pytest.mark.parametrize(("read", "written", "as_if_tokens"), [(0, 800, 1200), (500, 0, 550), (900, 900, 1000)])
-def test_a_connections_own_price_allows_for_the_providers_prompt_cache(read, written, as_if_tokens):
-    prices = Prices(OpenAI(Settings(api_key="key", base_url="http://127.0.0.1:1")), Rate(PICO, 0))
+@on_virtual_time
+async def test_reasoning_that_a_host_counts_only_in_the_total_is_priced_as_output():
+    usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 600}
+    asked = await Caller(Host(otherwise=lambda reply: reply | {"usage": usage}, price=Rate(0, PICO))).ask()
+    assert asked.bill.cost_usd == 0.0005
+
+
+@on_virtual_time
+async def test_an_error_that_reports_no_tokens_is_not_billed():
+    asked = await Caller(Host(otherwise=Says(503, {"usage": {"input_tokens": 0}}))).ask()
+    assert not asked.bill.paid and asked.bill.estimated == 0
+
+
+@pytest.mark.parametrize(
+    ("adapter", "read", "written", "as_if_tokens"),
+    [(OpenAI, 0, 800, 1200), (OpenAI, 500, 0, 550), (OpenAI, 900, 900, 1000), (Chat, 100, 800, 1200)],
+)
+def test_a_connections_own_price_allows_for_the_providers_prompt_cache(adapter, read, written, as_if_tokens):
+    prices = Prices(adapter(Settings(api_key="key", base_url="http://127.0.0.1:1", model="any")), Rate(PICO, 0))
     usage = Usage(input_tokens=1000, cache_read_tokens=read, cache_write_tokens=written)
     assert prices.cost("gpt-6-luna", usage) == as_if_tokens * PICO // 10**6

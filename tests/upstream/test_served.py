@@ -28,6 +28,7 @@ def served(shared_site, spare):
         "spare": connection(spare, "openrouter"),
         "gone": connection(gone),
         "benched": connection(main),
+        "stale": connection(main, retries=0),
         "narrow": connection(main, max_concurrency=2),
         "halved": connection(main, max_concurrency=2),
     }
@@ -43,6 +44,7 @@ def served(shared_site, spare):
         "late": both | {"timeout": 4},
         "refused": {"connections": ["gone", "spare"]},
         "benched": {"connections": ["benched", "spare"], "cache": {"ttl": 0}},
+        "stale": {"connections": ["stale"]},
         "narrow": {"connections": ["narrow"]},
         "greedy": {"connections": ["halved"]},
         "modest": {"connections": ["halved"]},
@@ -78,6 +80,17 @@ def test_a_dropped_socket_is_retried_or_failed_over(served, main):
 
 def test_no_caller_notices_a_connection_that_refuses_sockets(served):
     assert {answer.status for answer in ask_all(served, range(30), at_once=3, key="key-of-refused")} == {200}
+
+
+def test_every_call_is_answered_when_every_pooled_socket_is_dead(served, main):
+    main.delay = 0.05
+    ask_all(served, range(20), key="key-of-stale")
+    main.script.extend([DROP] * 20)
+    main.open.clear()
+    burst = in_background(ask_all, served, range(20, 40), key="key-of-stale")
+    eventually(lambda: len(main.calls) == 40)
+    main.open.set()
+    assert {answer.status for answer in burst.result()} == {200}
 
 
 def test_the_gauge_follows_a_benched_connection(served, main):
