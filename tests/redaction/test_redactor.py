@@ -58,6 +58,10 @@ def test_no_part_of_overlapping_values_remains():
     assert redacted(b'"ref 4111 1111 1111 1111 x"', redactor(ref=r"ref \d{4}")) == b'"<REF_1><CARD_1> x"'
 
 
+def test_a_pattern_can_look_for_a_backslash():
+    assert redacted(rb'"by CORP\\tom"', redactor([], login=r"CORP\\\w+")) == b'"by <LOGIN_1>"'
+
+
 def test_a_large_state_keeps_its_placeholders_from_end_to_end():
     padding = "word " * 20_000
     state = json.loads(redacted(msgspec.json.encode(["a@example.com", padding + "b@example.com a@example.com"])))
@@ -104,11 +108,12 @@ def test_a_state_that_has_queued_too_long_is_shed(monkeypatch):
 def test_mistakes_in_the_settings_are_named():
     findings = Findings()
     redactor([], None, findings)
-    redactor(KINDS, "UK", findings, open="(", Quoted="\bM")
+    redactor(KINDS, "UK", findings, open="(", huge="((a{999}){999}){999}", Quoted="\bM")
     assert [problem.split(",")[0].split(": ")[:2] for problem in findings.problems] == [
         ["would redact nothing", "list `kinds`"],
         ["phone_region", "must be a country's two-letter ISO code"],
         ["patterns.open", "is not a valid regular expression"],
+        ["patterns.huge", "asks for over 100"],
         ["patterns.Quoted", "rename it with 1 to 57 lower-case letters"],
         ["patterns.Quoted", "holds a backspace"],
     ]

@@ -25,6 +25,11 @@ PERSONAL = {
     "From 203.0.113.7:8080, then 198.51.100.23.": "From <IP_1>:8080, then <IP_2>.",
     "[2001:db8::1]:443 is 2001:DB8:0:0:0:0:0:1": "[<IP_1>]:443 is <IP_1>",
     "ip:2001:db8::7.": "ip:<IP_1>.",
+    "RO49 AAAA 1B31 0075 9384 0000": "<IBAN_1>",
+    "(+44) 20 7946 0958 and +49 30 23125000 2024 was it": "<PHONE_1> and <PHONE_2> was it",
+    r'It gave {"to": "zo\u00eb\u0040example.com", "note": "Tel:\n020 7946 0958\\n\\u002B44 20 7946 0958"}': (
+        r'It gave {"to": "<EMAIL_1>", "note": "Tel:\n<PHONE_1>\\n<PHONE_1>"}'
+    ),
     "Member M-1234567, not M-123": "Member <MEMBER_1>, not M-123",
 }
 
@@ -37,6 +42,7 @@ NEAR_MISSES = [
     "550e8400-e29b-41d4-a716-446655440000 at 00:1a:2b:3c:4d:5e",
     "items[1::2], std::vector and logo@2x.png, says @ana",
     "GB82 WEST 1234 5698 7654 33, ISBN 978-0-306-40615-7, 1Z999AA10123456784",
+    r"C:\temp\new\u0041 and \\\\\\",
     "SKU02079460958 at 51.5074, -0.1278",
 ]
 

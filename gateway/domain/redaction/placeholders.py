@@ -6,15 +6,16 @@ import msgspec
 import regex
 
 from gateway.domain.redaction.allowance import Allowance
+from gateway.domain.redaction.escapes import Unescaped
 from gateway.domain.redaction.finders import DIGIT_OR_AT, Finder, card_number
 
 Finders = dict[str, Finder]  # by the label of their placeholders
+_Span = tuple[int, int, str, str]  # start, end, label and value
 
 _STRING_OR_LONG_INTEGER = regex.compile(
-    rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"|(?<=[:,\[\s])(?P<digits>[0-9]{13,19}+)(?:\.0++)?+(?=[,\]}\s])'
+    rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"|(?<=[:,\[])(?P<digits>[0-9]{13,19}+)(?:\.0++)?+(?=[,\]}])'
 )
 _PLACEHOLDER = re.compile(rb"(?:<|\\u003[cC])([A-Z0-9_-]{1,80})(?:>|\\+u003[eE])")  # Go escapes < and >
-_ANY_JSON = msgspec.json.Decoder(msgspec.Raw)
 
 
 class Rewriter:
@@ -31,47 +32,53 @@ class Rewriter:
 
     def rewritten(self) -> bytes:
         state = self._state_json
-        return (self._for_string(state) or state) if state.startswith(b'"') else self._for_json(state)
-
-    def _for_json(self, json: bytes) -> bytes:
+        if state.startswith(b'"'):
+            return self._for_string(state) or state
         output, copied = bytearray(), 0
         replacements: dict[bytes, bytes | None] = {}  # keys, and many values, occur again and again
-        for token in _STRING_OR_LONG_INTEGER.finditer(json, concurrent=False):
+        for token in _STRING_OR_LONG_INTEGER.finditer(state, concurrent=False):
             self._allowance.check()
             written = token[0]
             if written not in replacements:
                 digits = token["digits"]
                 replacements[written] = self._for_integer(digits) if digits else self._for_string(written)
             if replacement := replacements[written]:
-                output += json[copied : token.start()] + replacement
+                output += state[copied : token.start()] + replacement
                 copied = token.end()
-        return bytes(output) + json[copied:] if copied else json
+        return bytes(output) + state[copied:] if copied else state
 
     def _for_integer(self, digits: bytes) -> bytes | None:
         number = card_number(digits.decode()) if self._finds_cards else None
         return msgspec.json.encode(self._placeholder("CARD", number)) if number else None
 
     def _for_string(self, written: bytes) -> bytes | None:
-        sent: str = msgspec.json.decode(written)
-        # A tool's result is often JSON inside a string, whose own escapes would hide what it holds.
-        text = self._for_json(sent.encode()).decode() if "\\" in sent and _is_json(sent) else sent
-        text = self._for_text(text)
-        return None if text == sent else msgspec.json.encode(text)
-
-    def _for_text(self, text: str) -> str:
-        finders = self._all_finders if DIGIT_OR_AT.search(text, concurrent=False) else self._patterns
-        found = [
-            (start, end, label, value) for label, find in finders for start, end, value in find(text, self._allowance)
-        ]
+        text: str = msgspec.json.decode(written)
+        found = self._find_behind_escapes(text) if "\\" in text else self._find(text)
         if not found:
-            return text
+            return None
         parts, copied = [], 0
         for start, end, label, value in sorted(found, key=lambda span: (span[0], -span[1])):
             self._allowance.check()
             if end > copied:  # of two values that overlap, no part of either may remain
                 parts += [text[copied:start], self._placeholder(label, value)]
                 copied = end
-        return "".join(parts) + text[copied:]
+        return msgspec.json.encode("".join(parts) + text[copied:])
+
+    def _find(self, text: str, *, patterns_only: bool = False) -> list[_Span]:
+        finders = (
+            self._patterns if patterns_only or not DIGIT_OR_AT.search(text, concurrent=False) else self._all_finders
+        )
+        return [
+            (start, end, label, value) for label, find in finders for start, end, value in find(text, self._allowance)
+        ]
+
+    def _find_behind_escapes(self, text: str) -> list[_Span]:
+        """A user's pattern also sees the text as it is, since it may be looking for a backslash."""
+        unescaped = Unescaped(text, self._allowance)
+        return self._find(text, patterns_only=True) + [
+            (unescaped.as_written(start), unescaped.as_written(end), label, value)
+            for start, end, label, value in self._find(unescaped.text)
+        ]
 
     def _placeholder(self, label: str, value: str) -> str:
         while (label, value) not in self._placeholders:
@@ -80,11 +87,3 @@ class Rewriter:
             if name.encode() not in self._already_in_state:
                 self._placeholders[label, value] = f"<{name}>"
         return self._placeholders[label, value]
-
-
-def _is_json(text: str) -> bool:
-    try:
-        _ANY_JSON.decode(text)
-    except (msgspec.DecodeError, RecursionError):
-        return False
-    return True
