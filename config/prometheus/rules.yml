@@ -5,7 +5,8 @@ groups:
     # These sums exist from each replica's start, so they miss nothing.
     rules:
       - record: outcome:decide_requests:sum
-        expr: sum by (job, instance, workspace, outcome) (decide_requests_total)
+        # A backlog paces itself by 429s, which are no failure.
+        expr: sum by (job, instance, workspace, outcome) (decide_requests_total{reason!="low_priority"})
       - record: connection:decide_unpriced:sum
         expr: sum by (job, instance, connection) (decide_unpriced_total)
 
@@ -29,7 +30,7 @@ groups:
       - alert: DecideProviderKeyRejected
         expr: sum by (connection) (increase(decide_upstream_attempts_total{outcome="provider_key"}[10m])) > 0
         labels: {severity: page}
-        annotations: {summary: "The provider of {{ $labels.connection }} rejects its key, or has no credit"}
+        annotations: {summary: "The provider of {{ $labels.connection }} rejects its key, has no credit or blocks every call"}
 
       - alert: DecideSlow
         expr: |
@@ -70,6 +71,25 @@ groups:
         labels: {severity: ticket}
         annotations: {summary: "{{ $labels.question }} in {{ $labels.schema }} is unsure more often than it was"}
 
+      - alert: DecideErrorTargetBroken
+        # A replica that has just started says 0 until it has read the ledger.
+        expr: max by (workspace, schema, question) (max_over_time(decide_error_target_broken[2m])) == 1
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.question }} in {{ $labels.schema }} is wrong more often than its max_error allows"
+          description: >-
+            Read the wrong answers with `decisions --workspace {{ $labels.workspace }} --schema {{ $labels.schema }}
+            --audit --disagrees`. Then raise min_confidence to what `calibrate {{ $labels.schema }} --audit --since
+            DATE` gives, or roll back the last change of schema or model.
+
+      - alert: DecideEscalationsFailing
+        expr: |
+          sum by (workspace) (rate(decide_escalations_total{outcome="failed"}[10m]))
+            / sum by (workspace) (rate(decide_escalations_total[10m])) > 0.2
+        for: 10m
+        labels: {severity: ticket}
+        annotations: {summary: "Over a fifth of the escalations of {{ $labels.workspace }} fail"}
+
       - alert: DecideModelChanged
         expr: sum by (connection) (increase(decide_model_changes_total[1h])) > 0
         labels: {severity: ticket}
@@ -84,12 +104,33 @@ groups:
         expr: decide_ledger_up == 0
         for: 2m
         labels: {severity: page}
-        annotations: {summary: "{{ $labels.instance }} holds its records in memory"}
+        annotations: {summary: "{{ $labels.instance }} cannot write to the ledger, and keeps its records on disk"}
+
+      - alert: DecideSpoolNotDraining
+        expr: decide_ledger_spool_bytes > 0
+        for: 15m
+        labels: {severity: ticket}
+        annotations: {summary: "Records have been waiting on the disk of {{ $labels.instance }} for 15 minutes"}
+
+      - alert: DecideRecordsSetAside
+        expr: increase(decide_ledger_set_aside_total[1h]) > 0
+        labels: {severity: ticket}
+        annotations: {summary: "{{ $labels.instance }} has set aside records that the database refuses"}
 
       - alert: DecideRecordsDropped
         expr: increase(decide_ledger_dropped_total[1h]) > 0
         labels: {severity: page}
         annotations: {summary: "{{ $labels.instance }} has dropped records"}
+
+      - alert: DecideLogLinesDropped
+        expr: increase(decide_log_dropped_total[15m]) > 0
+        labels: {severity: ticket}
+        annotations: {summary: "{{ $labels.instance }} drops log lines, as nothing reads them"}
+
+      - alert: DecideBackgroundTaskFailing
+        expr: increase(decide_background_failures_total[1h]) > 0
+        labels: {severity: ticket}
+        annotations: {summary: "The background task {{ $labels.task }} of {{ $labels.instance }} has crashed"}
 
       - alert: DecideRedisLost
         expr: decide_redis_up == 0

@@ -19,6 +19,11 @@ tests:
       - {series: 'decide_unsure_total{workspace="w",schema="s@1",question="q"}', values: 0+30x180}
       - {series: 'decide_confidence_count{workspace="w",schema="s@1",question="q"}', values: 0+100x180}
       - {series: 'decide_unpriced_total{connection="c"}', values: 0x180}
+      - {series: 'decide_requests_total{workspace="w",outcome="rate_limited",reason="low_priority"}', values: 0+900x180}
+      - {series: 'decide_error_target_broken{workspace="w",schema="s@1",question="q"}', values: 0x180}
+      - {series: 'decide_escalations_total{workspace="w",outcome="ok"}', values: 0+9x180}
+      - {series: 'decide_escalations_total{workspace="w",outcome="failed"}', values: 0+1x180}
+      - {series: 'decide_ledger_spool_bytes{instance="a"}', values: 0x100 5000x5 0x74}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[3h])', eval_time: 3h, exp_samples: []}
 
@@ -43,6 +48,14 @@ tests:
       - {series: 'decide_unpriced_total{connection="c",model="new"}', values: _x170 1x10}
       - {series: 'decide_ledger_up{instance="a"}', values: 1x170 0x10}
       - {series: 'decide_ledger_dropped_total{instance="a"}', values: 0x175 3x5}
+      - {series: 'decide_ledger_spool_bytes{instance="a"}', values: 0x160 5000x20}
+      - {series: 'decide_ledger_set_aside_total{instance="a"}', values: 0x175 1x5}
+      - {series: 'decide_log_dropped_total{instance="a"}', values: 0x175 40x5}
+      - {series: 'decide_background_failures_total{instance="a",task="budgets"}', values: 0x175 1x5}
+      # The replica has just restarted.
+      - {series: 'decide_error_target_broken{workspace="w",schema="s@1",question="q"}', values: 0x170 1x8 0}
+      - {series: 'decide_escalations_total{workspace="w",outcome="ok"}', values: 0+7x180}
+      - {series: 'decide_escalations_total{workspace="w",outcome="failed"}', values: 0+3x180}
       - {series: 'decide_redis_up{instance="a"}', values: 1x170 0x10}
       - {series: 'decide_config_ok{instance="a"}', values: 1x170 0x10}
     promql_expr_test:
@@ -61,5 +74,11 @@ tests:
           - {labels: '{alertname="DecideUnpricedCalls"}', value: 1}
           - {labels: '{alertname="DecideLedgerDown"}', value: 1}
           - {labels: '{alertname="DecideRecordsDropped"}', value: 1}
+          - {labels: '{alertname="DecideSpoolNotDraining"}', value: 1}
+          - {labels: '{alertname="DecideRecordsSetAside"}', value: 1}
+          - {labels: '{alertname="DecideLogLinesDropped"}', value: 1}
+          - {labels: '{alertname="DecideBackgroundTaskFailing"}', value: 1}
+          - {labels: '{alertname="DecideErrorTargetBroken"}', value: 1}
+          - {labels: '{alertname="DecideEscalationsFailing"}', value: 1}
           - {labels: '{alertname="DecideRedisLost"}', value: 1}
           - {labels: '{alertname="DecideConfigRefused"}', value: 1}

@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 from tests.support.needs import ROOT, program
 from tests.support.process import eventually
 from tests.support.servers import free_port, is_listening
+from tests.support.site import connection
 
 FOLDER = ROOT / "config" / "prometheus"
 RULES = [rule for group in YAML(typ="safe").load(FOLDER / "rules.yml")["groups"] for rule in group["rules"]]
@@ -20,7 +21,14 @@ RULES = [rule for group in YAML(typ="safe").load(FOLDER / "rules.yml")["groups"]
 @pytest.fixture
 def gateway(site, redis):
     site.share_state_in(redis.url)
-    return site.serve(budget={"usd": 1, "per": "day"})
+    schema = site.schemas / "next-step.v1.yaml"
+    schema.write_text("max_error: 0.05\n" + schema.read_text())
+    return site.serve(
+        {"main": connection(site.upstream), "big": connection(site.upstream)},
+        budget={"usd": 1, "per": "day"},
+        escalate={"connection": "big"},
+        rollouts={"next-step": {"mode": "shadow", "share": 1, "model": "jev-1.13.0"}},
+    )
 
 
 def promtool(*arguments, given=None):
