@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from statistics import fmean
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -25,9 +26,9 @@ class Sample(Struct, frozen=True, kw_only=True):
 
     answers: list[LabelledAnswer]
     is_random: bool
-    # Too few unsure answers have a label to say what is below the threshold in use, which is the value here.
-    lowest_thresholds: dict[tuple[str, str], float] = {}
-    only_unsure: set[tuple[str, str]] = set()
+    certainties: dict[tuple[str, str], list[float]] = {}  # of unlabelled answers too, where there are any
+    lowest_thresholds: dict[tuple[str, str], float] = {}  # the one in use, where too few answers below it are labelled
+    only_unsure: set[tuple[str, str]] = set()  # no answer that the threshold in use accepts is labelled
 
 
 class Finding(thresholds.Calibration, kw_only=True, rename="camel"):
@@ -81,7 +82,8 @@ def _finding(sample: Sample, evidence: Evidence, max_error: float) -> Finding:
     grid = evidence.cuts()
     grid = [cut for cut in grid if cut.threshold >= lowest] or grid
     chosen = (thresholds.guaranteed if sample.is_random else thresholds.estimated)(grid, max_error)
-    chosen.coverage = chosen.accepted / len(answers)
+    if chosen.threshold is not None and (certainties := sample.certainties.get((question, model))):
+        chosen.coverage = fmean(certainty >= chosen.threshold for certainty in certainties)
     if (question, model) in sample.only_unsure:
         chosen.threshold, chosen.more_labels_could_help = None, True
         verdict = "No accepted answer has a label, only unsure ones. Label some accepted answers too."

@@ -66,9 +66,18 @@ def history_chart(history: Sequence[Snapshot], max_error: float | None) -> str:
         title = f"{time:%Y-%m-%d %H:%M} UTC, {labelled} labels: {low:.1%} to {high:.1%}, {status}"
         radius, kind = (3, "broken") if status == "broken" else (1.5, "dot")
         marks += _dot(point, radius, kind, title)
-    form = "%d %b" if (last - first).days >= 2 else "%H:%M"
-    ticks = {step: f"{first + (last - first) * step:{form}}" for step in (0, 0.5, 1)}
-    return _chart("time of the decision (UTC)", "recent error", ticks, top, marks)
+    return _chart("time of the decision (UTC)", "recent error", {}, top, marks + _time_ticks(first, last))
+
+
+def _time_ticks(first: datetime, last: datetime) -> str:
+    """`data-instant` lets a page show the times in its reader's zone."""
+    span = last - first
+    form = "%d %b" if span.days >= 2 else "%H:%M" if span.total_seconds() >= 300 else "%H:%M:%S"
+    times = {step: first + span * step for step in (0, 0.5, 1)}
+    return "".join(
+        _text(_x(step), _y(0) + 20, f"{time:{form}}", attribute=f'data-instant="{time.isoformat()}" ')
+        for step, time in times.items()
+    )
 
 
 def _axis_top(highest: float) -> float:
@@ -79,7 +88,7 @@ def _chart(x_label: str, y_label: str, x_ticks: dict[float, str], top: float, ma
     axes = [_line([(0, step), (1, step)], "grid") for step in _QUARTERS]
     axes += [_text(_LEFT - 8, _y(step) + 4, f"{step * top * 100:g}%", "end") for step in _QUARTERS]
     axes += [_text(_x(step), _y(0) + 20, tick) for step, tick in x_ticks.items()]
-    axes.append(_text(_x(0.5), _y(0) + 40, x_label))
+    axes.append(_text(_x(0.5), _y(0) + 40, x_label, attribute='class="x-label" '))
     axes.append(f'<text transform="translate(12 {_y(0.5)}) rotate(-90)" text-anchor="middle">{y_label}</text>')
     return (
         '<svg class="chart" viewBox="0 0 420 280" fill="currentColor" font-size="11" role="img" '
@@ -101,8 +110,8 @@ def _dot(point: Point, radius: float, kind: str, title: str) -> str:
     return f'<circle class="{kind}" {place}><title>{title}</title></circle>'
 
 
-def _text(x: float, y: float, text: str, anchor: str = "middle") -> str:
-    return f'<text x="{x}" y="{y}" text-anchor="{anchor}">{text}</text>'
+def _text(x: float, y: float, text: str, anchor: str = "middle", attribute: str = "") -> str:
+    return f'<text {attribute}x="{x}" y="{y}" text-anchor="{anchor}">{text}</text>'
 
 
 def _points(points: list[Point]) -> str:

@@ -3,7 +3,7 @@
 A schema's threshold judges the first model's answers, so an escalated question counts with the answer it first had.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from gateway.domain.labels import Label, flattened, read_labels
@@ -11,8 +11,10 @@ from gateway.domain.records import DecisionRecord
 from gateway.domain.schemas import Schema
 from gateway.domain.verdicts import certainty
 from gateway.quality.calibration import Sample
-from gateway.quality.evidence import LabelledAnswer
+from gateway.quality.evidence import Evidence, LabelledAnswer, by_question_and_model
 from gateway.quality.intervals import share_interval
+
+_EVEN_ENOUGH = 0.9
 
 
 def audit_sample(drawn: Iterable[DecisionRecord], schema: Schema, *, keep_states: bool = True) -> Sample:
@@ -50,19 +52,15 @@ def _sample(
     keep_states: bool,
 ) -> Sample:
     answers = []
-    # Both are keyed by question, model, and whether the schema's threshold accepts the answer.
-    seen: Counter[tuple[str, str, bool]] = Counter()
-    labelled: Counter[tuple[str, str, bool]] = Counter()
+    certainties: dict[tuple[str, str], list[float]] = defaultdict(list)
     for record in records:
         if not is_answer_to(record, schema):
             continue
-        labels, certainties, model = labels_of(record), first_certainties(record), record.model or ""
+        labels, sureness, model = labels_of(record), first_certainties(record), record.model or ""
         for name, given in flattened(record.value or {}, schema.questions):
-            first = record.first_answers.get(name)
-            group = (name, model, certainties[name] >= schema.thresholds[name])
-            seen[group] += 1
+            certainties[name, model].append(sureness[name])
             if name in labels:
-                labelled[group] += 1
+                first = record.first_answers.get(name)
                 answers.append(
                     LabelledAnswer(
                         question=name,
@@ -72,16 +70,22 @@ def _sample(
                         source=record.id,
                         gold=labels[name],
                         given=first.value if first and isinstance(first.value, Label) else given,
-                        certainty=certainties[name],
+                        certainty=sureness[name],
                     )
                 )
-    lowest_thresholds, only_unsure = {}, set()
-    for name, model in {group[:2] for group in labelled}:
-        accepted, unsure = (name, model, True), (name, model, False)
-        if not labelled[accepted]:
-            only_unsure.add((name, model))
-        elif not labelled[unsure] or (
-            share_interval(labelled[unsure], seen[unsure])[1] < 0.9 * labelled[accepted] / seen[accepted]
-        ):
-            lowest_thresholds[name, model] = schema.thresholds[name]
-    return Sample(answers=answers, is_random=is_random, lowest_thresholds=lowest_thresholds, only_unsure=only_unsure)
+    sample = Sample(answers=answers, is_random=is_random, certainties=certainties)
+    for evidence in by_question_and_model(answers):
+        _mark_uneven_labelling(sample, evidence, schema.thresholds[evidence.question])
+    return sample
+
+
+def _mark_uneven_labelling(sample: Sample, evidence: Evidence, threshold: float) -> None:
+    """If unsure answers are labelled less often than accepted ones, a lower threshold would look safer than it is."""
+    key = evidence.question, evidence.model
+    accepted = sum(certainty >= threshold for certainty in sample.certainties[key])
+    accepted_labels = sum(answer.certainty >= threshold for answer in evidence.answers)
+    unsure, unsure_labels = len(sample.certainties[key]) - accepted, len(evidence.answers) - accepted_labels
+    if not accepted_labels:
+        sample.only_unsure.add(key)
+    elif not unsure_labels or share_interval(unsure_labels, unsure)[1] < _EVEN_ENOUGH * accepted_labels / accepted:
+        sample.lowest_thresholds[key] = threshold

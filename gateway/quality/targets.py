@@ -1,5 +1,6 @@
 """Each question's error on live traffic against its target, from the labels on decisions drawn for audit."""
 
+from collections import Counter
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from gateway.store.tables import audits
 
 _SNAPSHOTS = 100
 _ANSWERS_TO_RETIRE = 200
+_SILENCES_TO_RETIRE = 10
 _IS_LABELLED = audits.c.verdict.in_(("right", "wrong"))
 _IS_WRONG = audits.c.verdict == "wrong"
 
@@ -33,8 +35,8 @@ class Quality(Struct, kw_only=True, rename="camel"):
     """The counts are of drawn answers that were accepted. `skipped` ones were labelled "cannot tell".
 
     `errorLow` and `errorHigh` are 95% bounds, from the latest `recent` labels. `moreLabels` is about how many would
-    settle an `unknown` status, and null if the error is too near the target to tell. A model is `retired` once others
-    have given the question's latest 200 drawn answers.
+    settle an `unknown` status, and null if the error is too near the target to tell. A model is `retired` once it has
+    stopped answering the question, and others have taken over.
     """
 
     workspace: str
@@ -62,17 +64,17 @@ def list_quality(connection: Connection, workspace: str | None, schemas: Mapping
     """`schemas` is keyed by name@version, and gives the targets."""
     stream = (audits.c.workspace, audits.c.schema_label, audits.c.question, audits.c.model)
     unlabelled = [func.count().filter(audits.c.accepted, audits.c.verdict == kind) for kind in ("waiting", "skipped")]
-    query = select(*stream, *unlabelled, func.max(audits.c.decision_id)).where(*within(audits, workspace))
+    query = select(*stream, *unlabelled).where(*within(audits, workspace))
     rows = connection.execute(query.group_by(*stream).order_by(*stream)).all()
     streams = [Stream(*row[:4]) for row in rows]
+    models_per_question = Counter(own[:3] for own in streams)
     items = []
-    for own, (*_, waiting, skipped, latest_id) in zip(streams, rows, strict=True):
+    for own, (*_, waiting, skipped) in zip(streams, rows, strict=True):
         target = _target(own, schemas)
         monitor = Monitor(target)
         for wrong in connection.scalars(select(_IS_WRONG).where(*_labels_in(own)).order_by(audits.c.decision_id)).all():
             monitor.add(wrong)
         low, high = monitor.interval()
-        other_models = [other.model for other in streams if other[:3] == own[:3] and other != own]
         items.append(
             Quality(
                 **own._asdict(),
@@ -86,7 +88,7 @@ def list_quality(connection: Connection, workspace: str | None, schemas: Mapping
                 error_high=high,
                 status=monitor.status(),
                 more_labels=monitor.labels_to_settle(),
-                retired=bool(other_models) and _is_retired(connection, own, other_models, latest_id),
+                retired=models_per_question[own[:3]] > 1 and _is_retired(connection, own),
             )
         )
     return QualityList(items)
@@ -123,7 +125,14 @@ def _labels_in(stream: Stream) -> list[ColumnElement[bool]]:
     return [*_answers_to(stream), audits.c.model == stream.model, audits.c.accepted, _IS_LABELLED]
 
 
-def _is_retired(connection: Connection, stream: Stream, other_models: list[str], latest_id: str) -> bool:
-    later = (audits.c.model.in_(other_models), audits.c.decision_id > latest_id)
-    query = select(audits.c.decision_id).where(*_answers_to(stream), *later).offset(_ANSWERS_TO_RETIRE - 1).limit(1)
-    return connection.scalar(query) is not None
+def _is_retired(connection: Connection, stream: Stream) -> bool:
+    """A model that answers only escalations, or a small canary, is often silent for long and yet is still in use."""
+    own = select(func.count(), func.min(audits.c.decision_id), func.max(audits.c.decision_id))
+    answers, first_id, last_id = connection.execute(
+        own.where(*_answers_to(stream), audits.c.model == stream.model)
+    ).one()
+    of_others = select(func.count(), func.count().filter(audits.c.decision_id > last_id))
+    others = (audits.c.model != stream.model, audits.c.decision_id > first_id)
+    since_first, since_last = connection.execute(of_others.where(*_answers_to(stream), *others)).one()
+    usual_silence = (since_first - since_last) / answers
+    return bool(since_last >= max(_ANSWERS_TO_RETIRE, _SILENCES_TO_RETIRE * usual_silence))

@@ -1,0 +1,97 @@
+"""What the quality of a schema is worked out from, on made-up ledgers."""
+
+from xml.etree import ElementTree
+
+import pytest
+
+from gateway.domain.records import AnswerMeta, FirstAnswer, Source
+from gateway.domain.schemas import Schema
+from gateway.quality.charts import coverage_chart, history_chart, reliability_chart
+from gateway.quality.evidence import reliability
+from gateway.quality.targets import Stream, list_quality, quality_history
+from gateway.quality.tradeoffs import list_tradeoffs
+from gateway.store.labels import add_labels
+from gateway.store.rows.storing import store
+from tests.support.records import MIDNIGHT, QUESTIONS, attempt, empty_url, opened, row
+
+SCHEMA = Schema(
+    name="next-step",
+    version=1,
+    label="next-step@1",
+    description=None,
+    questions=QUESTIONS,
+    thresholds={"step": 0.7, "tone.urgent": 0.7},
+    max_errors={"step": 0.05},
+    model=None,
+    routing=None,
+)
+SCHEMAS = {SCHEMA.label: SCHEMA}
+CENT = 10**10
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    with opened(empty_url("sqlite", tmp_path)) as connection:
+        yield connection
+
+
+def keep(ledger, rows, label=None):
+    store(ledger, rows)
+    ledger.commit()
+    for kept in rows if label else []:
+        add_labels(ledger, "support", kept.id, {"step": label}, "app")
+
+
+def steps(ledger):
+    return {item.model: item for item in list_quality(ledger, None, SCHEMAS).items if item.question == "step"}
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_labels_count_in_the_order_of_their_decisions(kind, tmp_path):
+    with opened(empty_url(kind, tmp_path)) as ledger:
+        keep(ledger, [row(hour, audit=True) for hour in range(70, 78)], "lookup")
+        keep(ledger, [row(hour, audit=True) for hour in range(70)], "refund")
+        keep(ledger, [row(80, audit=True, model="other")])
+        assert (steps(ledger)["jev"].status, steps(ledger)["other"].status) == ("broken", "unknown")
+        history = quality_history(ledger, Stream("support", "next-step@1", "step", "jev"), SCHEMAS)
+    assert [history[count - 1].status for count in (58, 59, 78)] == ["unknown", "holds", "broken"]
+    assert history[0].time == MIDNIGHT
+    marks = [dot.get("class") for dot in ElementTree.fromstring(history_chart(history, 0.05)).iter("circle")]
+    assert (len(marks), marks[0], marks[-1]) == (78, "dot", "broken")
+
+
+def test_a_model_is_retired_when_replaced_but_not_when_it_is_seldom_asked(ledger):
+    models = ["old"] * 50 + ["new"] * 100 + ["rare"] + ["new"] * 100 + ["rare"] + ["new"] * 250
+    keep(ledger, [row(hour, audit=True, model=model) for hour, model in enumerate(models)])
+    assert {model: item.retired for model, item in steps(ledger).items()} == {"old": True, "new": False, "rare": False}
+
+
+def test_what_other_thresholds_would_accept_and_cost(ledger):
+    def meta(confidence):
+        return {"step": AnswerMeta(confidence=confidence), "tone.urgent": AnswerMeta(probability=1.0)}
+
+    def decided(confidence):
+        return row(audit=True, meta=meta(confidence), attempts=[attempt(CENT)])
+
+    escalated = row(
+        audit=True,
+        meta=meta(0.99),
+        attempts=[attempt(CENT), attempt(10 * CENT, escalation=True)],
+        escalated=["step"],
+        escalated_to=Source("big", "big"),
+        first_answers={"step": FirstAnswer("lookup", AnswerMeta(confidence=0.55), 0.7)},
+    )
+    keep(ledger, [decided(0.96), decided(0.75), escalated], "refund")
+    keep(ledger, [decided(0.96)])
+    (tradeoff,) = list_tradeoffs(ledger, "support", SCHEMA, escalates=True)
+    found = {
+        option.threshold: (option.accepted, option.labelled, option.wrong, round(option.cost_per_thousand_usd, 6))
+        for option in tradeoff.options
+    }
+    assert [found[threshold] for threshold in (0.5, 0.7, 0.9)] == [(1, 3, 1, 10), (0.75, 2, 0, 35), (0.5, 1, 0, 60)]
+    assert [option.threshold for option in tradeoff.options if option.is_current] == [0.7]
+    (alone,) = list_tradeoffs(ledger, "support", SCHEMA, escalates=False)
+    assert {round(option.cost_per_thousand_usd, 6) for option in alone.options} == {10}
+    evidence = tradeoff.evidence
+    for chart in (reliability_chart(reliability(evidence.answers)), coverage_chart(evidence.cuts(), 0.05, 0.7)):
+        assert len([*ElementTree.fromstring(chart).iter("circle")]) == 3
