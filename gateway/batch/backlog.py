@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from gateway.batch.files.formats import open_table
 from gateway.batch.files.json_files import JsonItems
@@ -19,9 +20,13 @@ _TABLES = """
 PRAGMA journal_mode = OFF;
 CREATE TABLE rows (position INTEGER PRIMARY KEY, key TEXT, state BLOB, problem TEXT, cells BLOB);
 CREATE TABLE repeats (digest TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID;
-CREATE TABLE outcomes (key TEXT PRIMARY KEY, answered INTEGER, outcome BLOB) WITHOUT ROWID;
+CREATE TABLE outcomes (key TEXT PRIMARY KEY, answered INTEGER, outcome BLOB, cost INTEGER) WITHOUT ROWID;
 """
-_UNANSWERED = "FROM rows WHERE key IS NOT NULL AND key NOT IN (SELECT key FROM outcomes WHERE answered)"
+_JOINED = "rows LEFT JOIN outcomes USING (key)"
+_UNANSWERED = f"FROM {_JOINED} WHERE key IS NOT NULL AND answered IS NOT TRUE"
+# A row that failed may have been billed, so its cost is added to that of its next try.
+_KEEP = """INSERT INTO outcomes VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
+SET answered = excluded.answered, outcome = excluded.outcome, cost = cost + excluded.cost"""
 _OUTCOME = msgspec.msgpack.Decoder(Outcome)
 
 
@@ -68,24 +73,29 @@ class Backlog:
                 raise malformed(f"it has no row to decide. {first[0] if first else ''}".strip())
 
     def keep(self, outcomes: Iterable[tuple[str, Outcome]]) -> None:
-        rows = ((key, outcome.error is None, msgspec.msgpack.encode(outcome)) for key, outcome in outcomes)
-        self._database.executemany("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?)", rows)
+        rows = (
+            (key, outcome.error is None, msgspec.msgpack.encode(outcome), outcome.cost) for key, outcome in outcomes
+        )
+        self._database.executemany(_KEEP, rows)
 
     def count_unanswered(self) -> int:
         return int(self._database.execute(f"SELECT count(*) {_UNANSWERED}").fetchone()[0])
 
-    def unanswered(self) -> Iterator[tuple[str, bytes]]:
-        """The key and state of each row that has not been asked yet, or that failed."""
-        yield from self._database.execute(f"SELECT key, state {_UNANSWERED} ORDER BY position")
+    def failed(self) -> Iterator[tuple[str, bytes]]:
+        """Here and below, each row is given as its key and its state."""
+        yield from self._database.execute(f"SELECT key, state {_UNANSWERED} AND NOT answered ORDER BY position")
+
+    def never_asked(self) -> Iterator[tuple[str, bytes]]:
+        yield from self._database.execute(f"SELECT key, state {_UNANSWERED} AND answered IS NULL ORDER BY position")
 
     def sample(self, size: int) -> list[tuple[str, bytes]]:
         return self._database.execute(f"SELECT key, state {_UNANSWERED} ORDER BY random() LIMIT ?", (size,)).fetchall()
 
     def results(self) -> Iterator[tuple[list[Cell], Outcome]]:
         """Every row in order, once each has been asked."""
-        query = "SELECT cells, problem, outcome FROM rows LEFT JOIN outcomes USING (key) ORDER BY position"
-        for cells, problem, outcome in self._database.execute(query):
-            found = Outcome(error=problem) if problem else _OUTCOME.decode(outcome)
+        query = f"SELECT cells, problem, outcome, cost FROM {_JOINED} ORDER BY position"
+        for cells, problem, outcome, cost in self._database.execute(query):
+            found = Outcome(error=problem) if problem else replace(_OUTCOME.decode(outcome), cost=cost)
             yield padded(pickle.loads(cells), len(self.columns)), found
 
     def _add(self, row: Row, state: bytes | None, problem: str | None) -> None:

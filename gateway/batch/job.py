@@ -17,8 +17,18 @@ from gateway.quality.intervals import Interval, mean_interval
 _SAMPLE_SIZE = 20
 _MAX_OUTAGES_IN_A_ROW = 100
 # These would meet every row that follows, so they stop the run.
-_FATAL = (Reason.BUDGET, Reason.BAD_KEY, Reason.SCOPE, Reason.PROVIDER_KEY, Reason.NOT_FOUND, Reason.UNKNOWN_MODEL)
-_OUTAGES = (Reason.UNAVAILABLE, Reason.TIMEOUT, Reason.PROVIDER_LIMIT, Reason.INTERNAL)
+_FATAL = {
+    reason.label
+    for reason in (
+        Reason.BUDGET,
+        Reason.BAD_KEY,
+        Reason.SCOPE,
+        Reason.PROVIDER_KEY,
+        Reason.NOT_FOUND,
+        Reason.UNKNOWN_MODEL,
+    )
+}
+_OUTAGES = {reason.label for reason in (Reason.UNAVAILABLE, Reason.TIMEOUT, Reason.PROVIDER_LIMIT, Reason.INTERNAL)}
 
 
 class Estimate(Struct, kw_only=True, rename="camel"):
@@ -36,13 +46,24 @@ class Job:
         self._backlog = backlog
         self._journal = journal
         self._at_once = at_once
-        self._outages_in_a_row = 0
 
     async def decide_all(self) -> None:
         backlog = self._backlog
-        done = backlog.size - backlog.count_unanswered()
+        done, outages_in_a_row = backlog.size - backlog.count_unanswered(), 0
+
+        def advance_unless_down(outcome: Outcome) -> None:
+            nonlocal outages_in_a_row
+            advance(outcome)
+            outages_in_a_row = outages_in_a_row + 1 if outcome.reason in _OUTAGES else 0
+            if outages_in_a_row >= _MAX_OUTAGES_IN_A_ROW:
+                raise GatewayError(
+                    Reason.UNAVAILABLE, f"The last {_MAX_OUTAGES_IN_A_ROW} rows all failed. {outcome.error}"
+                )
+
         with showing(self._decider.schema.label, backlog.size, done) as advance:
-            await self._run(backlog.unanswered(), advance, use_cache=True)
+            # Rows that failed before may be at fault themselves, so they are no sign of an outage.
+            await self._run(backlog.failed(), advance, use_cache=True)
+            await self._run(backlog.never_asked(), advance_unless_down, use_cache=True)
 
     async def estimate(self) -> Estimate:
         rows, outcomes = self._backlog.count_unanswered(), list[Outcome]()
@@ -66,14 +87,7 @@ class Job:
                 self._journal.add(key, outcome)
             self._backlog.keep([(key, outcome)])
             on_outcome(outcome)
-            self._stop_if_hopeless(outcome)
+            if outcome.reason in _FATAL:
+                raise GatewayError(Reason.UNAVAILABLE, str(outcome.error))
 
         await Runner(lambda state: self._decider.decide(state, use_cache), keep).run(pending, self._at_once)
-
-    def _stop_if_hopeless(self, outcome: Outcome) -> None:
-        is_outage = any(outcome.reason == reason.label for reason in _OUTAGES)
-        self._outages_in_a_row = self._outages_in_a_row + 1 if is_outage else 0
-        if any(outcome.reason == reason.label for reason in _FATAL):
-            raise GatewayError(Reason.UNAVAILABLE, str(outcome.error))
-        if self._outages_in_a_row >= _MAX_OUTAGES_IN_A_ROW:
-            raise GatewayError(Reason.UNAVAILABLE, f"{_MAX_OUTAGES_IN_A_ROW} rows in a row failed. {outcome.error}")

@@ -1,8 +1,11 @@
 """Deciding a batch with the pipeline in this process."""
 
+import dataclasses
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+
+from msgspec.structs import replace
 
 from gateway.batch.outcome import Decider, Outcome, outcome_of
 from gateway.config import Config
@@ -13,11 +16,14 @@ from gateway.service import Service
 from gateway.telemetry.log import make_log
 from gateway.workspaces.keys import Caller
 
+_CACHE_BYTES = 4 * 2**20  # enough for states that are often repeated, without memory growing with the file
+
 
 @asynccontextmanager
 async def local_decider(config: Config, caller: Caller, schema: Schema, run: str) -> AsyncIterator[Decider]:
     context = Context(run=run, purpose="batch")
-    async with Service.running(config, make_log(logging.ERROR)) as service:
+    limits = replace(config.limits, cache_bytes=min(config.limits.cache_bytes, _CACHE_BYTES))
+    async with Service.running(dataclasses.replace(config, limits=limits), make_log(logging.ERROR)) as service:
 
         async def decide(state: bytes, use_cache: bool) -> Outcome:
             ask = Ask(state=state, schema=schema, cache="use" if use_cache else "refresh")

@@ -41,9 +41,10 @@ def resuming(
             journal.begin(msgspec.json.encode(now))
         before = _read_heading(journal)
         if (before.schema, before.definition) != (now.schema, now.definition):
-            change = "" if before.schema == now.schema else f", from {before.schema} to {now.schema}"
-            fix = "add --restart to decide and pay for every row again, or name another --output"
-            raise malformed(f"The schema has changed since this batch began{change}: {fix}.")
+            fix = "add --restart to decide and pay for every row again"
+            if before.schema != now.schema:
+                raise malformed(f"This batch began with {before.schema}, not {now.schema}: name that one, or {fix}.")
+            raise malformed(f"The schema has changed since this batch began: name another --output, or {fix}.")
         backlog.keep(journal.entries())
         if before.input != now.input:
             note("The input has changed since this batch began. Only rows whose state is new are decided.")

@@ -46,6 +46,8 @@ def ask(schema: str, state: str, source: Source, workspace: str | None, json_sta
     if as_json:
         return print_json(route_answer(decision) if pinned.routing else answer)
     click.echo(plain(f"{answer.schema} by {answer.model} on {answer.connection}, for {dollars(answer.cost_usd)}"))
+    if second := answer.escalated_to:
+        click.echo(plain(f"  escalated to {second.model} on {second.connection}: {', '.join(answer.escalated)}"))
     print_answers(answer)
     if decision.route:
         click.echo(plain(f"  {decision.route.status}: {decision.route.branch or 'a person chooses'}"))

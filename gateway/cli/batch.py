@@ -15,11 +15,12 @@ from gateway.batch.remote import remote_decider
 from gateway.batch.resuming import resuming
 from gateway.batch.runner import run_until_stopped
 from gateway.batch.states import STATE
-from gateway.cli.display import dollars, plain, print_json, print_table
+from gateway.cli.display import dollars, note, plain, print_json, print_table
 from gateway.cli.options import FILE, json_option, operator, own_key, source_options, workspace_option
-from gateway.cli.trials import note, writable
+from gateway.cli.trials import writable
 from gateway.config import Source, load
 from gateway.domain.errors import GatewayError
+from gateway.domain.schemas import Schema
 
 _CARRY_ON = "The same command carries on from here."
 
@@ -54,38 +55,41 @@ def batch(
     """Decide every row of INPUT (CSV, TSV, xlsx, JSON Lines or a JSON array) with a pinned SCHEMA."""
     _check_output_name(output, input_file, is_needed=not estimate)
 
-    async def run() -> Summary | Estimate:
+    async def decide(backlog: Backlog, held: ExitStack) -> tuple[Schema, Estimate | None]:
         async with _decider(schema, url, source, workspace) as decider:
-            with closing(Backlog()) as backlog, ExitStack() as stack:
-                backlog.load(input_file, [*columns] or [STATE], note, router=decider.schema.routing is not None)
-                journal = None
-                if output:
-                    check_output(output, backlog)
-                    journal = stack.enter_context(resuming(output, backlog, decider.schema, note, restart=restart))
-                job = Job(decider, backlog, journal, concurrency)
-                if estimate or output is None:
-                    return await job.estimate()
-                try:
-                    await job.decide_all()
-                except GatewayError as error:
-                    raise click.ClickException(f"{plain(error.message)} {_CARRY_ON}") from None
-                return write_output(output, backlog, decider.schema, note)
+            backlog.load(input_file, [*columns] or [STATE], note, router=decider.schema.routing is not None)
+            journal = None
+            if output:
+                check_output(output, backlog)
+                journal = held.enter_context(resuming(output, backlog, decider.schema, note, restart=restart))
+            job = Job(decider, backlog, journal, concurrency)
+            if estimate:
+                return decider.schema, await job.estimate()
+            try:
+                await job.decide_all()
+            except GatewayError as error:
+                raise click.ClickException(f"{plain(error.message)} {_CARRY_ON}") from None
+            return decider.schema, None
 
     try:
-        result = run_until_stopped(run())
+        with closing(Backlog()) as backlog, ExitStack() as held:
+            pinned, estimated = run_until_stopped(decide(backlog, held))
+            if estimated:
+                (print_json if as_json else _print_estimate)(estimated)
+            elif output:
+                _report(write_output(output, backlog, pinned, note), as_json)
     except KeyboardInterrupt:
         raise click.ClickException(f"Stopped. {_CARRY_ON}") from None
     except (OSError, OperationalError) as error:
         raise click.ClickException(f"A file cannot be written: {error}. {_CARRY_ON}") from None
-    if as_json:
-        print_json(result)
-    elif isinstance(result, Estimate):
-        _print_estimate(result)
-    else:
-        _print_summary(result)
-    if isinstance(result, Summary) and result.failed:
-        fix = "See the column `error`. The same command tries them again."
-        raise click.ClickException(plain(f"{result.failed:,} rows failed. {fix} The first: {result.first_error}"))
+
+
+def _report(summary: Summary, as_json: bool) -> None:
+    (print_json if as_json else _print_summary)(summary)
+    if summary.failed:
+        failed = f"{summary.failed:,} of {summary.rows:,} rows failed"
+        fix = "see the column `error`. The same command tries them again"
+        raise click.ClickException(plain(f"{failed}: {fix}. The first: {summary.first_error}"))
 
 
 def _check_output_name(output: Path | None, input_file: Path, *, is_needed: bool) -> None:
@@ -114,11 +118,16 @@ def _decider(
 
 
 def _print_estimate(estimate: Estimate) -> None:
+    if not estimate.rows:
+        click.echo("Every row has been decided, so there is nothing left to pay for.")
+        return
     if estimate.cost_usd is None or estimate.cost_interval_usd is None:
         click.echo(f"The cost of {estimate.rows:,} rows is unknown: give the connection a `price`.")
         return
     likely, low, high = (dollars(float(f"{usd:.3g}")) for usd in (estimate.cost_usd, *estimate.cost_interval_usd))
-    click.echo(f"{estimate.rows:,} rows would cost about {likely} ({low} to {high}), going by {estimate.sampled}.")
+    click.echo(
+        f"{estimate.rows:,} rows would cost about {likely} ({low} to {high}), from a sample of {estimate.sampled}."
+    )
 
 
 def _print_summary(summary: Summary) -> None:

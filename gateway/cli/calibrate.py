@@ -3,10 +3,10 @@ from pathlib import Path
 
 import click
 
-from gateway.cli.display import plain, print_json, print_table
+from gateway.cli.display import note, plain, print_json, print_table
 from gateway.cli.ledger_options import reading
 from gateway.cli.options import FILE, json_option, source_options, workspace_option
-from gateway.cli.trials import Experiment, connection_option, find_schema, model_option, note, prepare, report_option
+from gateway.cli.trials import Experiment, connection_option, find_schema, model_option, prepare, report_option
 from gateway.config import Source
 from gateway.config.load import load_ledger_url, load_schemas_alone
 from gateway.domain.records import DecisionRecord

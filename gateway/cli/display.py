@@ -20,6 +20,10 @@ _BAR_WIDTH = 20
 _MAX_BARS = 12
 
 
+def note(text: str) -> None:
+    click.echo(plain(text), err=True)
+
+
 def print_json(content: object) -> None:
     click.echo(msgspec.json.format(msgspec.json.encode(content)))
 

@@ -3,12 +3,12 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from gateway.cli.display import plain, print_json, print_table
+from gateway.cli.display import note, plain, print_json, print_table
 from gateway.cli.options import FILE, json_option, source_options, workspace_option
 from gateway.cli.trials import Experiment, connection_option, find_connection, model_option, prepare, report_option
 from gateway.config import Source
 from gateway.evals.escalation import compare_escalation
-from gateway.evals.ranking import changes, rank
+from gateway.evals.ranking import Standing, changes, rank
 from gateway.evals.report.page import eval_page
 from gateway.evals.report.tables import EvalResult, changes_summary, escalation_summary, ranking_summary
 from gateway.evals.trials import Trial
@@ -57,7 +57,7 @@ def evaluate(
     if not any(standing.models for standing in tried):
         raise click.ClickException("No case was answered.")
     if short := [standing for standing in tried if min_accuracy is not None and standing.accuracy < min_accuracy]:
-        scores = ", ".join(f"{standing.connection} scored {standing.accuracy:.3f}" for standing in short)
+        scores = ", ".join(f"{low.connection} scored {low.accuracy:.3f} as {_models(low)}" for low in short)
         raise click.ClickException(f"Below --min-accuracy {min_accuracy}: {scores}.")
 
 
@@ -74,7 +74,8 @@ def _second_trial(experiment: Experiment, name: str) -> Trial:
     same = [trial for trial in trials if trial.connection is connection and trial.schema.model is None]
     if same == trials:
         raise click.UsageError(f"--escalate needs a first model other than {connection.name}: give a --connection.")
-    return same[0] if same else Trial(replace(trials[0].schema, model=None), connection)
+    timeout = configured.timeout if configured else None
+    return same[0] if same else Trial(replace(trials[0].schema, model=None), connection, timeout)
 
 
 def _run(experiment: Experiment, second: Trial | None) -> EvalResult:
@@ -86,11 +87,15 @@ def _run(experiment: Experiment, second: Trial | None) -> EvalResult:
         result.changes = [change for before, after in pairs for change in changes(before, after, cases)]
     if second:
         if errors := [outcome.error for outcome in second.outcomes.values() if outcome.error]:
-            click.echo(plain(f"{len(errors)} cases failed on {second.connection.name}: {errors[0]}"), err=True)
+            note(f"{len(errors)} cases failed on {second.connection.name}: {errors[0]}")
         threshold = caller.workspace.escalation.min_confidence if caller.workspace.escalation else None
         firsts = [trial for trial in trials if trial is not second]
         result.escalation = [compare_escalation(first, second, cases, threshold) for first in firsts]
     return result
+
+
+def _models(standing: Standing) -> str:
+    return ", ".join(standing.models) or "no model"
 
 
 def _print(result: EvalResult) -> None:
@@ -98,8 +103,8 @@ def _print(result: EvalResult) -> None:
     click.echo("\nIntervals are 95%. Where they overlap, the order may be chance.")
     for standing in result.ranking:
         questions = ", ".join(f"{name} {share:.1%}" for name, share in standing.accuracy_by_question.items())
-        models = ", ".join(standing.models) or "no answer"
-        click.echo(plain(f"{standing.schema} on {standing.connection} ({models}), {standing.cases} cases: {questions}"))
+        tried = f"{standing.schema} on {standing.connection} as {_models(standing)}"
+        click.echo(plain(f"{tried}, {standing.cases} cases: {questions}"))
         for message, count in standing.failures.items():
             click.echo(plain(f"  {count} failed: {message}"))
     if result.changes is not None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import click
 
 from gateway.batch.runner import run_until_stopped
-from gateway.cli.display import plain
+from gateway.cli.display import note
 from gateway.cli.options import FILE, operator
 from gateway.config import Config, Source, load
 from gateway.config.problems import suggestion
@@ -25,10 +25,6 @@ def writable(_context: click.Context, _option: click.Parameter, path: Path | Non
     if path is not None and not os.access(path.parent, os.W_OK):
         raise click.BadParameter(f"{path.parent} is not a folder that can be written")
     return path
-
-
-def note(text: str) -> None:
-    click.echo(plain(text), err=True)
 
 
 connection_option = click.option(

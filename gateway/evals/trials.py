@@ -39,6 +39,7 @@ class Trial:
 
     schema: Schema
     connection: Connection
+    timeout: float | None = None  # None: the workspace's
     outcomes: dict[bytes, Outcome] = dataclasses.field(default_factory=dict)  # by state: a repeat is asked once
 
     @property
@@ -73,14 +74,15 @@ async def run_trials(config: Config, caller: Caller, trials: list[Trial], cases:
         for trial in trials:
             await _run_trial(service.pipeline, caller, context, trial, states)
     for trial in trials:
-        _journal(trial).discard()
+        _journal(caller, trial).discard()
 
 
 async def _run_trial(
     pipeline: Pipeline, caller: Caller, context: Context, trial: Trial, states: dict[str, bytes]
 ) -> None:
-    caller = replace(caller, workspace=dataclasses.replace(caller.workspace, connections=[trial.connection]))
-    journal = _journal(trial)
+    timeout = trial.timeout or caller.workspace.timeout
+    workspace = dataclasses.replace(caller.workspace, connections=[trial.connection], timeout=timeout)
+    caller, journal = replace(caller, workspace=workspace), _journal(caller, trial)
     trial.outcomes = {states[digest]: outcome for digest, outcome in journal.entries() if digest in states}
     pending = [(digest, state) for digest, state in states.items() if state not in trial.outcomes]
 
@@ -102,11 +104,12 @@ async def _run_trial(
         await Runner(decide, keep).run(iter(pending), min(_CALLS_AT_ONCE, trial.connection.gate.max_concurrency))
 
 
-def _journal(trial: Trial) -> Journal:
-    """Named after all that, with the state, decides an answer."""
+def _journal(caller: Caller, trial: Trial) -> Journal:
+    """Its name is a digest of everything but the state that can change an answer."""
     schema, connection = trial.schema, trial.connection
     model = schema.model or connection.provider.model
-    subject = (connection.identity, model, schema.questions.fingerprint, schema.thresholds, schema.routing)
+    asked = (schema.questions.fingerprint, schema.thresholds, schema.routing)
+    subject = (caller.workspace.name, connection.identity, model, asked)
     folder = data_folder() / "evals"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     journal = Journal(folder / f"{hashlib.sha256(msgspec.json.encode(subject)).hexdigest()[:32]}.jsonl")

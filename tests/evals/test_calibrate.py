@@ -5,8 +5,10 @@ from statistics import fmean
 
 import pytest
 
+from gateway.quality.calibration import rounded_up
 from gateway.quality.thresholds import cuts, guaranteed
 from tests.support import needs
+from tests.support.site import connection
 
 SPAM = {"spam": {"type": "noul", "instructions": "This is spam"}}
 
@@ -98,3 +100,26 @@ def test_feedback_gives_estimates_and_says_why(site, gateway):
     assert "not a random sample" in report["note"] and report["schemaLines"] == {}
     (site.schemas / "next-step.v2.yaml").write_text("branches: [a, other]\ndefault: a\n")  # a draft, listed by nobody
     assert "too few to go by" in site.run("calibrate", "next-step").stdout
+
+
+def test_feedback_on_unsure_answers_alone_says_nothing_of_accepted_ones(site, gateway):
+    for number in range(5):
+        path = f"/v1/decisions/{gateway.decide(f'unclear {number}').json()['id']}/feedback"
+        gateway.post(path, json={"value": {"step": "human" if number else "refund"}})
+    report = site.run("calibrate", "next-step", "--json").json()
+    (finding,) = report["results"]
+    assert (finding["threshold"], finding["moreLabelsCouldHelp"], report["schemaLines"]) == (None, True, {})
+    assert finding["verdict"].startswith("No accepted answer has a label")
+    assert "no feedback on next-step@1 since" in site.run("calibrate", "next-step", "--since", "2999-01-01").stderr
+
+
+def test_a_case_that_two_connections_put_to_one_model_counts_once(site, upstream):
+    (site.folder / "cases.csv").write_text("state,step\n" + "".join(f"refund {n},refund\n" for n in range(30)))
+    site.configure({"one": connection(upstream), "two": connection(upstream)})
+    (finding,) = site.run("calibrate", "next-step", site.folder / "cases.csv", "--json").json()["results"]
+    assert (finding["cases"], finding["threshold"]) == (30, None)
+
+
+@pytest.mark.parametrize(("bound", "shown"), [(0.05, "5%"), (0.04901, "5%"), (0.0441, "4.5%"), (0.00004, "0.004%")])
+def test_a_bound_is_never_rounded_down(bound, shown):
+    assert rounded_up(bound) == shown

@@ -3,16 +3,17 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, count, islice
 from pathlib import Path
 
-from gateway.batch.files.sheets import MAX_TITLE_ROWS, Cell, Header, Row, Sheet, cell_text, sheet_under
+from gateway.batch.files.sheets import MAX_TITLE_ROWS, Cell, Header, Row, Sheet, cell_text, header_rank, sheet_under
 from gateway.domain.errors import malformed
 from gateway.domain.spreadsheets import as_inert_text
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"  # in a file of one column, a comma is part of the text
 _MAX_CELL = 64 * 2**20
+_STRAY_QUOTE = "has a quotation mark out of place: remove it, or double it and put the whole cell in quotes."
 _NUMBER = re.compile(r"-\d+([.,]\d+)*")
 
 
@@ -23,8 +24,7 @@ def read_csv(lines: Iterator[str], header: Header) -> Sheet:
     found = [(row, separator) for separator, rows in readings.items() if (row := header.find(rows))]
     if not found:
         raise header.missing_from(max(readings.values(), key=lambda rows: sum(len(row.cells) for row in rows[:3])))
-    # A title of one word could pass for a header of one column, so the widest wins, and then the first.
-    header_row, separator = min(found, key=lambda pair: (len(pair[0].cells) == 1, pair[0].number))
+    header_row, separator = min(found, key=lambda pair: (header_rank(pair[0]), -len(pair[0].cells)))
     if len(header_row.cells) == 1:
         return sheet_under(header_row, _rows(chain(head, lines), _NO_SEPARATOR, strict=True))
     return sheet_under(header_row, _rows(chain(head, lines), separator, strict=True), separator)
@@ -40,10 +40,20 @@ def write_csv(path: Path, columns: list[str], rows: Iterable[list[Cell]], separa
 
 
 def _rows(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[Row]:
-    number = 0
-    try:
-        for number, cells in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict), 1):
-            yield Row(number, [*cells])
-    except csv.Error as error:
-        fix = "double it, or remove it"
-        raise malformed(f"row {number + 1} has a quotation mark out of place ({error}): {fix}.") from None
+    lines_of_row: list[str] = []
+
+    def remembered(line: str) -> str:
+        lines_of_row.append(line)
+        return line
+
+    reader = csv.reader(map(remembered, lines), delimiter=separator, skipinitialspace=True, strict=strict)
+    for number in count(1):
+        lines_of_row.clear()
+        try:
+            yield Row(number, [*next(reader)])
+        except StopIteration:
+            return
+        except csv.Error:
+            if len(lines_of_row) > 1:  # it may have swallowed other rows, so nothing after it can be trusted
+                raise malformed(f"row {number} {_STRAY_QUOTE}") from None
+            yield Row(number, [*lines_of_row[0].rstrip("\r\n").split(separator)], _STRAY_QUOTE)

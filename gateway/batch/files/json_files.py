@@ -76,7 +76,8 @@ class _ArrayReader:
             raise malformed("there is more after its JSON array: keep one array, or one object on each line.")
 
     def _take_item(self, number: int) -> bytes:
-        self._next_mark()
+        if self._next_mark() == "]":
+            raise malformed("its JSON array has a comma after the last item: remove it.")
         while True:
             try:
                 start, self._position = self._position, self._decoder.raw_decode(self._text, self._position)[1]

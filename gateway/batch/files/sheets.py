@@ -40,11 +40,10 @@ class Header(NamedTuple):
     min_columns: int = 1
 
     def find(self, rows: Iterable[Row]) -> Row | None:
-        for row in islice(rows, MAX_TITLE_ROWS):
-            headings = _filled(row)
-            if len(headings) >= self.min_columns and meant_names(self.column, headings):
-                return row
-        return None
+        wide_enough = [row for row in islice(rows, MAX_TITLE_ROWS) if len(_filled(row)) >= self.min_columns]
+        return min(
+            (row for row in wide_enough if meant_names(self.column, _filled(row))), key=header_rank, default=None
+        )
 
     def missing_from(self, rows: Iterable[Row]) -> GatewayError:
         widest = max(map(_filled, islice(rows, MAX_TITLE_ROWS)), key=len, default=[])
@@ -53,6 +52,11 @@ class Header(NamedTuple):
         if meant_names(self.column, widest):
             return malformed(f"it needs a column for a question beside `{self.column}`.")
         return missing_column(self.column, widest)
+
+
+def header_rank(row: Row) -> tuple[bool, int]:
+    """A title of one word could pass for a header of one column, so a wider row wins, and then the first."""
+    return len(_filled(row)) == 1, row.number
 
 
 def missing_column(name: str, columns: list[str]) -> GatewayError:
@@ -72,9 +76,10 @@ def sheet_under(header: Row, rows: Iterable[Row], separator: str | None = None) 
             if any(cell_text(cell).strip() for cell in row.cells[width:]):
                 fix = f"put quotes round text that holds {separator!r}" if separator else "give every column a heading"
                 rest = (separator or " ").join(map(cell_text, row.cells[width - 1 :]))
-                yield Row(row.number, [*row.cells[: width - 1], rest], f"has more cells than the header: {fix}.")
+                problem = row.problem or f"has more cells than the header: {fix}."
+                yield Row(row.number, [*row.cells[: width - 1], rest], problem)
             else:
-                yield Row(row.number, padded(row.cells[:width], width))
+                yield Row(row.number, padded(row.cells[:width], width), row.problem)
 
     return Sheet(Row(header.number, headings), body(), separator)
 

@@ -19,7 +19,8 @@ MAX_ROWS = 1_048_575  # under the header
 MAX_CELL = 32_767
 
 _DAMAGED = "it is not an xlsx workbook, or is damaged or has a password: save it again as xlsx or CSV."
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+# A workbook spells what XML cannot hold as _x001B_, so text that looks like that is escaped too.
+_TO_ESCAPE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _PLAIN_NUMBER = re.compile(r"-?[\d.]{1,15}")  # Excel keeps 15 digits
 
 
@@ -62,7 +63,7 @@ def write_xlsx(path: Path, columns: list[str], rows: Iterable[list[Cell]]) -> No
         text = cell_text(cell)
         if isinstance(cell, Raw) and _PLAIN_NUMBER.fullmatch(text):
             return float(text)
-        made = WriteOnlyCell(sheet, _NOT_IN_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", text))
+        made = WriteOnlyCell(sheet, _TO_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text))
         made.data_type = "s"  # or text that opens with = would become a formula
         return made if text else None
 

@@ -1,0 +1,169 @@
+"""Reading files as people save them, and writing ones that open rightly."""
+
+import csv
+import json
+from contextlib import closing
+from datetime import date
+
+import pytest
+from openpyxl import Workbook, load_workbook
+
+from gateway.batch.backlog import Backlog
+from gateway.batch.files.formats import write_table
+from gateway.batch.outcome import Outcome
+from gateway.domain.errors import GatewayError
+
+STATES = ["Refund me, please", "Where is\nmy order?", "007"]
+CSV = 'id,state\n1,"Refund me, please"\n2,"Where is\nmy order?"\n3,007\n'
+ITEMS = [{"id": number, "state": state} for number, state in enumerate(STATES, 1)]
+
+
+@pytest.fixture
+def load(tmp_path):
+    """Content is text, bytes or a workbook."""
+    with closing(Backlog()) as backlog:
+
+        def load(content, name="in.csv", columns=("state",)):
+            path = tmp_path / name
+            if isinstance(content, Workbook):
+                content.save(path)
+            else:
+                path.write_bytes(content.encode() if isinstance(content, str) else content)
+            backlog.notes = []
+            backlog.load(path, [*columns], backlog.notes.append, router=False)
+            return backlog
+
+        yield load
+
+
+def states(backlog):
+    return [json.loads(state) for _, state in backlog.never_asked()]
+
+
+def results(backlog):
+    backlog.keep([(key, Outcome()) for key, _ in backlog.never_asked()])
+    return [*backlog.results()]
+
+
+def workbook(*rows):
+    made = Workbook()
+    for row in rows:
+        made.active.append(row)
+    return made
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("in.csv", CSV),
+        ("in.csv", "\ufeff" + CSV.replace("\n", "\r\n")),
+        ("in.csv", CSV.replace("\n", "\r")),
+        ("in.csv", 'sep=;\nID;State;\n1;Refund me, please;\n;;\n\n2;"Where is\nmy order?";\n3; 007 ;'),
+        ("in.csv", 'State\nTickets, March\n\nid, state\n1, "Refund me, please"\n2, "Where is\nmy order?"\n3, 007'),
+        ("in.csv", 'state\nRefund me, please\n"Where is\nmy order?"\n007\n'),
+        ("in.txt", 'id\tSTATE\n1\tRefund me, please\nid\tSTATE\n2\t"Where is\nmy order?"\n3\t007\n'),
+        ("in.jsonl", "\ufeff" + "\r\n\r\n".join(map(json.dumps, ITEMS))),
+        ("in.json", "\n".join(map(json.dumps, ITEMS))),
+        ("in.jsonl", json.dumps(ITEMS, indent=2)),
+        ("in.XLSX", workbook(["Tickets"], [], [None, "id", "State"], *([None, *item.values()] for item in ITEMS))),
+    ],
+    ids=range(11),
+)
+def test_every_way_of_saving_gives_the_same_states(load, name, content):
+    assert states(load(content, name)) == STATES
+
+
+def test_rows_above_the_header_are_not_left_out_in_silence(load):
+    assert load("Tickets\n\n" + CSV).notes == [
+        "Row 3 of in.csv is read as the header, and what is above it is left out."
+    ]
+
+
+def test_several_columns_make_an_object(load):
+    backlog = load("id,Subject,Body text\n1,Late,Where is it?\n2,Thanks,\n", columns=("subject", "body_text"))
+    assert states(backlog) == [{"subject": "Late", "body_text": "Where is it?"}, {"subject": "Thanks", "body_text": ""}]
+
+
+def test_a_json_state_keeps_its_order_and_digits(load):
+    backlog = load('[{"state": {"z": 1.10, "a": 12345678901234567890}}]', "in.json")
+    assert [state for _, state in backlog.never_asked()] == [b'{"z":1.10,"a":12345678901234567890}']
+
+
+@pytest.mark.parametrize(
+    "layout", [json.dumps, lambda items: "\n".join(map(json.dumps, items))], ids=["array", "lines"]
+)
+def test_json_is_read_whole_wherever_its_chunks_end(load, layout):
+    many = [f'{number} é"]}},\u2028{"x" * 997}' for number in range(700)]
+    assert states(load(layout([{"state": state} for state in many]), "in.json")) == many
+
+
+def test_a_workbook_gives_what_its_cells_show(load):
+    made = workbook(["Read me"])
+    for name in ("Tickets", "Old"):
+        sheet = made.create_sheet(name)
+        for row in (["state"], [42], [date(2026, 3, 1)], [True]):
+            sheet.append(row)
+        sheet["A2"].number_format = "00000"
+    backlog = load(made, "in.xlsx")
+    assert states(backlog) == ["00042", "2026-03-01", "true"]
+    assert backlog.notes == ["Only the sheet 'Tickets' is read, and not 'Old'."]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "said"),
+    [
+        ("in.csv", "id,state\n1,a\n2,\n3,b\n", "Row 3 has no state"),
+        ("in.csv", "id,state\n1,a\n2,well, hello\n3,b\n", "Row 3 has more cells than the header"),
+        ("in.tsv", 'id\tstate\n1\ta\n2\t"Great" service\n3\tb\n', "Row 3 has a quotation mark out of place"),
+        ("in.jsonl", '{"state": "a"}\n{"state": "cut\n{"state": "b"}', "Line 2 cannot be read"),
+        ("in.json", '[{"state": "a"}, {"text": "c"}, {"state": "b"}]', "Item 2 has no state"),
+        ("in.json", '[{"state": "a"}, {"state": "\\ud800"}, {"state": "b"}]', "Item 2 cannot be read"),
+    ],
+)
+def test_a_bad_row_has_its_error_and_the_rest_go_on(load, name, content, said):
+    backlog = load(content, name)
+    assert states(backlog) == ["a", "b"]
+    first, bad, last = (outcome.error for _, outcome in results(backlog))
+    assert first is last is None and said in bad
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "said"),
+    [
+        ("in.csv", "", "it is empty"),
+        ("in.csv", "id,state\n", "it has no row to decide"),
+        ("in.csv", "id;text\n1;a\n", "it needs a `state` column, and has only 'id', 'text'"),
+        ("in.csv", "State,STATE\na,b\n", "more than one column could be 'state'"),
+        ("in.csv", 'id,state\n1,"never closed\n2,b\n', "row 2 has a quotation mark out of place"),
+        ("in.csv", "state\na\ncafé\n".encode("cp1252"), "line 3 is not UTF-8"),
+        ("in.csv", CSV.encode("utf-16"), "line 1 is not UTF-8"),
+        ("in.xlsx", CSV, "not an xlsx workbook"),
+        ("in.json", '[{"state": "a"}, {"state": "b"', "item 2 of the JSON array is not valid JSON"),
+        ("in.json", '[{"state": "a"}]\n[{"state": "b"}]', "there is more after its JSON array"),
+        ("in.json", '[{"state": "a"},]', "a comma after the last item"),
+        ("in.json", json.dumps({"rows": ITEMS}, indent=2), "a JSON object that spans lines"),
+        ("in.json", '{"rows": [{"state": "a"}]}', "it needs a `state` column, and has only 'rows'"),
+    ],
+)
+def test_a_file_that_cannot_be_trusted_is_refused_by_its_cause(load, name, content, said):
+    with pytest.raises(GatewayError, match=f"{name}: .*{said}"):
+        load(content, name)
+
+
+TEXTS = ["007", "two\nlines", "é 注文", "=1+1", "@SUM(A1)", "+44 20", "-3.20", "#N/A"]
+
+
+def test_in_a_csv_file_no_text_becomes_a_formula(tmp_path):
+    write_table(tmp_path / "out.csv", ["=head", "b"], [[text, 0.5] for text in TEXTS], ";")
+    assert (tmp_path / "out.csv").read_bytes().startswith(b"\xef\xbb\xbf'=head;b\r\n")
+    with (tmp_path / "out.csv").open(newline="", encoding="utf-8-sig") as file:
+        written = [row[0] for row in csv.reader(file, delimiter=";")][1:]
+    assert written == ["007", "two\nlines", "é 注文", "'=1+1", "'@SUM(A1)", "'+44 20", "-3.20", "#N/A"]
+
+
+def test_in_a_workbook_text_stays_text_and_values_keep_their_type(tmp_path, load):
+    texts = [*TEXTS, "bell\x07", "_x0041_"]
+    write_table(tmp_path / "out.xlsx", ["state", "b", "c"], [[text, 0.5, date(2026, 3, 1)] for text in texts], None)
+    rows = [*load_workbook(tmp_path / "out.xlsx").active.iter_rows(min_row=2)]
+    assert {"".join(cell.data_type for cell in row) for row in rows} == {"snd"}
+    assert states(load((tmp_path / "out.xlsx").read_bytes(), "in.xlsx")) == texts

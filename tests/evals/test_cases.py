@@ -1,0 +1,46 @@
+"""Files of labelled cases."""
+
+import json
+
+import pytest
+from openpyxl import Workbook
+
+from gateway.config import Source
+from gateway.config.load import load_schemas_alone
+from gateway.domain.errors import GatewayError
+from gateway.evals.cases.cases import read_cases
+from tests.support.needs import ROOT
+
+SCHEMAS, _ = load_schemas_alone(Source(None, ROOT / "config" / "schemas"), None)
+
+
+def read(path, schema="next-step@1"):
+    notes = []
+    return [(json.loads(case.state), case.gold) for case in read_cases(path, SCHEMAS[schema], notes.append)], notes
+
+
+def test_a_json_array_and_a_workbook_are_read(tmp_path):
+    gold = {"topic": "bug", "tone.anger": 2, "tone.leaving": True}
+    nested = {"topic": "bug", "tone": {"anger": 2, "leaving": True}}
+    (tmp_path / "cases.json").write_text(json.dumps([{"state": "It broke", "gold": nested}], indent=2))
+    workbook = Workbook()
+    for row in (["Labelled tickets"], ["State", *gold], ["It broke", "Bug", 2.0, True]):
+        workbook.active.append(row)
+    workbook.save(tmp_path / "cases.xlsx")
+    for name in ("cases.json", "cases.xlsx"):
+        assert read(tmp_path / name, "triage@1")[0] == [("It broke", gold)]
+
+
+def test_a_missing_column_is_named(tmp_path):
+    (tmp_path / "cases.csv").write_text("state,step,urgnet\na,refund,true\n")
+    ignored, missing = read(tmp_path / "cases.csv")[1]
+    assert "'urgnet' is not a question" in ignored and "'urgent' has no column" in missing
+    (tmp_path / "cases.csv").write_text("text,step\na,refund\n")
+    with pytest.raises(GatewayError, match="needs a `state` column, and has only 'text', 'step'"):
+        read(tmp_path / "cases.csv")
+
+
+def test_a_routers_answers_are_each_listed_once(tmp_path):
+    (tmp_path / "cases.csv").write_text("state,branch\na,sales\n")
+    with pytest.raises(GatewayError, match=r"use one of billing, delivery, other\.$"):
+        read(tmp_path / "cases.csv", "support-desk@1")
