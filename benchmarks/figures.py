@@ -1,7 +1,7 @@
 """Taking a measurement that checks itself, and printing figures as Markdown."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from benchmarks.callers import Job, closed_loop
@@ -49,10 +49,19 @@ def percentile(values: Iterable[float], share: float) -> float:
 
 
 def print_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
-    names = list(headings)
-    for row in (names, ["---"] * len(names), *rows):
-        print("|", " | ".join(map(_cell, row)), "|")
-    print(flush=True)
+    print_heading(list(headings))
+    for row in rows:
+        print_row(row)
+    print()
+
+
+def print_heading(names: Sequence[str]) -> None:
+    print_row(names)
+    print_row(["---"] * len(names))
+
+
+def print_row(row: Iterable[object]) -> None:
+    print("|", " | ".join(map(_cell, row)), "|", flush=True)
 
 
 def _cell(value: object) -> str:

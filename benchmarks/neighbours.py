@@ -13,7 +13,7 @@ import msgspec
 import uvloop
 
 from benchmarks.callers import Caller, distinct_messages, distinct_numbers, key_of, open_loop
-from benchmarks.figures import percentile, print_table
+from benchmarks.figures import percentile, print_heading, print_row
 from benchmarks.gateways import connection, ours, running
 from benchmarks.upstream import Upstream
 from benchmarks.workload import QUESTIONS, STEP, request_body
@@ -31,6 +31,7 @@ class Abuse(NamedTuple):
     label: str
     run: Callable[[int, Statuses], Awaitable[object]]  # given the gateway's port; it goes on until it is cancelled
     settings: dict[str, Any] | None = None
+    prepare: Callable[[int], Awaitable[None]] | None = None
 
 
 class HangsOnRequest(Upstream):
@@ -70,11 +71,14 @@ async def never_finish_uploads(port: int, statuses: Statuses) -> None:
     await asyncio.gather(*(upload() for _ in range(15)))
 
 
-async def read_a_large_run(port: int, statuses: Statuses) -> None:
+async def record_a_large_run(port: int) -> None:
     questions, caller = {"step": STEP | {"instructions": "Which? " * 70_000}}, await Caller.connect(port)
     for _ in range(600):
         await caller.send(request_body("A step", questions), NEIGHBOURS_KEY, b"decide-run-id: long\r\n")
     caller.transport.close()
+
+
+async def read_the_run(port: int, statuses: Statuses) -> None:
     async with httpx.AsyncClient(headers={"authorization": f"Bearer {NEIGHBOURS_KEY}"}, trust_env=False) as client:
 
         async def keep_reading() -> None:
@@ -110,13 +114,15 @@ def abuses() -> Iterable[Abuse]:
     yield Abuse(
         "80 calls that hang, with 4 MB states", sending(numbered(request_body("hang NUMBER" + " " * 4_000_000)), 80)
     )
-    yield Abuse("Reading a run of 600 steps with 500 kB of questions", read_a_large_run)
+    yield Abuse("Reading a run of 600 steps with 500 kB of questions", read_the_run, prepare=record_a_large_run)
     yield Abuse("A new model name in every call", sending(naming_a_model, 32))
 
 
 async def measure(abuse: Abuse, upstream: Upstream, seconds: float) -> tuple[object, ...]:
     async with running(ours(connection(upstream), workspaces=2, neighbour=abuse.settings)) as gateway:
         resource.prlimit(gateway.pid, resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+        if abuse.prepare:
+            await abuse.prepare(gateway.port)
         usual = await open_loop(gateway.port, distinct_messages(), RATE, seconds / 3)
         statuses: Statuses = Counter()
         abusing = asyncio.ensure_future(abuse.run(gateway.port, statuses))
@@ -124,6 +130,7 @@ async def measure(abuse: Abuse, upstream: Upstream, seconds: float) -> tuple[obj
         if abusing.done() or not statuses:
             raise SystemExit(f"{abuse.label}: the neighbour stopped, or never got a reply. {abusing}")
         abusing.cancel()
+        await asyncio.gather(abusing, return_exceptions=True)
         usual_ms, meanwhile_ms = (percentile(tally.latencies, 0.99) * 1000 for tally in (usual, meanwhile))
         got = ", ".join(f"{count} × {status or 'closed'}" for status, count in statuses.most_common())  # noqa: RUF001
         return abuse.label, got, meanwhile.failed, meanwhile_ms - usual_ms, gateway.peak_memory_mb()
@@ -131,8 +138,10 @@ async def measure(abuse: Abuse, upstream: Upstream, seconds: float) -> tuple[obj
 
 async def measure_all(seconds: float, only: str) -> None:
     upstream = await HangsOnRequest(0.02).start()
-    rows = [await measure(abuse, upstream, seconds) for abuse in abuses() if only in abuse.label]
-    print_table(("The neighbour", "It gets", "The other's errors", "Rise in its p99, ms", "Peak memory, MB"), rows)
+    print_heading(("The neighbour", "It gets", "The other's errors", "Rise in its p99, ms", "Peak memory, MB"))
+    for abuse in abuses():
+        if only in abuse.label:
+            print_row(await measure(abuse, upstream, seconds))
 
 
 @click.command(help=__doc__)
