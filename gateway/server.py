@@ -14,6 +14,7 @@ import uvicorn
 
 from gateway.api.app import create_app
 from gateway.api.http.cors import is_loopback
+from gateway.api.http.protocol import HttpProtocol
 from gateway.config import Config, ConfigError, Source, load
 from gateway.config.files import Files
 from gateway.console.mount import Console
@@ -33,9 +34,7 @@ class _Server(uvicorn.Server):
         super().__init__(
             uvicorn.Config(
                 create_app(service, Console(service)),
-                # httptools loses the body of a request with `Upgrade: h2c`. zttp's makers call it experimental, so
-                # tests/server/test_http.py holds it to HTTP's rules. "h11" also works, at half as much CPU again a hit.
-                http="zttp",
+                http=HttpProtocol,
                 ws="none",
                 lifespan="off",
                 log_config=None,

@@ -32,7 +32,7 @@ class Format(Struct, frozen=True, kw_only=True):
     async def handle(self, exchange: Exchange) -> None:
         def read(workspace: Workspace) -> Awaitable[Ask]:
             limit = self.body_limit(exchange) if self.body_limit else None
-            return exchange.read_body(workspace.name, lambda body: self.read(exchange, workspace, body), limit)
+            return exchange.read_body(lambda body: self.read(exchange, workspace, body), limit)
 
         arrival = Arrival(self.api, exchange.caller, read, exchange.context, exchange.name, exchange.has_small_body())
         # The server lets a handler run on after its caller has left, so this is never cancelled.

@@ -24,8 +24,6 @@ from gateway.domain.errors import malformed, quoted
 T = TypeVar("T")
 Given: TypeAlias = NamedDependency[SkipValidation[T]]
 
-_ADMINS = ""  # whose share an admin's body takes, which is no workspace's name
-
 
 async def _service(request: Request[Any, Any, Any]) -> Any:
     return request.state.exchange.shared.service
@@ -48,8 +46,8 @@ async def _params(request: Request[Any, Any, Any]) -> Any:
 
 async def _payload(request: Request[Any, Any, Any]) -> Any:
     exchange: Exchange = request.state.exchange
-    decoder, workspace = Decoder(_annotation(request, "payload")), request.state.viewer.workspace or _ADMINS
-    return await exchange.read_body(workspace, lambda body: decode_body(decoder, body, enclosing=1))
+    decoder = Decoder(_annotation(request, "payload"))
+    return await exchange.read_body(lambda body: decode_body(decoder, body, enclosing=1))
 
 
 def read_params(kind: Any, given: dict[str, list[str]]) -> Any:

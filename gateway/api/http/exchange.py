@@ -22,7 +22,7 @@ _SMALL_BYTES = 16 * 1024
 _FEW_VALUES = 4000
 _HUGE_BYTES = 256 * 1024
 
-_COPIES = 3  # a body is also held as the provider's request, and in that socket's buffer
+_COPIES = 3  # a body is also held in the form that it is made from or turned into, and in a socket's buffer
 
 
 class Shared:
@@ -38,7 +38,7 @@ class Shared:
 class Exchange:
     """`close` must be called when the response has been sent."""
 
-    __slots__ = ("_held", "_holder", "config", "echo", "headers", "name", "receive", "scope", "send", "shared")
+    __slots__ = ("_held", "config", "echo", "headers", "name", "owner", "receive", "scope", "send", "shared")
 
     def __init__(self, shared: Shared, scope: HTTPScope, receive: Receive, send: Send) -> None:
         self.shared = shared
@@ -49,11 +49,14 @@ class Exchange:
         self.headers = headers.combined(scope["headers"])
         self.name = ""  # the schema or tool that the path of a decision route names
         self.echo: Any = None  # what a format has read from the request and must repeat in its answer
-        self._holder, self._held = "", 0
+        self.owner: str | None = None  # the workspace whose share of memory and CPU this takes, once that is known
+        self._held = 0
 
     def caller(self, scope: Scope | None = "decide") -> Caller:
         workspace = headers.text(self.headers, b"decide-workspace")
-        return self.config.keyring.identify(headers.bearer_key(self.headers), scope, workspace)
+        caller = self.config.keyring.identify(headers.bearer_key(self.headers), scope, workspace)
+        self.owner = caller.workspace.name
+        return caller
 
     def context(self) -> Context:
         return headers.context(self.headers)
@@ -63,14 +66,14 @@ class Exchange:
         length = headers.declared_length(self.headers)
         return length is not None and length <= _SMALL_BYTES and b"content-encoding" not in self.headers
 
-    async def read_body(self, workspace: str, parse: Callable[[bytes], T], limit: int | None = None) -> T:
-        """Receive the body at that workspace's expense, and parse it."""
-        self._holder, limit = workspace, limit or self.config.limits.body_bytes
+    async def read_body(self, parse: Callable[[bytes], T], limit: int | None = None) -> T:
+        """Receive the body and parse it, at its owner's expense."""
+        limit = limit or self.config.limits.body_bytes
         length = headers.declared_length(self.headers) or 0
         if length > limit:
             raise too_large(limit)
-        self._hold(length)
-        body = await receive_body(self.receive, limit, self._hold)
+        self.hold(length)
+        body = await receive_body(self.receive, limit, self.hold)
         encoding = self.headers.get(b"content-encoding", b"").lower()
         if encoding not in (b"", b"identity"):
             body = await self._decompress(body, encoding, limit)
@@ -80,25 +83,30 @@ class Exchange:
         """Parse the body or a part of it, on another thread unless that is cheap."""
         if len(text) <= _SMALL_BYTES or (len(text) <= _HUGE_BYTES and estimate_values(text) <= _FEW_VALUES):
             return parse(text)
-        return await self.shared.parsing.run(self._holder, lambda: parse(text))
+        return await self._on_thread(lambda: parse(text))
 
     def questions(self, workspace: Workspace, reader: Callable[[bytes, int], T], text: Raw) -> T:
         return self.shared.questions.read(workspace.name, reader, bytes(text), self.config.limits.questions)
 
+    def hold(self, body_bytes: int) -> None:
+        """Count a body of this size against the owner's limit, until `close`."""
+        if self.owner is not None and (size := body_bytes * _COPIES) > self._held:
+            self.shared.memory.grow(self.owner, self._held, size, self.config.limits.waiting_bytes)
+            self._held = size
+
     def close(self) -> None:
-        if self._held:
-            self.shared.memory.release(self._holder, self._held)
+        if self.owner is not None and self._held:
+            self.shared.memory.release(self.owner, self._held)
 
     async def _decompress(self, body: bytes, encoding: bytes, limit: int) -> bytes:
         plain = decompressed(body, encoding, min(limit, _HUGE_BYTES)) if len(body) <= _HUGE_BYTES else None
         if plain is None:
-            plain = await self.shared.parsing.run(self._holder, lambda: decompressed(body, encoding, limit))
+            plain = await self._on_thread(lambda: decompressed(body, encoding, limit))
         if plain is None:
             raise too_large(limit)
-        self._hold(len(plain))
+        self.hold(len(plain))
         return plain
 
-    def _hold(self, body_bytes: int) -> None:
-        if (size := body_bytes * _COPIES) > self._held:
-            self.shared.memory.grow(self._holder, self._held, size, self.config.limits.waiting_bytes)
-            self._held = size
+    async def _on_thread(self, work: Callable[[], T]) -> T:
+        assert self.owner is not None  # no body is read before its key is checked
+        return await self.shared.parsing.run(self.owner, work)

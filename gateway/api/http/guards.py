@@ -12,6 +12,8 @@ from gateway.workspaces.keys import Scope, Viewer
 
 Connection = ASGIConnection[Any, Any, Any, Any]
 
+_ADMINS = ""  # the owner of a request about all workspaces, which is no workspace's name
+
 
 def caller_with(scope: Scope | None) -> Guard:
     """For a route about one workspace's config. Its handler can take `caller`."""
@@ -33,7 +35,7 @@ def viewer_with(scope: Scope, *, admin: bool = False) -> Guard:
             raise GatewayError(Reason.SCOPE, "This route needs an admin's key.")
         if viewer.is_admin and viewer.key_name:
             _log_admin_action(connection, viewer)
-        connection.state.viewer = viewer
+        connection.state.viewer, exchange.owner = viewer, viewer.workspace or _ADMINS
 
     return guard
 

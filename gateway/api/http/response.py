@@ -10,6 +10,8 @@ from gateway.pipeline.decision import Decision
 
 HeaderLines = list[tuple[bytes, bytes]]
 
+LARGE_REPLY_BYTES = 64 * 1024
+
 
 class Response(Struct):
     body: bytes
@@ -20,7 +22,15 @@ class Response(Struct):
     async def send(self, send: Send) -> None:
         headers = [(b"content-type", self.media_type), (b"content-length", b"%d" % len(self.body)), *self.headers]
         await send({"type": "http.response.start", "status": self.status, "headers": headers})
-        await send({"type": "http.response.body", "body": self.body, "more_body": False})
+        await send_body(send, self.body)
+
+
+async def send_body(send: Send, body: bytes) -> None:
+    """Returns only when the caller has read most of a large body, so that its bytes are counted until then."""
+    is_large = len(body) > LARGE_REPLY_BYTES
+    await send({"type": "http.response.body", "body": body, "more_body": is_large})
+    if is_large:
+        await send({"type": "http.response.body", "body": b"", "more_body": False})
 
 
 def json_response(content: object) -> Response:

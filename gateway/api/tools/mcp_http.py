@@ -18,7 +18,7 @@ from gateway.api.http.response import decision_headers
 from gateway.api.tools.calls import tool_ask
 from gateway.api.tools.definitions import ToolDefinition, tool_definitions
 from gateway.api.tools.toolbox import Meta, ToolOutcome, call_context
-from gateway.domain.errors import GatewayError, Reason
+from gateway.domain.errors import GatewayError, Reason, internal
 from gateway.domain.json_text import decode
 from gateway.pipeline.ask import Arrival, Ask
 from gateway.pipeline.decision import Decision
@@ -66,7 +66,7 @@ class McpOverHttp:
     async def handle(self, exchange: Exchange) -> None:
         _check_origin(exchange)
         caller = exchange.caller()
-        envelope, arguments = await exchange.read_body(caller.workspace.name, _split_message)
+        envelope, arguments = await exchange.read_body(_split_message)
         toolbox = _RequestToolbox(exchange, caller, arguments)
         unread = [{"type": "http.request", "body": envelope, "more_body": False}]
 
@@ -80,9 +80,21 @@ class McpOverHttp:
 
         if self._manager is None:
             self._manager = asyncio.get_running_loop().create_future()
-            self._service.run_in_background(_run_manager(self._manager))
+            self._service.run_in_background(self._run_manager(self._manager))
         manager = await self._manager
         await manager.handle_request({**exchange.scope, "toolbox": toolbox}, receive, send)
+
+    async def _run_manager(self, started: asyncio.Future[Any]) -> None:
+        try:
+            server = await asyncio.to_thread(import_module, "gateway.api.tools.mcp_server")
+            manager = server.http_manager()
+            async with manager.run():
+                started.set_result(manager)
+                await asyncio.Event().wait()  # until the service stops
+        finally:
+            self._manager = None  # if it failed, the next request starts another
+            if not started.done():
+                started.set_exception(internal())
 
 
 class _RequestToolbox:
@@ -143,14 +155,3 @@ def _split_message(body: bytes) -> tuple[bytes, bytes]:
 
 def _is_object(raw: Raw | None) -> bool:
     return raw is not None and bytes(raw).startswith(b"{")
-
-
-async def _run_manager(started: asyncio.Future[Any]) -> None:
-    try:
-        manager = (await asyncio.to_thread(import_module, "gateway.api.tools.mcp_server")).http_manager()
-    except Exception as error:
-        started.set_exception(error)
-        return
-    async with manager.run():
-        started.set_result(manager)
-        await asyncio.Event().wait()  # until the service stops
