@@ -1,7 +1,7 @@
 """From the gateway's answer to the caller's type, and back for feedback."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast, get_origin
 
 import msgspec
 
@@ -27,9 +27,13 @@ class Envelope(msgspec.Struct, rename="camel"):
     warnings: list[dict[str, str]] = []
 
 
+def is_untyped(shape: type) -> bool:
+    return (get_origin(shape) or shape) is dict
+
+
 def to_decision(shape: type[T], envelope: Envelope) -> Decision[T]:
     answered = dict(flatten(envelope.value))
-    if shape is dict:
+    if is_untyped(shape):
         value, wire_names = cast(T, envelope.value), {}
     else:
         answered = _typed_answers(shape, answered, envelope.meta)

@@ -1,9 +1,9 @@
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Self, TypeVar, Unpack, cast
+from typing import Any, Self, TypeVar, Unpack, cast
 
 import httpx
 
-from decide_client._calls import Calls, DecideOptions, Operation, RouteOptions, Transport
+from decide_client._calls import Calls, DecideOptions, Operation, RouteOptions, ToolFormat, Transport
 from decide_client._errors import from_network
 from decide_client._headers import ContextOptions
 from decide_client._queue import SendQueue
@@ -38,7 +38,7 @@ class AsyncClient:
     async def route(self, messages: Sequence[object], **options: Unpack[RouteOptions]) -> Route:
         return await self._run(self._calls.route(messages, **options))
 
-    async def tools(self, format: Literal["openai", "anthropic"] | None = None) -> list[dict[str, Any]]:
+    async def tools(self, format: ToolFormat | None = None) -> list[dict[str, Any]]:
         return await self._run(self._calls.tools(format))
 
     async def call_tool(

@@ -11,7 +11,7 @@ import httpx
 import msgspec
 
 from decide_client import _ag_ui
-from decide_client._answers import Envelope, to_decision, to_value
+from decide_client._answers import Envelope, is_untyped, to_decision, to_value
 from decide_client._errors import DecideError, from_response, unreadable
 from decide_client._headers import ContextOptions, ambient_headers, option_headers
 from decide_client._questions import fields_of, questions_of
@@ -20,6 +20,7 @@ from decide_client._results import Decision, Route, Step, Trace
 
 T = TypeVar("T")
 
+ToolFormat = Literal["openai", "openai-responses", "anthropic", "gemini"]
 Transport = Literal["http", "ag-ui"]
 Operation = Generator[httpx.Request, httpx.Response, T]  # yields each request, and is sent its response
 
@@ -70,7 +71,7 @@ class Calls:
     def decide(self, shape: type[T], state: object, **options: Unpack[DecideOptions]) -> Operation[Decision[T]]:
         _refuse_unknown(options, DecideOptions)
         schema = options.get("schema")
-        if shape is not dict:
+        if not is_untyped(shape):
             fields_of(shape)  # an undecidable type fails before anything is paid for
         elif not schema:
             raise TypeError("`dict` holds no questions: name a pinned `schema`.")
@@ -111,7 +112,7 @@ class Calls:
         body["messages"] = [_message(message) for message in ([messages] if isinstance(messages, str) else messages)]
         return _read((yield self._request(_path("route", options.get("schema")), body, option_headers(options))), Route)
 
-    def tools(self, format: Literal["openai", "anthropic"] | None) -> Operation[list[dict[str, Any]]]:
+    def tools(self, format: ToolFormat | None) -> Operation[list[dict[str, Any]]]:
         return _read((yield self._request(f"/v1/tools?format={format or ''}")), _Tools).tools
 
     def call_tool(

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from enum import Enum
 from typing import Any, Literal, get_args, get_origin
 
-from decide_client._records import is_record, members_of
+from decide_client._records import description_of, is_record, members_of
 
 _MAX_LEVELS = 10
 
@@ -36,7 +36,8 @@ class Field:
 
 def fields_of(shape: type) -> tuple[Field, ...]:
     if not is_record(shape):
-        raise TypeError(f"{shape!r} is not a dataclass, a msgspec Struct or a Pydantic model.")
+        kinds = "a dataclass, a msgspec Struct or a Pydantic model"
+        raise TypeError(f"{shape!r} is not {kinds}. To ask a pinned `schema` with no type, pass `dict`.")
     return tuple(_fields(shape, "", [], (shape,)))
 
 
@@ -52,6 +53,7 @@ def questions_of(shape: type) -> dict[str, Any]:
 
 
 def _fields(record: Any, prefix: str, outer_descriptions: list[str], enclosing: tuple[type, ...]) -> Iterator[Field]:
+    outer_descriptions = outer_descriptions + description_of(record)
     for member in members_of(record):
         name, descriptions = prefix + member.wire_name, _descriptions(member.notes)
         if is_record(member.kind) and member.kind not in enclosing:

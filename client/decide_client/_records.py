@@ -4,6 +4,7 @@ Pydantic is recognised by its attributes, and imported only for a caller who alr
 """
 
 import dataclasses
+import inspect
 from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
 
 import msgspec
@@ -29,6 +30,8 @@ def is_record(kind: Any) -> bool:
 
 def members_of(record: Any) -> list[Member]:
     if _is_pydantic(record):
+        if hasattr(record, "model_rebuild"):
+            record.model_rebuild()  # a field may name a model that was defined later
         fields = getattr(record, "model_fields", None) or record.__pydantic_fields__
         return [_member(name, _alias(field) or name, field.annotation, field) for name, field in fields.items()]
     hints = get_type_hints(record, include_extras=True)
@@ -38,6 +41,11 @@ def members_of(record: Any) -> list[Member]:
         _member(field.name, field.name, hints[field.name], *_dataclass_notes(field))
         for field in dataclasses.fields(record)
     ]
+
+
+def description_of(record: Any) -> list[str]:
+    """A Pydantic model's docstring is its description. Other classes' are not, and dataclasses make theirs up."""
+    return [inspect.cleandoc(record.__doc__)] if hasattr(record, "model_fields") and record.__doc__ else []
 
 
 def build(record: type[T], value: Any) -> T:
@@ -81,8 +89,19 @@ def _dataclass_notes(field: dataclasses.Field[Any]) -> list[Any]:
 
 
 def _member(attribute: str, wire_name: str, hint: Any, *extra_notes: Any) -> Member:
-    kind, *notes = get_args(hint) if get_origin(hint) is Annotated else (hint,)
+    kind, notes = _unwrapped(hint)
     notes += extra_notes
     # Pydantic's Field keeps the bounds, and the rest of Annotated, in `metadata`.
     notes += [inner for note in notes for inner in getattr(note, "metadata", ())]
     return Member(attribute, wire_name, kind, notes)
+
+
+def _unwrapped(hint: Any) -> tuple[Any, list[Any]]:
+    """The type inside `Annotated` and `type` aliases, and the annotations around it."""
+    if type(hint).__name__ == "TypeAliasType":
+        return _unwrapped(hint.__value__)
+    if get_origin(hint) is not Annotated:
+        return hint, []
+    inner, *notes = get_args(hint)
+    kind, inner_notes = _unwrapped(inner)
+    return kind, inner_notes + notes

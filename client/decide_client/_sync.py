@@ -1,9 +1,9 @@
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Self, TypeVar, Unpack, cast
+from typing import Any, Self, TypeVar, Unpack, cast
 
 import httpx
 
-from decide_client._calls import Calls, DecideOptions, Operation, RouteOptions, Transport
+from decide_client._calls import Calls, DecideOptions, Operation, RouteOptions, ToolFormat, Transport
 from decide_client._errors import from_network
 from decide_client._headers import ContextOptions
 from decide_client._results import Decision, Route, Step, Trace
@@ -38,7 +38,7 @@ class Client:
         """Pick the branch that a conversation should take."""
         return self._run(self._calls.route(messages, **options))
 
-    def tools(self, format: Literal["openai", "anthropic"] | None = None) -> list[dict[str, Any]]:
+    def tools(self, format: ToolFormat | None = None) -> list[dict[str, Any]]:
         """The workspace's tool definitions, for a language model."""
         return self._run(self._calls.tools(format))
 

@@ -269,6 +269,7 @@ def test_the_sure_answers_can_be_kept_and_escalated_ones_are_named():
 
 def test_a_pinned_schema_needs_no_type_or_only_a_loose_one(client):
     assert client.decide(dict, "human", schema="next-step").value == {"step": "human", "urgent": False}
+    assert client.decide(dict[str, object], "human", schema="next-step").sure["step"] == "human"
     loose = msgspec.defstruct("Loose", [("step", str), ("urgent", bool)])
     assert client.decide(loose, "human", schema="next-step").value.step == "human"
     with pytest.raises(TypeError, match="schema"):

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import pydantic
 import pytest
 from pydantic import BaseModel, ConfigDict, Field
+from typing_extensions import TypeAliasType
 
 from decide_client import Client, Question, SchemaMismatch
 from decide_client.testing import Stub
@@ -69,6 +70,28 @@ def test_a_dataclass_keeps_its_descriptions_wherever_they_are(client, dataclass)
     instructions = [question["instructions"] for question in sent(Review)["questions"].values()]
     assert instructions[2:] == ["How many?", "It is spam", "It is rude"]
     assert client.decide(Review, "x").value == Review(Tone(anger=3), 5, False, False)
+
+
+Desk = TypeAliasType("Desk", Annotated[Literal["billing", "bug"], Field(description="Which desk?")])
+
+
+class Report(BaseModel):
+    """Judge the last message only."""
+
+    desk: Desk
+    later: "DefinedLater"
+
+
+class DefinedLater(BaseModel):
+    spam: bool = Field(description="It is spam")
+
+
+def test_a_docstring_a_type_alias_and_a_forward_reference_keep_their_descriptions(client):
+    assert [question["instructions"] for question in sent(Report)["questions"].values()] == [
+        "Judge the last message only.\nWhich desk?",
+        "Judge the last message only.\nIt is spam",
+    ]
+    assert client.decide(Report, "bug").value.desk == "bug"
 
 
 def test_descriptions_that_cannot_be_sent_are_warned_of():
