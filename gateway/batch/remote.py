@@ -66,6 +66,7 @@ class _Remote:
             if not response.is_success:
                 error = msgspec.json.decode(response.content, type=ErrorBody)
                 fix = f" Set {KEY_VARIABLE} to a workspace's key." if response.status_code == 401 else ""
+                fix += " Here, give --workspace." if "Decide-Workspace" in error.message else ""
                 raise GatewayError(Reason.MALFORMED, error.message + fix)
             found = msgspec.json.decode(response.content, type=_Description)
         except (httpx.HTTPError, httpx.InvalidURL, ValueError):
