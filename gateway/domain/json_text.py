@@ -62,6 +62,7 @@ def check_nesting(text: bytes, what: str, enclosing: int = 0) -> None:
 def _why_not_json(text: bytes, error: Exception) -> str:
     if not text.strip():
         return "is empty: send a JSON object"
+    text = text[:1_000_000]  # a longer search would hold up every other request
     if _HALF_CHARACTER.search(text.replace(b"\\\\", b"")):
         return "holds half a character (a lone surrogate, as from a cut emoji): cut text between characters"
     if _NOT_FINITE.search(text):

@@ -1,5 +1,7 @@
 """From a plan to its answers. A decision's first call, its escalation and its shadow all come through here."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from time import monotonic
 
 from gateway.domain.calls import Result
@@ -17,6 +19,7 @@ class Answering:
     def __init__(self, cache: Cache, budgets: Budgets) -> None:
         self._cache = cache
         self._budgets = budgets
+        self._image_hashing = ThreadPoolExecutor(1, "images")  # it can take long enough to hold up other callers
 
     async def answer(self, decision: Decision, ask: Ask, plan: Plan, purpose: CallPurpose, seconds: float) -> Result:
         """From the cache, an identical call in flight, or a provider. What it costs goes on the decision's bill."""
@@ -41,5 +44,9 @@ class Answering:
             wait_limit=workspace.wait_limit,
             budget=self._budgets.check_for(workspace),
         )
-        key = cache_key(workspace.name, plan, request, state.digest)
+        parts = workspace.name, plan, request, state.digest
+        if request.images:
+            key = await asyncio.get_running_loop().run_in_executor(self._image_hashing, cache_key, *parts)
+        else:
+            key = cache_key(*parts)
         return await self._cache.answer(workspace, key, ask.cache, call, decision.bill)

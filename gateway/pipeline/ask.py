@@ -49,6 +49,7 @@ class Arrival(Struct, frozen=True):
     context: Callable[[], Context] = Context
     schema: str = ""  # as the path names it, for a request that is refused unread
     is_small: bool = True  # its body is known to be cheap to read, even for a caller that is over its rate limit
+    is_admitted: bool = False  # its way in has already counted it against the rate limit
 
     @classmethod
     def of(cls, api: str, caller: Caller, ask: Ask, context: Context | None = None) -> "Arrival":

@@ -59,7 +59,7 @@ class Pipeline:
     async def _accept(self, decision: Decision, workspace: Workspace, arrival: Arrival) -> Ask:
         """Admit the request, read it, and pin its questions and model."""
         decision.context = arrival.context()
-        over_limit = await self._rate_limit_error(workspace, decision.context)
+        over_limit = None if arrival.is_admitted else await self.rate_limit_error(workspace, decision.context)
         try:
             if over_limit and not arrival.is_small:  # so that it cannot make the gateway parse megabytes
                 raise over_limit
@@ -96,7 +96,7 @@ class Pipeline:
             if plan.rollout and plan.rollout.mode == "shadow":
                 self._detach(self._shadows.shadow(workspace, plan.rollout, decision, ask))
 
-    async def _rate_limit_error(self, workspace: Workspace, context: Context) -> GatewayError | None:
+    async def rate_limit_error(self, workspace: Workspace, context: Context) -> GatewayError | None:
         if (limit := workspace.rate_limit) is None:
             return None
         # Low priority stops at half of the burst, which leaves the other half to live calls.

@@ -17,6 +17,7 @@ for library in [
     "litestar.plugins.attrs",
     "litestar.plugins.pydantic",
     "openpyxl",
+    "providers.transport",
     "sqlalchemy.dialects.postgresql.psycopg",
     "sqlalchemy.dialects.sqlite",
     "sqlite3",
