@@ -1,19 +1,18 @@
-"""A burst through the async client: how many calls fail, and how many the gateway never sees.
-
-python -m benchmarks.client_burst [CALLS]
-"""
+"""A burst through the Python client: how many calls fail, and how many never reach the gateway's provider."""
 
 import asyncio
-import sys
-import tempfile
 import time
 from collections import Counter
-from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
 
+import click
+import uvloop
+
+from benchmarks.callers import KEY
+from benchmarks.figures import print_table
+from benchmarks.gateways import connection, ours, running
+from benchmarks.upstream import Upstream
 from decide_client import AsyncClient, DecideError
-from tests.support.site import KEY, Site
 
 
 @dataclass
@@ -21,27 +20,32 @@ class Review:
     spam: bool
 
 
-async def burst(url, calls):
-    async def outcome(number):
-        try:
-            await client.decide(Review, f"review {number}")
-        except DecideError as error:
-            return error.reason
-        return "answered"
-
-    async with AsyncClient(url, KEY) as client:
-        return Counter(await asyncio.gather(*map(outcome, range(calls))))
+async def outcome(client: AsyncClient, number: int) -> str:
+    try:
+        await client.decide(Review, f"review {number}")
+    except DecideError as error:
+        return error.message
+    return "answered"
 
 
-def main(calls):
-    with tempfile.TemporaryDirectory() as folder, closing(Site(Path(folder), None)) as site:
-        gateway = site.serve({"fake": {"provider": "fake", "options": {"rules": [{"delay": 0.2}]}}})
-        started, cpu_before = time.monotonic(), time.process_time()
-        outcomes = asyncio.run(burst(gateway.url, calls))
-        seconds, cpu = time.monotonic() - started, time.process_time() - cpu_before
-        print(f"{dict(outcomes)} in {seconds:.1f} s, with {cpu / calls * 1000:.1f} ms of the client's CPU a call")
-        print(f"The gateway recorded {len(gateway.records())} of {calls}.")
+async def measure(calls: int) -> None:
+    upstream = await Upstream(0.2).start()
+    async with (
+        running(ours(connection(upstream))) as gateway,
+        AsyncClient(f"http://127.0.0.1:{gateway.port}", KEY) as client,
+    ):
+        started, upstream.calls = time.monotonic(), 0
+        outcomes = Counter(await asyncio.gather(*(outcome(client, number) for number in range(calls))))
+        seconds = time.monotonic() - started
+    print_table(("calls", "reached the provider", "seconds"), [(calls, upstream.calls, seconds)])
+    print_table(("Outcome", "calls"), outcomes.most_common())
+
+
+@click.command(help=__doc__)
+@click.option("--calls", default=5000)
+def main(calls: int) -> None:
+    uvloop.run(measure(calls))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 5000)
+    main()
