@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import unicodedata
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
@@ -21,7 +22,7 @@ _FAULTS = {"unavailable": Fault.UNAVAILABLE, "rate_limited": Fault.RATE_LIMITED,
 class Rule(Struct, frozen=True):
     contains: str = ""
     model: str | None = None
-    value: dict[str, Any] = {}
+    value: dict[str, str | bool | int | float | dict[str, Any]] = {}
     confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
     error: Literal["unavailable", "rate_limited", "timeout"] | None = None
     delay: Annotated[float, Meta(ge=0)] = 0
@@ -59,14 +60,18 @@ class Fake(Provider):
         return name
 
     def _matching_rules(self, state: bytes, request: Request, model: str) -> list[Rule]:
-        text = state.decode().casefold()
+        text = _comparable(state.decode())
         return [
             rule
             for rule in self._rules
-            if msgspec.json.encode(rule.contains).decode()[1:-1].casefold() in text
+            if _comparable(msgspec.json.encode(rule.contains).decode()[1:-1]) in text
             and rule.model in (None, model)
             and (not rule.value or rule.value.keys() & request.questions.keys())
         ]
+
+
+def _comparable(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _by_question(value: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

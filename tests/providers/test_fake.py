@@ -64,10 +64,16 @@ def test_a_config_keeps_its_workspaces_and_needs_no_provider_key(site):
     assert outcome(gateway.decide(key="wrong"))[0] == 401
 
 
-def test_a_mistake_in_the_rules_stops_the_start(site):
-    (site.folder / "rules.yaml").write_text("- {contain: x}")
+def test_a_no_break_space_matches_an_ordinary_one():
+    fake = connect(Fake, rules=[{"contains": "money\u00a0back", "confidence": 0.1}])
+    assert ask(fake, state="My Money back").answers["q"].confidence == 0.1
+
+
+@pytest.mark.parametrize(("rule", "named"), [("{contain: x}", "contains"), ("{value: {step: }}", "step")])
+def test_a_mistake_in_the_rules_stops_the_start(site, rule, named):
+    (site.folder / "rules.yaml").write_text(f"- {rule}")
     refused = site.launch("serve", "--port", "0", "--fake", site.folder / "rules.yaml").wait()
-    assert refused.code == 1 and "rules.yaml" in refused.stderr and "contains" in refused.stderr
+    assert refused.code == 1 and "rules.yaml" in refused.stderr and named in refused.stderr
 
 
 def test_with_no_rule_the_answer_depends_on_the_state_alone():
