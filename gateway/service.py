@@ -13,6 +13,7 @@ from gateway.pipeline.accounting import Accounting
 from gateway.pipeline.cache import Cache
 from gateway.pipeline.decide import Pipeline
 from gateway.quality.watch import TargetWatch
+from gateway.store.key_use import KeyUse
 from gateway.store.ledger import Ledger
 from gateway.store.metrics import SpoolMetrics
 from gateway.store.reading import queries, usage
@@ -59,6 +60,7 @@ class Service:
         self.keep_running = self._background.keep_running
         self.metrics.registry.register(self._background)
         self.metrics.registry.register(SpoolMetrics(self.ledger))
+        self.key_use = KeyUse(self.ledger, config.keyring.used)
         self.targets = TargetWatch(self.ledger, lambda: self.config.workspaces)
         self.metrics.registry.register(self.targets)
 
@@ -75,6 +77,7 @@ class Service:
             if prune:
                 service.keep_running("ledger_upkeep", partial(service._maintain_ledger, config.retention_days))
                 service.keep_running("error_targets", service.targets.run)
+                service.keep_running("key_use", service.key_use.run)
             yield service
         finally:
             await service._stop()

@@ -196,6 +196,9 @@ erasures = Table(
     Column("workspace", Text, primary_key=True),
 )
 
+# The last day on which each key was accepted. `key_id` is a hash of the key's digest.
+key_use = Table("key_use", metadata, Column("key_id", Text, primary_key=True), Column("day", Integer, nullable=False))
+
 # The console's sessions are signed with one secret that every replica reads, and end early if they are listed here.
 console_secret = Table(
     "console_secret",

@@ -48,6 +48,11 @@ CREATE TABLE console_secret (
 	secret TEXT NOT NULL,
 	PRIMARY KEY (id)
 );
+CREATE TABLE key_use (
+	key_id TEXT NOT NULL, 
+	day INTEGER NOT NULL, 
+	PRIMARY KEY (key_id)
+);
 CREATE TABLE console_sign_outs (
 	session TEXT NOT NULL,
 	expires BIGINT NOT NULL,

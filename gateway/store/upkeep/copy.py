@@ -40,6 +40,7 @@ def copy_ledger(source: Connection, target: Engine, report: Callable[[int, int],
         pruned_days = _pruned_days(connection)
         _copy_table(source, connection, tables.erasures, None)
         _copy_table(source, connection, tables.question_sets, "last_day")
+        _copy_table(source, connection, tables.key_use, "day")
         next_batch, last_id = _VERSIONS.order_by(decisions.c.id).limit(_ROWS_AT_ONCE), ""
         while batch := source.execute(next_batch.where(decisions.c.id > last_id)).all():
             ids = [version.id for version in batch]

@@ -21,6 +21,7 @@ def upgrade() -> None:
     _create_totals()
     _create_audits()
     op.create_table("erasures", *_keys(_SORTABLE, "before_id"), *_keys(Text, "subject_digest", "workspace"))
+    op.create_table("key_use", *_keys(Text, "key_id"), *_required(Integer, "day"))
     op.create_table("console_secret", *_keys(Integer, "id"), *_required(Text, "secret"))
     op.create_table("console_sign_outs", *_keys(Text, "session"), *_required(BigInteger, "expires"))
     _queue_format_1_rows()
