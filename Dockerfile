@@ -1,6 +1,6 @@
 FROM python:3.11-slim AS build
-# Add the local model with --build-arg EXTRAS=postgres,redis,local
-ARG EXTRAS=postgres,redis
+# Add the local model with --build-arg EXTRAS=postgres,redis,otel,local
+ARG EXTRAS=postgres,redis,otel
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY providers providers
@@ -12,7 +12,7 @@ FROM python:3.11-slim
 RUN useradd --uid 10001 --home-dir /data decide && install --directory --owner decide --mode 700 /data
 COPY --from=build /opt/decide /opt/decide
 COPY config/schemas /etc/decide/schemas
-# The user's home is the volume too, so that the local model is downloaded once.
+# The volume holds the spool and a SQLite ledger. It is also the user's home, so the local model is downloaded once.
 ENV PATH=/opt/decide/bin:$PATH DECIDE_DATA_DIR=/data
 WORKDIR /etc/decide
 USER 10001

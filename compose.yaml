@@ -10,11 +10,12 @@ services:
       PGPASSWORD: ${POSTGRES_PASSWORD:?choose one}
       REDIS_URL: redis://redis:6379/0
     ports: ["127.0.0.1:8400:8400"]
-    volumes: ["./config:/etc/decide:ro"]
+    # Records wait in the spool while PostgreSQL is away, so it must outlive the container.
+    volumes: ["./config:/etc/decide:ro", "spool:/data"]
     depends_on:
       postgres: {condition: service_healthy}
       redis: {condition: service_started}
-    stop_grace_period: 30s
+    stop_grace_period: 60s
     restart: unless-stopped
 
   postgres:
@@ -50,5 +51,6 @@ services:
     restart: unless-stopped
 
 volumes:
+  spool:
   ledger:
   metrics:

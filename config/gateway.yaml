@@ -8,6 +8,9 @@ connections:
     api_key_env: OPENROUTER_API_KEY
     options: {provider: {zdr: true}}
 
+admins:
+  - {name: platform, key_env: ADMIN_KEY}
+
 workspaces:
   support:
     keys:
@@ -15,6 +18,9 @@ workspaces:
     connections: [typesafe, openrouter]
     schemas: [next-step@1, triage@1, support-desk@1]
     budget: {usd: 50, per: month}
+    redact: {kinds: [email, phone, card, iban], phone_region: GB}
+    audit: {rate: 0.02}
+    state_retention_days: 30
   agents:
     keys:
       - {name: assistant, key_env: AGENTS_KEY, scopes: [decide, records]}
