@@ -1,7 +1,6 @@
 """What is left of each budget, which keys there are, and how the connections are doing."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections import Counter
 from datetime import date
 from typing import Literal
 
@@ -11,13 +10,12 @@ from msgspec import UNSET, Struct, UnsetType
 from gateway.api.http.dependencies import Given
 from gateway.api.http.guards import viewer_with
 from gateway.config.problems import RefusedReload
-from gateway.domain.errors import GatewayError
 from gateway.domain.money import to_usd
 from gateway.service import Service
-from gateway.store.reading.key_use import LastDays, last_days
+from gateway.store.key_use import LastUses
 from gateway.upstream.connection import Connection
 from gateway.workspaces.budgets import period_start
-from gateway.workspaces.keys import Grant, KeyState, Scope, Viewer, key_state, no_such_workspace
+from gateway.workspaces.keys import Keyring, KeyState, Scope, Viewer, key_state, no_such_workspace
 from gateway.workspaces.workspace import Workspace
 
 
@@ -29,7 +27,7 @@ class BudgetStatus(Struct, rename="camel"):
 
 
 class KeyStatus(Struct, rename="camel"):
-    """`lastUsed` is the day (UTC) of the last decision under this name."""
+    """`lastUsed` is the last day (UTC) on which any replica accepted it."""
 
     name: str | None
     scopes: list[Scope]
@@ -72,19 +70,15 @@ async def status_for(service: Service, viewer: Viewer) -> Status:
     config = service.config
     if viewer.workspace and viewer.workspace not in config.workspaces:
         raise no_such_workspace(viewer.workspace)
-    used: LastDays | None = None
-    if service.ledger.writer.up:
-        with suppress(GatewayError):  # the status is needed most when something is down
-            used = await service.ledger.read_for(viewer.workspace, last_days, viewer.workspace)
-    grants = config.keyring.grants.values()
+    uses = await service.key_use.read(viewer.workspace)
     workspaces = [
-        WorkspaceStatus(name, _budget(service, workspace), _keys(grants, name, used or {}))
+        WorkspaceStatus(name, _budget(service, workspace), _keys(config.keyring, name, uses))
         for name, workspace in config.workspaces.items()
         if viewer.workspace in (None, name)
     ]
-    status = Status(workspaces, ledger_up=used is not None)
+    status = Status(workspaces, ledger_up=uses is not None)
     if viewer.is_admin:
-        status.admins = _keys(grants, None, used or {})
+        status.admins = _keys(config.keyring, None, uses)
         status.connections = [
             _connection(configured.connection, configured.entry.provider)
             for configured in config.configured_connections.values()
@@ -100,16 +94,18 @@ def _budget(service: Service, workspace: Workspace) -> BudgetStatus | None:
     return BudgetStatus(to_usd(budget.pico_usd), budget.per, period_start(budget), to_usd(remaining))
 
 
-def _keys(grants: Iterable[Grant], workspace: str | None, used: LastDays) -> list[KeyStatus]:
-    def last_used(grant: Grant) -> date | None:
-        by_workspace = used.get(grant.name or "", {})
-        return by_workspace.get(workspace) if workspace else max(by_workspace.values(), default=None)
-
-    return [
-        KeyStatus(grant.name, sorted(grant.scopes), grant.expires, key_state(grant.expires), last_used(grant))
-        for grant in grants
-        if grant.workspace == workspace
-    ]
+def _keys(keyring: Keyring, workspace: str | None, uses: LastUses | None) -> list[KeyStatus]:
+    """The workspace's keys, or the admins' if it is None."""
+    grants = {digest: grant for digest, grant in keyring.grants.items() if grant.workspace == workspace}
+    holders = Counter(grant.name for grant in grants.values())
+    keys = []
+    for digest, grant in grants.items():
+        days = [uses.of_key(digest)] if uses else []
+        if uses and holders[grant.name] == 1:  # decisions also show its use by a command, or under release 1.0
+            days.append(uses.by_name.get((workspace or "", grant.name or "")))
+        last_used = max(filter(None, days), default=None)
+        keys.append(KeyStatus(grant.name, sorted(grant.scopes), grant.expires, key_state(grant.expires), last_used))
+    return keys
 
 
 def _connection(connection: Connection, provider: str) -> ConnectionStatus:

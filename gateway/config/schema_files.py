@@ -1,6 +1,7 @@
 """Schema files: `<name>.v<N>.yaml`, each a pinned set of questions or a router."""
 
 import re
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated
 
@@ -128,6 +129,8 @@ def _checked(written: dict[str, _YesNo | _Choice | _Score], place: Place) -> Que
 def _router(file: _SchemaFile, branches: Options, place: Place) -> tuple[QuestionSet | None, Routing]:
     if not file.default:
         (place / "default").problem("is missing: name the branch to take when the model is unsure or away")
+    elif file.default not in branches and (close := get_close_matches(file.default.casefold(), branches, 1, 0.8)):
+        (place / "default").warning(f"{file.default} is not one of the branches: did you mean {close[0]}?")
     if "other" not in (branch.casefold() for branch in branches):
         (place / "branches").warning("there is no `other` branch, so an off-topic message will pick one of these")
     routing = Routing(file.default or "", file.on_low_confidence or "default")

@@ -48,6 +48,11 @@ def test_an_invisible_mistake_is_named(site, saved):
     assert "has a tab or a no-break space" in site.configure().run("check").stderr
 
 
+def test_a_default_that_is_almost_a_branch_gets_a_warning(site):
+    (site.schemas / "desk.v1.yaml").write_text("branches: [billing, other]\ndefault: Billing.\n")
+    assert "Billing. is not one of the branches: did you mean billing?" in site.configure().run("check").stdout
+
+
 def test_a_budget_needs_priced_connections(site, upstream):
     site.configure({"own": connection(upstream, "systemone", model="open-model")}, budget={"usd": 1, "per": "day"})
     assert "give connections.own a `price`" in site.run("check").stderr
