@@ -91,7 +91,7 @@ async def main() -> None:
     for text in texts.MISSED + texts.REMOVED_WRONGLY:
         print(f"{text!r} becomes {await redacted(text)!r}")
     for name, make_state in STATES.items():
-        for size in (500, 10_000, 100_000, 1_000_000):
+        for size in (1000, 10_000, 100_000, 1_000_000):
             print(f"{name}, {size:,} bytes: {await timed(redactor, msgspec.json.encode(make_state(size)))}")
 
 
