@@ -2,6 +2,7 @@ import asyncio
 import json
 
 import msgspec
+import phonenumbers
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -43,6 +44,14 @@ def test_keys_and_card_numbers_are_redacted_and_all_else_stays_as_sent():
         rb'{"z":1.50,"<EMAIL_1>":["<CARD_1>","<CARD_1>",4111111111111112,0.4111111111111111,1e400],'
         rb'"b":"\u00e9\"\\","z":"\\\n<EMAIL_1> <CARD_1>"}'
     )
+
+
+@pytest.mark.parametrize("region", ["US", "DE", "FR", "IT", "IN", "BR", "AR", "JP", "KR", "AU", "RU", "NO", "JE"])
+def test_a_regions_example_numbers_are_found_in_each_of_their_formats(region):
+    numbers = [phonenumbers.example_number_for_type(region, kind) for kind in (0, 1)]  # a landline and a mobile
+    written = [[f"on {phonenumbers.format_number(number, style)}." for style in range(4)] for number in numbers]
+    state = json.loads(redacted(json.dumps(written).replace("tel:", "").encode(), redactor(["phone"], region)))
+    assert [len({*texts}) for texts in state] == [1, 1] and state[0][0] == "on <PHONE_1>."
 
 
 def test_only_the_kinds_that_are_listed_go():

@@ -12,13 +12,14 @@ from gateway.domain.redaction.finders import Found
 _MIN_DIGITS = 7
 _MAX_DIGITS = 17  # the longest number, after a prefix for calling abroad
 
-# A candidate is a run of words made of digits. It begins at a digit, and `opening` is the + or ( before that.
 _ENOUGH_DIGITS = rf"(?=(?:[^\d\p{{L}}\n,]{{0,4}}+\d){{{_MIN_DIGITS - 1}}})"
-_OPENING = r"(?P<opening>(?:\((?=\+\d{1,6}\)))?[+\uff0b]\(?|(?<![\d+\uff0b]|\d[\p{Pd}./)])(?:\((?=\d{1,6}\)))?)"
 _DATE = r"\d{4}-\d\d-\d\d(?!\d)|\d\d?[./-]\d\d?[./-](?:19|20)\d\d(?!\d)"
+_PLUS = r"(?:\((?=\+\d{1,6}\)))?[+\uff0b]\(?"
+_NO_PLUS = rf"(?<![\d+\uff0b]|\d[\p{{Pd}}./)])(?:\((?=\d{{1,6}}\)))?(?!{_DATE})"
 _REST_OF_WORD = r"(?P<word>(?:[\p{Pd}./()]{0,2}+\d){0,19}+\)?+)"
+# A run of words made of digits. The match begins at the first digit, and `opening` is any + or ( before that.
 _CANDIDATE = regex.compile(
-    rf"\d(?<!\d\d){_ENOUGH_DIGITS}(?<={_OPENING}(?!{_DATE})\d){_REST_OF_WORD}"
+    rf"\d(?<!\d\d){_ENOUGH_DIGITS}(?<=(?P<opening>{_PLUS}|{_NO_PLUS})\d){_REST_OF_WORD}"
     rf"(?:(?:\h\p{{Pd}}\h|\h{{1,2}}+)\(?\d{_REST_OF_WORD}){{0,8}}"
 )
 _DECIMAL = regex.compile(r"\+?\d+\.\d+")
@@ -32,9 +33,7 @@ class PhoneFinder:
 
     def __init__(self, region: str | None) -> None:
         self._region = region
-        metadata = PhoneMetadata.metadata_for_region(region) if region else None
-        lengths = metadata.general_desc.possible_length if metadata and metadata.general_desc else ()
-        self._min_national_digits = max(_MIN_DIGITS, min(lengths, default=_MAX_DIGITS + 1))
+        self._dialled_in_region = _dialled_in(region) if region else None
 
     def __call__(self, text: str, allowance: Allowance) -> Iterator[Found]:
         covered = 0
@@ -48,9 +47,13 @@ class PhoneFinder:
 
     def _national(self, text: str, match: regex.Match[str]) -> Found | None:
         """The characters on both sides let the library rule out prices, percentages and parts of codes."""
+        if self._dialled_in_region is None:
+            return None
         start = match.start("opening")
         before = text[max(0, start - 1) : start].strip(" (")
-        for end in _possible_ends(text, match, self._min_national_digits):
+        for end in _possible_ends(text, match):
+            if not self._dialled_in_region.fullmatch(phonenumbers.normalize_digits_only(text[start:end])):
+                continue
             written = before + text[start:end] + text[end : end + 1].strip(" x")
             for found in PhoneNumberMatcher(written, self._region, max_tries=1):
                 if found.start <= len(before) + 1 and found.end >= len(before) + end - start - 1:
@@ -58,10 +61,22 @@ class PhoneFinder:
         return None
 
 
+def _dialled_in(region: str) -> regex.Pattern[str]:
+    """Fits the digits of all that can be dialled there, and so spares the slow library most order numbers."""
+    own = PhoneMetadata.metadata_for_region(region)
+    assert own is not None and own.country_code is not None
+    if own.national_prefix_transform_rule:  # the digits that are dialled are not those of the number
+        return regex.compile(r"\d+")
+    sharing = map(PhoneMetadata.metadata_for_region, phonenumbers.region_codes_for_country_code(own.country_code))
+    numbers = "|".join(it.general_desc.national_number_pattern or "" for it in sharing if it and it.general_desc)
+    prefixes = f"(?:{own.country_code})?(?:{own.national_prefix_for_parsing or ''})?"
+    return regex.compile(rf"(?:{own.international_prefix})\d+|{prefixes}(?:{numbers})")
+
+
 def _international(text: str, match: regex.Match[str]) -> Found | None:
     """After a +, a mistyped or newly issued number is still surely a phone number, so its length is enough."""
     start, longest = match.start("opening"), None
-    for end in _possible_ends(text, match, _MIN_DIGITS):
+    for end in _possible_ends(text, match):
         try:
             number = phonenumbers.parse(text[start:end])
         except NumberParseException:
@@ -75,12 +90,12 @@ def _international(text: str, match: regex.Match[str]) -> Found | None:
     return longest
 
 
-def _possible_ends(text: str, match: regex.Match[str], min_digits: int) -> Iterator[int]:
+def _possible_ends(text: str, match: regex.Match[str]) -> Iterator[int]:
     """The longest first."""
     start = match.start("opening")
     for end in reversed(match.ends("word")):
         written = text[start:end]
-        if min_digits <= sum(map(str.isdigit, written)) <= _MAX_DIGITS and not _DECIMAL.fullmatch(written):
+        if _MIN_DIGITS <= sum(map(str.isdigit, written)) <= _MAX_DIGITS and not _DECIMAL.fullmatch(written):
             yield end
 
 
