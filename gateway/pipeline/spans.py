@@ -53,19 +53,19 @@ class OtlpTracing:
             return None
         if decision.parent and decision.parent.trace_id is None:  # its parent was not sampled
             return None
-        remote = None
-        if caller := caller_span(decision.context.traceparent):
-            remote = SpanContext(
-                int(caller.trace_id, 16), int(caller.span_id, 16), True, TraceFlags(int(caller.flags, 16))
-            )
-        known = decision.parent.trace_id if decision.parent else caller and caller.trace_id
-        trace_id = int(known, 16) if known else self._ids.generate_trace_id()
+        remote = _remote_context(decision.context.traceparent)
+        if decision.parent and decision.parent.trace_id:
+            trace_id = int(decision.parent.trace_id, 16)
+        else:
+            trace_id = remote.trace_id if remote else self._ids.generate_trace_id()
         name = f"decision {decision.schema_label}" if decision.schema_label else "decision"
         context = set_span_in_context(NonRecordingSpan(remote)) if remote else Context()
-        if self._sampler.should_sample(context, trace_id, name).decision is not sampling.Decision.RECORD_AND_SAMPLE:
-            return known or None
-        self._export(decision, decision.caller.workspace, name, trace_id, remote)
-        return f"{trace_id:032x}"
+        is_sampled = (
+            self._sampler.should_sample(context, trace_id, name).decision is sampling.Decision.RECORD_AND_SAMPLE
+        )
+        if is_sampled:
+            self._export(decision, decision.caller.workspace, name, trace_id, remote)
+        return f"{trace_id:032x}" if is_sampled or remote else None
 
     async def close(self) -> None:
         """The SDK would wait half a minute for a collector that does not answer."""
@@ -81,7 +81,7 @@ class OtlpTracing:
         kind = SpanKind.INTERNAL if decision.parent else SpanKind.SERVER
         self._add(name, kind, own, parent, began, decision.seconds, _decision_attributes(decision, workspace))
         for attempt in decision.bill.attempts:
-            child = SpanContext(trace_id, self._ids.generate_span_id(), False, _SAMPLED)
+            child = SpanContext(trace_id, self._ids.generate_span_id(), is_remote=False, trace_flags=_SAMPLED)
             started, attributes = int(attempt.started_at * 1e9), _attempt_attributes(attempt)
             self._add(f"decide {attempt.model}", SpanKind.CLIENT, child, own, started, attempt.seconds, attributes)
 
@@ -121,9 +121,16 @@ class _HashedOnce(Resource):
         return super().__hash__()
 
 
+def _remote_context(traceparent: str | None) -> SpanContext | None:
+    if (caller := caller_span(traceparent)) is None:
+        return None
+    trace_id, span_id, flags = (int(field, 16) for field in caller)
+    return SpanContext(trace_id, span_id, is_remote=True, trace_flags=TraceFlags(flags))
+
+
 def _context_of(decision: Decision, trace_id: int) -> SpanContext:
     """The span's id is the end of the decision's, so a shadow can name its parent's span."""
-    return SpanContext(trace_id, int(decision.id[-16:], 16), False, _SAMPLED)
+    return SpanContext(trace_id, int(decision.id[-16:], 16), is_remote=False, trace_flags=_SAMPLED)
 
 
 def _decision_attributes(decision: Decision, workspace: Workspace) -> Attributes:

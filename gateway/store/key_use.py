@@ -6,15 +6,18 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 
 from msgspec import Struct
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, select, text
 
 from gateway.domain.errors import GatewayError
 from gateway.store import tables
 from gateway.store.ledger import Ledger
 from gateway.store.reading.paging import EPOCH, within
-from gateway.store.rows.bulk import BulkInsert, Insert
 
 _STORE_EVERY_SECONDS = 10
+_KEEP_LATER_DAY = text(
+    "INSERT INTO key_use (key_id, day) VALUES (:key_id, :day) "
+    "ON CONFLICT (key_id) DO UPDATE SET day = excluded.day WHERE excluded.day > key_use.day"
+)
 
 
 class LastUses(Struct):
@@ -55,15 +58,9 @@ class KeyUse:
 
 
 def _store_days(connection: Connection, days: dict[str, int]) -> None:
-    table = tables.key_use
-
-    def keep_later(insert: Insert) -> Insert:
-        day = insert.excluded.day
-        return insert.on_conflict_do_update(index_elements=["key_id"], set_={"day": day}, where=day > table.c.day)
-
     # In one order on every replica, so that two of them cannot deadlock.
     rows = [{"key_id": _key_id(digest), "day": day} for digest, day in sorted(days.items())]
-    BulkInsert(table, keep_later).run(connection, rows)
+    connection.execute(_KEEP_LATER_DAY, rows)
     connection.commit()
 
 

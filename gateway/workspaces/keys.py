@@ -54,7 +54,10 @@ class Keyring(Struct, frozen=True):
     used: set[str] = set()  # the digests that were accepted lately; each reload hands this one set on
 
     def identify(self, key: bytes | None, scope: Scope | None, workspace: str | None = None) -> Caller:
-        """An admin must name the `workspace`. Any other key may only name its own."""
+        """An admin must name the `workspace`. Any other key may only name its own.
+
+        With no `scope`, any key will do but one that is only for feedback.
+        """
         return self.identify_by_digest(key_digest(key) if key else None, scope, workspace)
 
     def identify_by_digest(self, digest: str | None, scope: Scope | None, workspace: str | None = None) -> Caller:
@@ -89,6 +92,10 @@ class Keyring(Struct, frozen=True):
             self.used.add(digest)
         if scope is not None and scope not in grant.scopes:
             raise GatewayError(Reason.SCOPE, f"This key lacks the `{scope}` scope: add it to the key's scopes.")
+        if scope is None and grant.scopes == {"feedback"}:
+            raise GatewayError(
+                Reason.SCOPE, "This key may only post feedback: add `decide` or `records` to its scopes."
+            )
         if workspace and grant.workspace not in (None, workspace):
             raise GatewayError(Reason.SCOPE, "This key belongs to another workspace than the one named.")
         return grant

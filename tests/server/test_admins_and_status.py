@@ -58,10 +58,12 @@ def test_a_key_sees_its_own_budget_and_keys_and_which_of_two_with_one_name_is_in
     assert (reader["expires"], reader["state"]) == (SOON, "expiring")
 
 
-def test_the_last_use_is_known_to_another_replica(shared_site, gateway):
-    gateway.get("/v1/status", headers=by("reader"))
-    sales = shared_site.start().get("/v1/status?workspace=sales", headers=by("root")).json()["workspaces"][0]
-    assert sales["keys"][2]["lastUsed"] in today_or_just_before()
+def test_a_read_counts_as_a_use_and_is_known_to_another_replica(site, either_ledger):
+    site.environment["ROOT"] = "root"
+    first, second = site.serve(top={"admins": [{"name": "root", "key_env": "ROOT"}]}), site.start()
+    assert [first.get("/v1/status").json()["ledgerUp"] for _ in range(2)] == [True, True]
+    (support,) = second.get("/v1/status", headers=by("root")).json()["workspaces"]
+    assert support["keys"][0]["lastUsed"] in today_or_just_before()
 
 
 def test_another_workspaces_key_sees_nothing(gateway):

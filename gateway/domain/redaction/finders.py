@@ -83,7 +83,7 @@ def ibans(text: str, allowance: Allowance) -> Iterator[Found]:
 @cache
 def _account_length(country: str) -> int:
     """The registry writes it in parts, such as 4!a6!n8!n. It is 0 for a country that has no IBANs."""
-    (_, facts), *_ = numdb.get("iban").info(country)  # type: ignore[no-untyped-call]
+    (_, facts), *_ = numdb.get("iban").info(country)
     return sum(map(int, regex.findall(r"\d+", facts.get("bban", ""))))
 
 
