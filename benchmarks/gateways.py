@@ -60,7 +60,7 @@ async def running(recipe: Recipe) -> AsyncIterator[Running]:
         command, variables = recipe(Path(name), port)
         environment, started = {"PATH": os.environ["PATH"], "HOME": name, **variables}, monotonic()
         process = await asyncio.create_subprocess_exec(
-            *map(str, command), cwd=name, env=environment, stdout=log, stderr=subprocess.STDOUT, start_new_session=True
+            *map(str, command), cwd=name, env=environment, stdout=log, stderr=subprocess.STDOUT, preexec_fn=os.setpgrp
         )
         try:
             while not await _answers(port):
