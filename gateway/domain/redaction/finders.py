@@ -17,6 +17,8 @@ Found = tuple[int, int, str]  # start, end, and the value in a form that is the 
 Finder = Callable[[str, Allowance], Iterator[Found]]
 
 DIGIT_OR_AT = regex.compile(r"[\d@\uff20]")  # a text without one holds none of the built-in kinds
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+_SEPARATORS = bytes(code for code in range(128) if not chr(code).isalnum())
 
 # Scripts that are written without spaces are left out, so that an address ends where their words begin.
 _LETTER = r"[\p{Latin}\p{Greek}\p{Cyrillic}\p{M}0-9_]"
@@ -43,6 +45,11 @@ _IPV6 = regex.compile(r"(?a)(?<!\w)(?:[0-9A-Fa-f]{0,4}+:){2,7}(?:(?:\d{1,3}\.){3
 _IPV6_BLOCK = regex.compile(r"(?=[a-fA-F]{0,3}[0-9])[0-9a-fA-F]{4}")
 
 
+def may_hold_number(text: str, digits: int) -> bool:
+    """False if no run of that many digits is free of letters. This takes a fraction of a pattern's time."""
+    return not text.isascii() or b"0" * digits in text.encode().translate(_DIGITS_AS_ZERO, _SEPARATORS)
+
+
 def emails(text: str, allowance: Allowance) -> Iterator[Found]:
     for sign, pattern in _EMAIL_BY_SIGN.items():
         if sign in text:
@@ -52,6 +59,8 @@ def emails(text: str, allowance: Allowance) -> Iterator[Found]:
 
 def cards(text: str, allowance: Allowance) -> Iterator[Found]:
     """Other numbers may stand right before or after a card's, so each run of groups is tried."""
+    if not may_hold_number(text, 13):
+        return
     covered = 0
     for match in allowance.matches(_CARD, text, overlapped=True):
         digits = ""

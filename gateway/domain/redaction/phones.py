@@ -4,10 +4,17 @@ from collections.abc import Iterator
 
 import phonenumbers
 import regex
-from phonenumbers import NumberParseException, PhoneMetadata, PhoneNumber, PhoneNumberFormat, PhoneNumberMatcher
+from phonenumbers import (
+    COUNTRY_CODE_TO_REGION_CODE,
+    NumberParseException,
+    PhoneMetadata,
+    PhoneNumber,
+    PhoneNumberFormat,
+    PhoneNumberMatcher,
+)
 
 from gateway.domain.redaction.allowance import Allowance
-from gateway.domain.redaction.finders import Found
+from gateway.domain.redaction.finders import Found, may_hold_number
 
 _MIN_DIGITS = 7
 _MAX_DIGITS = 17  # the longest number, after a prefix for calling abroad
@@ -36,6 +43,8 @@ class PhoneFinder:
         self._dialled_in_region = _dialled_in(region) if region else None
 
     def __call__(self, text: str, allowance: Allowance) -> Iterator[Found]:
+        if not may_hold_number(text, _MIN_DIGITS):
+            return
         covered = 0
         for match in allowance.matches(_CANDIDATE, text, overlapped=True):
             if match.start() < covered:
@@ -51,8 +60,8 @@ class PhoneFinder:
             return None
         start = match.start("opening")
         before = text[max(0, start - 1) : start].strip(" (")
-        for end in _possible_ends(text, match):
-            if not self._dialled_in_region.fullmatch(phonenumbers.normalize_digits_only(text[start:end])):
+        for end, digits in _possible_ends(text, match):
+            if not self._dialled_in_region.fullmatch(digits):
                 continue
             written = before + text[start:end] + text[end : end + 1].strip(" x")
             for found in PhoneNumberMatcher(written, self._region, max_tries=1):
@@ -76,27 +85,38 @@ def _dialled_in(region: str) -> regex.Pattern[str]:
 def _international(text: str, match: regex.Match[str]) -> Found | None:
     """After a +, a mistyped or newly issued number is still surely a phone number, so its length is enough."""
     start, longest = match.start("opening"), None
-    for end in _possible_ends(text, match):
-        try:
-            number = phonenumbers.parse(text[start:end])
-        except NumberParseException:
-            continue
-        if phonenumbers.is_possible_number(number):
-            is_in_brackets = text.count(")", start, end) > text.count("(", start, end)
-            found = start, end - is_in_brackets, _standard(number)
+    for end, digits in _possible_ends(text, match):
+        if number := _with_possible_length(digits):
+            closes_a_bracket = text.count(")", start, end) > text.count("(", start, end)
+            found = start, end - closes_a_bracket, _standard(number)
             if end == match.end() or phonenumbers.is_valid_number(number):
                 return found
             longest = longest or found
     return longest
 
 
-def _possible_ends(text: str, match: regex.Match[str]) -> Iterator[int]:
-    """The longest first."""
+def _with_possible_length(digits: str) -> PhoneNumber | None:
+    """`parse` is slow, and is needed only where a prefix may follow the country's code, as in +44 (0)20."""
+    size = next((size for size in (1, 2, 3) if int(digits[:size]) in COUNTRY_CODE_TO_REGION_CODE), 0)
+    if size and digits[size] != "0":
+        number = PhoneNumber(int(digits[:size]), int(digits[size:]))
+        if phonenumbers.is_possible_number(number):
+            return number
+    try:
+        number = phonenumbers.parse(f"+{digits}")
+    except NumberParseException:
+        return None
+    return number if phonenumbers.is_possible_number(number) else None
+
+
+def _possible_ends(text: str, match: regex.Match[str]) -> Iterator[tuple[int, str]]:
+    """Each with the digits up to it, the longest first."""
     start = match.start("opening")
     for end in reversed(match.ends("word")):
         written = text[start:end]
-        if _MIN_DIGITS <= sum(map(str.isdigit, written)) <= _MAX_DIGITS and not _DECIMAL.fullmatch(written):
-            yield end
+        digits = "".join(filter(str.isdecimal, written))
+        if _MIN_DIGITS <= len(digits) <= _MAX_DIGITS and not ("." in written and _DECIMAL.fullmatch(written)):
+            yield end, digits if digits.isascii() else phonenumbers.normalize_digits_only(digits)
 
 
 def _standard(number: PhoneNumber) -> str:

@@ -15,7 +15,7 @@ from gateway.domain.redaction.placeholders import Rewriter
 
 _MAX_BYTES_ON_THE_LOOP = 8 * 1024
 _MAX_SECONDS_ON_THE_LOOP = 0.003
-_SECONDS_OFF_THE_LOOP = 0.1
+_SECONDS_OFF_THE_LOOP = 0.03
 _BASE_CPU_SECONDS = 1.0
 _CPU_SECONDS_PER_BYTE = 4e-6
 _MAX_QUEUE_SECONDS = 10
