@@ -15,6 +15,7 @@ from gateway.store.tables import REVISION, VERSION_TABLE
 _POOL: dict[str, Any] = {
     "hide_parameters": True,  # they hold records, and so perhaps states, which must stay out of exceptions
     "pool_size": 8,
+    "pool_use_lifo": True,  # the connection that was used last has the statements prepared and the pages cached
     "max_overflow": -1,  # each user of the pool limits itself, so that none can use up another's connections
 }
 _POSTGRESQL_OPTIONS = {
@@ -22,7 +23,6 @@ _POSTGRESQL_OPTIONS = {
     "tcp_user_timeout": 10_000,
     "keepalives_idle": 10,
     "client_encoding": "utf8",  # or a SQL_ASCII database would return bytes for text
-    "prepare_threshold": None,  # behind PgBouncer, the next transaction may be on another server connection
 }
 _SQLITE_STEPS_PER_CHECK = 100_000
 
@@ -40,7 +40,9 @@ class LedgerUnusable(Exception):
 
 def open_database(url: URL) -> Engine:
     if url.get_backend_name() == "postgresql":
-        return create_engine(url, pool_pre_ping=True, connect_args=_POSTGRESQL_OPTIONS, **_POOL)
+        engine = create_engine(url, pool_pre_ping=True, connect_args=_POSTGRESQL_OPTIONS, **_POOL)
+        event.listen(engine, "connect", _prepare_postgresql, insert=True)
+        return engine
     path = Path(url.database or "")
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -141,6 +143,14 @@ def _upgrade(connection: Connection) -> None:
         # So that release 1.0 can open this file after a rollback. In PostgreSQL the name is not ours to take.
         connection.exec_driver_sql("CREATE TABLE alembic_version AS SELECT '1' AS version_num")
     command.upgrade(settings, "head")
+
+
+def _prepare_postgresql(connection: Any, _record: Any) -> None:
+    """A pooler such as PgBouncer may run each transaction in another server process, which lacks our statements."""
+    (server_process,) = connection.execute("SELECT pg_backend_pid()").fetchone()
+    connection.rollback()
+    if server_process != connection.info.backend_pid:  # a pooler greets its clients with an id of its own
+        connection.prepare_threshold = None
 
 
 def _prepare_sqlite(connection: Any, _record: Any) -> None:

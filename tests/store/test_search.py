@@ -19,7 +19,7 @@ from gateway.store.reading.search import search
 from gateway.store.reading.traffic import timeline
 from gateway.store.reading.usage import GROUPINGS, read_grouping, spending, usage
 from gateway.store.rows.row import to_row
-from gateway.store.rows.storing import store
+from gateway.store.rows.storing import not_yet_stored, store
 from tests.support.records import MIDNIGHT, attempt, empty_url, entry, opened
 
 HOURS = 24 * 12
@@ -85,7 +85,7 @@ def ledger(request, tmp_path_factory):
     labels = {name: chance.choice(["refund", "lookup", None]) for name in labellable[:30]}
     with opened(empty_url(request.param, tmp_path_factory.mktemp("ledger"))) as connection:
         for batch in (rows[:200], rows[100:] + rows[-5:], rows):  # as when a spool is replayed
-            store(connection, batch)
+            store(connection, not_yet_stored(connection, batch))
         for name, label in labels.items():
             add_labels(connection, None, name, {"step": label}, "ann")
         yield connection, sorted(entries, key=lambda made: made.record.id, reverse=True), labels

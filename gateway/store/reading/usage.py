@@ -105,7 +105,8 @@ def _part_of_a_day(connection: Connection, columns: list[str], span: list[Column
         last = ids[taken - 1]
         for split in rows:
             facts = facts_of(split)
-            yield from (facts.series(split)._asdict() | charge for charge in charges(split, facts))
+            for model, name, money in charges(split, facts):
+                yield facts.series(split)._asdict() | money._asdict() | {"model": model, "connection": name}
 
 
 def _item(by: Sequence[str], group: tuple[Any, ...], sums: Counter[str]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """What the search index and the totals need to know about a row. All of it is read from the row itself."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from operator import sub
 from typing import Any, NamedTuple
 
 import msgspec
@@ -10,6 +11,8 @@ from gateway.domain.errors import ErrorBody
 from gateway.domain.money import PICO
 from gateway.domain.records import AttemptRecord, Source
 from gateway.store.rows.row import Row
+
+_BOX = (dict, list)
 
 
 class Series(NamedTuple):
@@ -39,7 +42,7 @@ class Facts(Struct, kw_only=True, rename="camel", gc=False):
     connection: str | None
     model: str | None
     api: str
-    attempts: list[AttemptRecord]
+    attempts: Raw  # seldom needed
     latency_ms: float
     error: ErrorBody | None
     escalated: list[str] = []
@@ -55,7 +58,7 @@ class Facts(Struct, kw_only=True, rename="camel", gc=False):
     def answers(self) -> dict[str, Any]:
         """By question id. Boxes are left out, as they can be neither searched for nor labelled."""
         values = flat_values(self.value, self.meta or ())
-        return {name: value for name, value in values.items() if not isinstance(value, dict | list)}
+        return {name: value for name, value in values.items() if not isinstance(value, _BOX)}
 
     def series(self, row: Row) -> Series:
         return Series(
@@ -74,11 +77,39 @@ class Facts(Struct, kw_only=True, rename="camel", gc=False):
         )
 
 
+class Described(Struct, gc=False):
+    """A row, with what has been read from its record."""
+
+    row: Row
+    facts: Facts
+    series: Series
+
+
+class Money(NamedTuple):
+    """A count of decisions, and their amounts in pico-dollars. `unpriced` counts those whose cost is unknown."""
+
+    decisions: int = 0
+    cost: int = 0
+    saved: int = 0
+    unpriced: int = 0
+    estimated: int = 0
+
+    @classmethod
+    def of(cls, rows: Sequence[Row]) -> "Money":
+        each = [(row.decisions, row.cost, row.saved, row.unpriced, row.estimated or 0) for row in rows]
+        return cls(*map(sum, zip(*each, strict=True)))
+
+
 _FACTS = msgspec.json.Decoder(Facts)
+_ATTEMPTS = msgspec.json.Decoder(list[AttemptRecord])
 
 
 def facts_of(row: Row) -> Facts:
     return _FACTS.decode(row.record)
+
+
+def describe(rows: Iterable[Row]) -> list[Described]:
+    return [Described(row, facts := facts_of(row), facts.series(row)) for row in rows]
 
 
 def flat_values(value: dict[str, Any] | None, questions: Iterable[str]) -> dict[str, Any]:
@@ -92,25 +123,14 @@ def flat_values(value: dict[str, Any] | None, questions: Iterable[str]) -> dict[
     return values
 
 
-def charges(row: Row, facts: Facts) -> list[dict[str, Any]]:
-    """The row's amounts, split by model and connection. They add up to its own, whatever the attempts say."""
-    own: dict[str, Any] = {
-        "model": row.model,
-        "connection": facts.connection or "",
-        "decisions": row.decisions,
-        "cost": row.cost,
-        "saved": row.saved,
-        "unpriced": row.unpriced,
-        "estimated": row.estimated or 0,
-    }
-    split = [own]
-    for attempt in facts.attempts if row.connection is None else ():
+def charges(row: Row, facts: Facts) -> list[tuple[str, str, Money]]:
+    """The row's amounts by model and connection. They add up to its own, whatever the attempts say."""
+    rest, split = Money.of([row]), []
+    for attempt in _ATTEMPTS.decode(facts.attempts):
         if attempt.cost_usd != 0 and (attempt.model, attempt.connection) != (facts.model, facts.connection):
-            name, amount = (
-                ("cost", round(attempt.cost_usd * PICO)) if attempt.cost_usd else ("unpriced", own["unpriced"])
-            )
-            own[name] -= amount
+            part = Money(cost=round(attempt.cost_usd * PICO)) if attempt.cost_usd else Money(unpriced=rest.unpriced)
+            rest = Money(*map(sub, rest, part))
             # A model that the caller made up is totalled under another name, and so are that request's other calls.
             model = attempt.model if attempt.escalation or row.model == facts.model else row.model
-            split.append({"model": model, "connection": attempt.connection, name: amount})
-    return split
+            split.append((model, attempt.connection, part))
+    return [(row.model, facts.connection or "", rest), *split]

@@ -4,7 +4,7 @@ A term is a 64-bit hash, so the index holds no subject or tag in the clear, and 
 """
 
 from hashlib import blake2b
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 from msgspec import UNSET
@@ -24,30 +24,36 @@ def series_id(series: Series) -> int:
     return _hashed(series)
 
 
-def terms_of(row: Row, facts: Facts) -> set[int]:
-    """All but the id of its series."""
-    workspace, answers, labels = row.workspace, facts.answers(), labels_of(row)
-    terms = {term(workspace, "answer", f"{name}={label_text(value)}") for name, value in answers.items()}
+def searchable(row: Row, facts: Facts) -> list[tuple[Field, str]]:
+    """What a decision is found by, apart from its series."""
+    answers = facts.answers()
+    found: list[tuple[Field, str]] = [("answer", f"{name}={label_text(value)}") for name, value in answers.items()]
     for name, value in facts.tags.items():
-        terms.add(term(workspace, "tag", f"{name}={value}"))
-    named: dict[Field, str | None] = {
-        "model": facts.model if facts.model != row.model else None,  # the series has the row's
-        "run": row.run,
-        "subject": facts.subject,
-        "parent": facts.parent,
-        "rollout": row.rollout,
-    }
-    terms.update([term(workspace, field, value) for field, value in named.items() if value])
+        found.append(("tag", f"{name}={value}"))
+    if facts.model and facts.model != row.model:  # the series has the row's
+        found.append(("model", facts.model))
     if facts.escalated_to and facts.escalated_to.model != row.model:
-        terms.add(term(workspace, "model", facts.escalated_to.model))
+        found.append(("model", facts.escalated_to.model))
+    if row.run:
+        found.append(("run", row.run))
+    if facts.subject:
+        found.append(("subject", facts.subject))
+    if facts.parent:
+        found.append(("parent", facts.parent))
+    if row.rollout:
+        found.append(("rollout", row.rollout))
     if facts.state is not UNSET:
-        terms.add(term(workspace, "state"))
-    if labels:
-        terms.add(term(workspace, "labelled"))
-    is_wrong = labels and any(label.value not in (None, answers.get(name)) for name, label in labels.items())
-    if is_wrong or (row.disagreements and any(msgspec.json.decode(row.disagreements).values())):
-        terms.add(term(workspace, "disagrees"))
-    return terms
+        found.append(("state", ""))
+    if row.labels:
+        found.append(("labelled", ""))
+    if (row.labels or row.disagreements) and _disagrees(row, answers):
+        found.append(("disagrees", ""))
+    return found
+
+
+def _disagrees(row: Row, answers: dict[str, Any]) -> bool:
+    is_wrong = any(label.value not in (None, answers.get(name)) for name, label in labels_of(row).items())
+    return is_wrong or any(msgspec.json.decode(row.disagreements or "{}").values())
 
 
 def _hashed(parts: tuple[object, ...]) -> int:

@@ -1,80 +1,103 @@
-"""Adding decisions to the tables of totals, from which usage, charts and rollouts are read."""
+"""What decisions add to the tables of totals, from which usage, runs, charts and rollouts are read."""
 
 from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from operator import add
 
 import msgspec
-from sqlalchemy import Connection
+from sqlalchemy import Table
 
 from gateway.store import tables
-from gateway.store.rows.bulk import Totals
-from gateway.store.rows.facts import Series, charges
-from gateway.store.rows.indexing import Described
-from gateway.store.rows.row import time_of
-from gateway.store.tables import HOUR_US, LATENCY_BOUNDS_MS, LATENCY_COLUMNS
-
-_DAILY_USAGE = Totals(tables.daily_usage)
-_ATTEMPT_USAGE = Totals(tables.attempt_usage)
-_TRAFFIC = Totals(tables.traffic)
-_AGREEMENT = Totals(tables.shadow_agreement)
-
-_Amounts = dict[str, Any]
+from gateway.store.rows.bulk import BulkInsert, Inserts, Values, sums, update_existing
+from gateway.store.rows.facts import Described, Money, Series, charges
+from gateway.store.rows.row import Row, time_of
+from gateway.store.tables import HOUR_US, LATENCY_BOUNDS_MS
 
 
-def add_to_totals(connection: Connection, decisions: Sequence[Described], *, daily_usage: bool) -> None:
-    """`daily_usage` is false for rows of release 1.0, which added them to that table itself."""
+def _adding_to(table: Table) -> BulkInsert:
+    """For a table whose columns are its key, and then sums."""
+    totals = [column.name for column in table.c if not column.primary_key]
+    return BulkInsert(table, update_existing(table, **sums(table, *totals)))
+
+
+_DAILY_USAGE = _adding_to(tables.daily_usage)
+_ATTEMPT_USAGE = _adding_to(tables.attempt_usage)
+_TRAFFIC = _adding_to(tables.traffic)
+_AGREEMENT = _adding_to(tables.shadow_agreement)
+_RUNS = BulkInsert(
+    tables.runs,
+    update_existing(
+        tables.runs,
+        first_id="CASE WHEN excluded.first_id < runs.first_id THEN excluded.first_id ELSE runs.first_id END",
+        **sums(tables.runs, "decisions", "cost", "unpriced"),
+    ),
+)
+
+_Amounts = tuple[Values, Sequence[int]]  # a key, and what is added to the sums under it
+
+
+def format_1_totals(rows: Sequence[Row]) -> Inserts:
+    """The totals that release 1.0 keeps too."""
+    days: dict[Values, list[Row]] = defaultdict(list)
+    runs: dict[Values, list[Row]] = defaultdict(list)
+    for row in rows:
+        days[row.day, row.workspace, row.key_name, row.schema_label, row.model].append(row)
+        if row.run is not None:
+            runs[row.run, row.workspace].append(row)
+    by_day = {key: Money.of(alike) for key, alike in days.items()}
+    by_run = {(*key, min(row.id for row in steps)): Money.of(steps) for key, steps in runs.items()}
+    return {
+        _DAILY_USAGE: _merged((key, (m.decisions, m.cost, m.saved, m.unpriced)) for key, m in by_day.items()),
+        _RUNS: _merged((key, (m.decisions, m.cost, m.unpriced)) for key, m in by_run.items()),
+    }
+
+
+def format_2_totals(decisions: Sequence[Described]) -> Inserts:
     # A commit's decisions are mostly alike, so the rows of totals are made once for each group of them.
     groups: dict[tuple[int, Series, str], list[Described]] = defaultdict(list)
     for decision in decisions:
-        row = decision.row
-        groups[time_of(row.id) // HOUR_US, decision.series, row.rollout or ""].append(decision)
-    by_decision, by_attempt, traffic = [], [], []
+        groups[time_of(decision.row.id) // HOUR_US, decision.series, decision.row.rollout or ""].append(decision)
+    by_attempt: list[_Amounts] = []
+    traffic: list[_Amounts] = []
     for (hour, series, rollout), alike in groups.items():
-        key = series._asdict() | {"day": hour // 24, "decision_model": series.model, "rollout": rollout}
-        sums = key | _sums(series, alike)
-        by_decision.append(sums)
-        if all(decision.row.connection is not None for decision in alike):
-            by_attempt.append(sums)
-        else:
-            by_attempt += [key | charge for decision in alike for charge in charges(decision.row, decision.facts)]
-        traffic += [sums | {"hours": 1, "first_hour": hour}, sums | {"hours": 24, "first_hour": hour - hour % 24}]
-    if daily_usage:
-        _DAILY_USAGE.add(connection, by_decision)
-    _ATTEMPT_USAGE.add(connection, by_attempt)
-    _TRAFFIC.add(connection, traffic)
-    _AGREEMENT.add(connection, _agreement(decisions))
+        money = Money.of([decision.row for decision in alike])
+        by_attempt += _by_attempt(hour // 24, series, alike, money)
+        key = (series.workspace, series.schema_label, series.purpose, series.outcome, rollout, series.variant)
+        amounts = _traffic(series, alike, money)
+        traffic += [((1, hour, *key), amounts), ((24, hour - hour % 24, *key), amounts)]
+    return {_ATTEMPT_USAGE: _merged(by_attempt), _TRAFFIC: _merged(traffic), _AGREEMENT: _merged(_agreement(decisions))}
 
 
-def _sums(series: Series, alike: list[Described]) -> _Amounts:
-    count = sum([decision.row.decisions for decision in alike])
-    latencies = [decision.facts.latency_ms for decision in alike if decision.row.repeats is None]
-    last = len(LATENCY_BOUNDS_MS) - 1
-    return {
-        "decisions": count,
-        "unsure": count * series.unsure,
-        "escalated": count * series.escalated,
-        "cached": sum([decision.facts.cache in ("hit", "joined") for decision in alike]),
-        "cost": sum([decision.row.cost for decision in alike]),
-        "saved": sum([decision.row.saved for decision in alike]),
-        "unpriced": sum([decision.row.unpriced for decision in alike]),
-        "estimated": sum([decision.row.estimated or 0 for decision in alike]),
-        **Counter([LATENCY_COLUMNS[bisect_left(LATENCY_BOUNDS_MS, ms, hi=last)] for ms in latencies]),
-    }
+def _by_attempt(day: int, series: Series, alike: list[Described], money: Money) -> list[_Amounts]:
+    split = [(series.model, series.connection, money)]
+    if any(decision.row.connection is None for decision in alike):
+        split = [charge for decision in alike for charge in charges(decision.row, decision.facts)]
+    caller = (day, series.workspace, series.key_name, series.schema_label)
+    return [((*caller, model, connection, series.purpose, series.model), part) for model, connection, part in split]
+
+
+def _traffic(series: Series, alike: list[Described], money: Money) -> list[int]:
+    histogram, cached, last = [0] * len(LATENCY_BOUNDS_MS), 0, len(LATENCY_BOUNDS_MS) - 1
+    for decision in alike:
+        cached += decision.facts.cache in ("hit", "joined")
+        if decision.row.repeats is None:
+            histogram[bisect_left(LATENCY_BOUNDS_MS, decision.facts.latency_ms, 0, last)] += 1
+    unsure, escalated = money.decisions * series.unsure, money.decisions * series.escalated
+    return [money.decisions, unsure, escalated, cached, money.cost, money.saved, money.unpriced, *histogram]
 
 
 def _agreement(decisions: Sequence[Described]) -> list[_Amounts]:
     return [
-        {
-            "workspace": row.workspace,
-            "schema_label": row.schema_label,
-            "rollout": row.rollout or "",
-            "question": question,
-            "compared": 1,
-            "agreed": int(not differs),
-        }
-        for row in (decision.row for decision in decisions)
-        if row.disagreements
-        for question, differs in msgspec.json.decode(row.disagreements).items()
+        ((row.workspace, row.schema_label, row.rollout or "", question), (1, int(not differs)))
+        for row in (decision.row for decision in decisions if decision.row.disagreements)
+        for question, differs in msgspec.json.decode(row.disagreements or "").items()
     ]
+
+
+def _merged(amounts: Iterable[_Amounts]) -> list[Values]:
+    """One row for each key. They are sorted, so that replicas lock rows in the same order and cannot deadlock."""
+    totals: dict[Values, Sequence[int]] = {}
+    for key, added in amounts:
+        totals[key] = [*map(add, totals[key], added)] if key in totals else added
+    return [(*key, *totals[key]) for key in sorted(totals)]

@@ -1,8 +1,6 @@
 """Copying a ledger into another database, which may hold an earlier copy and decisions of its own."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -11,7 +9,7 @@ from sqlalchemy import Connection, Engine, Table, func, select, update
 from gateway.store import tables
 from gateway.store.labels import replace_labels
 from gateway.store.rows.batches import leading_rows
-from gateway.store.rows.bulk import BulkInsert, Insert
+from gateway.store.rows.bulk import SKIP_EXISTING, BulkInsert, update_existing
 from gateway.store.rows.personal_data import remove_state, without_erased
 from gateway.store.rows.rewriting import lock_rows, rewrite
 from gateway.store.rows.row import Row, json_text, labels_of, time_of, to_record
@@ -102,20 +100,13 @@ def _newest_labels(*rows: Row) -> str | None:
 
 def _copy_table(source: Connection, target: Connection, table: Table, measure: str | None) -> None:
     """A row that the target has already is replaced only by one with a higher `measure`."""
-    upsert = BulkInsert(table, partial(_keep_higher, table, measure))
-    for rows in source.execute(select(table).execution_options(yield_per=_ROWS_AT_ONCE)).mappings().partitions():
-        upsert.run(target, [dict(row) for row in rows])
+    ending = SKIP_EXISTING
+    if measure:
+        replaced = {column.name: f"excluded.{column.name}" for column in table.c if not column.primary_key}
+        ending = f"{update_existing(table, **replaced)} WHERE excluded.{measure} > {table.name}.{measure}"
+    for rows in source.execute(select(table).execution_options(yield_per=_ROWS_AT_ONCE)).partitions():
+        BulkInsert(table, ending).run(target, [tuple(row) for row in rows])
         target.commit()
-
-
-def _keep_higher(table: Table, measure: str | None, insert: Insert) -> Any:
-    if measure is None:
-        return insert.on_conflict_do_nothing()
-    return insert.on_conflict_do_update(
-        index_elements=table.primary_key.columns,
-        set_={column: insert.excluded[column.name] for column in table.c if not column.primary_key},
-        where=insert.excluded[measure] > table.c[measure],
-    )
 
 
 def _copy_older_runs(source: Connection, target: Connection) -> None:

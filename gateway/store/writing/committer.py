@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
-from sqlalchemy import Engine, select
+from sqlalchemy import Engine
 from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, SQLAlchemyError, StatementError
 
 from gateway.domain.records import DecisionRecord
@@ -16,8 +16,7 @@ from gateway.store.rows.batches import MAX_BATCH_BYTES
 from gateway.store.rows.personal_data import remove_personal_data, remove_state, without_erased
 from gateway.store.rows.rewriting import rewritten
 from gateway.store.rows.row import Row
-from gateway.store.rows.storing import store
-from gateway.store.tables import decisions
+from gateway.store.rows.storing import not_yet_stored, store
 from gateway.store.writing.backlog import size_of
 from gateway.store.writing.spool import as_line
 from gateway.telemetry.log import Log
@@ -36,24 +35,28 @@ class Committer:
         self._files = files
         self._log = log
 
-    def commit(self, rows: Sequence[Row]) -> None:
-        """Raises if the database cannot be written. Rows that are stored already are skipped."""
-        for chunk in _chunks(rows):
-            self._commit_or_split(chunk)
+    def commit(self, rows: Sequence[Row], *, all_new: bool = False) -> None:
+        """Raises if the database cannot be written. Rows that are stored already are skipped.
 
-    def _commit_or_split(self, rows: Sequence[Row]) -> None:
-        refusal = self._try(rows)
+        `all_new` saves the query that looks for those.
+        """
+        for chunk in _chunks(rows):
+            self._commit_or_split(chunk, all_new)
+
+    def _commit_or_split(self, rows: Sequence[Row], all_new: bool = False) -> None:
+        refusal = self._try(rows, all_new)
         if refusal and len(rows) == 1:
             self._set_aside(rows[0], refusal)
         elif refusal:
             self._commit_or_split(rows[: len(rows) // 2])
             self._commit_or_split(rows[len(rows) // 2 :])
 
-    def _try(self, rows: Sequence[Row]) -> Exception | None:
+    def _try(self, rows: Sequence[Row], all_new: bool = False) -> Exception | None:
         """The error, if the rows themselves are at fault."""
         try:
             with self._engine.begin() as connection:
-                store(connection, without_erased(connection, rows))
+                rows = without_erased(connection, rows)
+                store(connection, rows if all_new else not_yet_stored(connection, rows))
         except Exception as error:
             if not _blames_the_rows(error):
                 raise
@@ -63,8 +66,8 @@ class Committer:
     def _set_aside(self, row: Row, refusal: Exception) -> None:
         """The row goes to a file, and a plain copy takes its place, so that usage and budgets still have its cost."""
         with self._engine.connect() as connection:
-            if connection.scalar(select(decisions.c.id).where(decisions.c.id == row.id)):
-                return  # this is a replay
+            if not not_yet_stored(connection, [row]):
+                return  # another process or thread has just stored it
         in_totals = False
         with suppress(ValueError):  # its record cannot even be read
             in_totals = self._try([_plain_copy(row)]) is None

@@ -128,7 +128,7 @@ class LedgerWriter:
         batch = self._committing = self._filling
         self._filling = _Batch(self._spool)
         try:
-            await asyncio.wait_for(in_thread(self._committer.commit, batch.rows), self._late_after)
+            await asyncio.wait_for(in_thread(self._committer.commit, batch.rows, all_new=True), self._late_after)
             batch.file.delete()
             batch.safe.set()
         except Exception as error:  # a late commit may still succeed, and the replay then skips its rows
