@@ -37,6 +37,8 @@ def _print_report(report: RolloutReport) -> None:
     click.echo(plain(f"{report.schema} in {report.workspace}: a {report.mode} on {report.share * 100:g}% of decisions"))
     baseline, candidate = _figures(report.baseline), _figures(report.candidate)
     print_table(("", "baseline", "candidate"), [(name, baseline[name], candidate[name]) for name in baseline])
+    if report.mode == "shadow" and report.baseline.escalated:
+        click.echo("A shadow is never escalated, so only the baseline's total cost includes its escalations.")
     for question, share in (report.agreement or {}).items():
         click.echo(f"The two agree on {plain(question)} in {share:.1%} of decisions.")
     click.echo("In brackets: 95% intervals.\n")
@@ -46,13 +48,13 @@ def _figures(side: Side) -> dict[str, object]:
     percent = "{:.1%}".format
     return {
         "schema": side.schema,
-        "model": side.model,
+        "model": side.model or "no data",
         "decisions": side.decisions,
         "failed": _with_interval(side.failure_share, percent),
         "unsure": _with_interval(side.unsure_share, percent),
         "escalated": side.escalated,
-        "cost": dollars(side.cost_usd) + f" and {side.unpriced} unpriced" * bool(side.unpriced),
-        "cost of one": _with_interval(side.cost_per_decision_usd, lambda usd: dollars(round(usd, 9))),
+        "total cost": dollars(side.cost_usd) + f" and {side.unpriced} unpriced" * bool(side.unpriced),
+        "cost of one": _with_interval(side.cost_per_decision_usd, lambda usd: dollars(float(f"{usd:.2g}"))),
         "median latency": _with_interval(side.latency_ms, "{:.0f} ms".format),
         "labelled answers": side.labelled,
         "wrong": _with_interval(side.error, percent),

@@ -33,6 +33,7 @@ class Side(Struct, kw_only=True, rename="camel"):
     """`unsureShare` is of the answered decisions, and `error` of the labelled answers. Null means no data yet.
 
     `costPerDecisionUsd` (the mean) and `latencyMs` (the median) leave out the answers that came from the cache.
+    A shadow is never escalated, so these four are taken before escalation on its baseline's side too.
     """
 
     schema: str
@@ -59,12 +60,17 @@ def summarise_side(connection: Connection, workspace: str, rollout: Rollout, var
     answered = Filters(rollout=rollout.identity, variant=variant, outcome="ok", purpose="shadow" if is_shadow else None)
 
     source: tuple[str | None, str | None] | None = None
-    costs, latencies = [], []
+    costs, latencies, was_unsure = [], [], []
     for record in (record for page in _newest(connection, workspace, answered) for record in page):
         source = source or (record.model, record.connection)
+        record = _before_escalation(record) if rollout.mode == "shadow" else record
+        was_unsure.append(bool(record.unsure))
         if record.attempts:
             latencies.append(record.latency_ms)
             costs += [] if record.cost_usd is None else [record.cost_usd]
+    unsure_share = _share(totals.unsure, totals.answered)
+    if rollout.mode == "shadow" and totals.escalated:  # the totals know only what stayed unsure
+        unsure_share = _share(sum(was_unsure), len(was_unsure))
     model, connection_name = source or (None, None)
 
     marks = [*_marks(connection, workspace, rollout, variant)]
@@ -75,7 +81,7 @@ def summarise_side(connection: Connection, workspace: str, rollout: Rollout, var
         decisions=totals.decisions,
         failures=totals.failed,
         failure_share=_share(totals.failed, totals.decisions),
-        unsure_share=_share(totals.unsure, totals.answered),
+        unsure_share=unsure_share,
         escalated=totals.escalated,
         cost_usd=totals.cost_usd,
         unpriced=totals.unpriced,
@@ -91,6 +97,20 @@ def first_values(record: DecisionRecord) -> dict[str, Any]:
     """By question, before any escalation: a shadow is never escalated, so this is what it is compared with."""
     overruled = {name: first.value for name, first in record.first_answers.items()}
     return flat_values(record.value, record.meta or ()) | overruled
+
+
+def _before_escalation(record: DecisionRecord) -> DecisionRecord:
+    """What was unsure, and what the first answers cost and took."""
+    attempts = [attempt for attempt in record.attempts if not attempt.escalation]
+    costs = [attempt.cost_usd for attempt in attempts if attempt.cost_usd is not None]
+    escalated_at = (attempt.start_ms for attempt in record.attempts if attempt.escalation)
+    return replace(
+        record,
+        unsure=record.unsure + record.escalated,
+        attempts=attempts,
+        cost_usd=sum(costs) if len(costs) == len(attempts) else None,
+        latency_ms=min(escalated_at, default=record.latency_ms),
+    )
 
 
 def _marks(connection: Connection, workspace: str, rollout: Rollout, variant: Variant) -> Iterator[bool]:

@@ -38,18 +38,22 @@ class Disagreement(Struct):
 def rollout_reports(connection: Connection, workspaces: Iterable[Workspace]) -> list[RolloutReport]:
     """One for each rollout in the config. A new candidate starts from nothing, and a new `share` does not."""
     return [
-        RolloutReport(
-            workspace.name,
-            name,
-            rollout.mode,
-            rollout.share,
-            summarise_side(connection, workspace.name, rollout, "baseline"),
-            summarise_side(connection, workspace.name, rollout, "candidate"),
-            _agreement(connection, workspace.name, rollout) if rollout.mode == "shadow" else None,
-        )
+        rollout_report(connection, workspace.name, rollout)
         for workspace in workspaces
-        for name, rollout in workspace.rollouts.items()
+        for rollout in workspace.rollouts.values()
     ]
+
+
+def rollout_report(connection: Connection, workspace: str, rollout: Rollout) -> RolloutReport:
+    return RolloutReport(
+        workspace,
+        rollout.baseline.name,
+        rollout.mode,
+        rollout.share,
+        summarise_side(connection, workspace, rollout, "baseline"),
+        summarise_side(connection, workspace, rollout, "candidate"),
+        _agreement(connection, workspace, rollout) if rollout.mode == "shadow" else None,
+    )
 
 
 def disagreements(connection: Connection, workspace: str, rollout: Rollout, window: Window) -> Page[Disagreement]:
