@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect
 from sqlalchemy.exc import DBAPIError
 
-from gateway.store.tables import REVISION, VERSION_TABLE
+from gateway.store.tables import REVISION, VERSION_TABLE, format_1_trigger, metadata
 
 _POOL: dict[str, Any] = {
     "hide_parameters": True,  # they hold records, and so perhaps states, which must stay out of exceptions
@@ -83,13 +83,16 @@ def refuse_newer_format(revision: str | None) -> None:
 
 
 def migrate(engine: Engine) -> str:
-    """Bring older tables up to date, and return their revision. Newer ones are left as they are."""
+    """Create the tables or bring older ones up to date, and return their revision. Newer ones are left alone."""
     with engine.connect() as connection:
         found = stored_format(connection)
         if found and (found == REVISION or _is_newer(found)):
             return found
         lock(connection, Lock.MIGRATION)  # replicas that start together take turns
-        _upgrade(connection)
+        if stored_format(connection) is None:
+            _create_tables(connection)
+        else:
+            _upgrade(connection)
         connection.commit()
     return REVISION
 
@@ -131,6 +134,20 @@ def _is_newer(revision: str | None) -> bool:
     return revision is not None and not (revision.isdecimal() and int(revision) <= int(REVISION))
 
 
+def _create_tables(connection: Connection) -> None:
+    metadata.create_all(connection, checkfirst=False)
+    statements = [
+        *format_1_trigger(connection.dialect.name),
+        f"CREATE TABLE {VERSION_TABLE} (version_num VARCHAR(32) NOT NULL PRIMARY KEY)",
+        f"INSERT INTO {VERSION_TABLE} VALUES ('{REVISION}')",
+    ]
+    if connection.dialect.name == "sqlite":
+        # So that release 1.0 can open this file after a rollback. In PostgreSQL the name is not ours to take.
+        statements.append("CREATE TABLE IF NOT EXISTS alembic_version AS SELECT '1' AS version_num")
+    for statement in statements:
+        connection.exec_driver_sql(statement)
+
+
 def _upgrade(connection: Connection) -> None:
     from alembic import command, config  # slow to import, and seldom needed
 
@@ -139,9 +156,6 @@ def _upgrade(connection: Connection) -> None:
     if connection.dialect.name == "postgresql":
         # While a change to a table waits for its lock, the other replicas' writes wait behind it.
         connection.exec_driver_sql("SET LOCAL lock_timeout = 500")
-    elif stored_format(connection) is None and not inspect(connection).has_table("alembic_version"):
-        # So that release 1.0 can open this file after a rollback. In PostgreSQL the name is not ours to take.
-        connection.exec_driver_sql("CREATE TABLE alembic_version AS SELECT '1' AS version_num")
     command.upgrade(settings, "head")
 
 

@@ -1,7 +1,7 @@
 """The ledger's tables as they are now. A change here needs a migration and a new `REVISION`.
 
 Money is in pico-dollars, and days and hours count from 1970 (UTC). JSON is kept as text, which keeps its order.
-In a column that is part of a key, "" stands for null.
+In a column that is part of a key, "" stands for null. The code in `rows` lists values in the order of the columns.
 """
 
 from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, MetaData, Table, Text, text
@@ -212,3 +212,16 @@ console_sign_outs = Table(
     Column("session", Text, primary_key=True),
     Column("expires", BigInteger, nullable=False),
 )
+
+
+def format_1_trigger(dialect: str) -> list[str]:
+    """The statements that create the trigger which adds release 1.0's new rows to `unindexed_decisions`."""
+    add = "INSERT INTO unindexed_decisions (decision_id, and_older) VALUES (NEW.id, false) ON CONFLICT DO NOTHING;"
+    trigger = "CREATE TRIGGER queue_format_1_row AFTER INSERT ON decisions FOR EACH ROW WHEN (NEW.purpose IS NULL)"
+    if dialect == "sqlite":
+        return [f"{trigger} BEGIN {add} END"]
+    body = f"BEGIN {add} RETURN NULL; END"
+    return [
+        f"CREATE OR REPLACE FUNCTION queue_format_1_row() RETURNS trigger LANGUAGE plpgsql AS '{body}'",
+        f"{trigger} EXECUTE FUNCTION queue_format_1_row()",
+    ]

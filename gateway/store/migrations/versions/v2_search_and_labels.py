@@ -5,6 +5,8 @@ from typing import Any
 from alembic import op
 from sqlalchemy import BigInteger, Boolean, Column, Integer, Text, text
 
+from gateway.store.tables import format_1_trigger
+
 revision = "2"
 down_revision = "1"
 
@@ -88,16 +90,9 @@ def _create_audits() -> None:
 
 def _queue_format_1_rows() -> None:
     """Those that are there now, and through a trigger those that release 1.0 writes later."""
-    queue = "INSERT INTO unindexed_decisions (decision_id, and_older)"
-    op.execute(f"{queue} SELECT id, true FROM decisions ORDER BY id DESC LIMIT 1")
-    add = f"{queue} VALUES (NEW.id, false) ON CONFLICT DO NOTHING;"
-    trigger = "CREATE TRIGGER queue_format_1_row AFTER INSERT ON decisions FOR EACH ROW WHEN (NEW.purpose IS NULL)"
-    if op.get_bind().dialect.name == "postgresql":
-        body = f"BEGIN {add} RETURN NULL; END"
-        op.execute(f"CREATE OR REPLACE FUNCTION queue_format_1_row() RETURNS trigger LANGUAGE plpgsql AS '{body}'")
-        op.execute(f"{trigger} EXECUTE FUNCTION queue_format_1_row()")
-    else:
-        op.execute(f"{trigger} BEGIN {add} END")
+    op.execute("INSERT INTO unindexed_decisions SELECT id, true FROM decisions ORDER BY id DESC LIMIT 1")
+    for statement in format_1_trigger(op.get_bind().dialect.name):
+        op.execute(statement)
 
 
 def _keys(kind: Any, *names: str) -> list[Column[Any]]:
