@@ -130,7 +130,12 @@ class Service:
 
     async def _stop(self) -> None:
         await self.pipeline.drain()
-        await self.ledger.close()
+        try:
+            await self.ledger.close()
+        finally:
+            await self._close_the_rest()
+
+    async def _close_the_rest(self) -> None:
         await self._accounting.close()
         await self._background.cancel_all()
         self._spending_files.close()

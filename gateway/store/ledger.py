@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import URL, Connection
-from sqlalchemy.exc import DBAPIError, OperationalError, SQLAlchemyError
+from sqlalchemy.exc import DataError, DBAPIError, OperationalError, SQLAlchemyError
 
-from gateway.domain.errors import GatewayError, Reason
+from gateway.domain.errors import GatewayError, Reason, malformed
 from gateway.domain.records import DecisionRecord
 from gateway.store.database import LedgerUnusable, cancelled_at, cause, migrate, open_database, refuse_newer_format
 from gateway.store.local_files import LocalFiles
@@ -61,9 +61,11 @@ class Ledger:
 
     async def close(self) -> None:
         """Call it while the background tasks are still running."""
-        await self.writer.close()
+        lost = await self.writer.close()
         if self.writer.up:
             self._engine.dispose()
+        if lost:
+            raise LedgerUnusable(f"The ledger is down and its spool cannot be written. Records that are lost: {lost}.")
 
     async def read(self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """For the gateway's own short queries, which no caller's search can hold up."""
@@ -102,13 +104,14 @@ class Ledger:
     async def erase(self, workspace: str | None, subject: str) -> int:
         """Erase a subject in a workspace, or in all if it is None, and return the number of its decisions."""
         await self.writer.flush()
+        work = partial(erase, self._engine, self.spool, self.committer, workspace, subject)
         try:
-            return await self._erasures.run(
-                None, partial(erase, self._engine, self.spool, self.committer, workspace, subject)
-            )
+            erased = await self._erasures.run(None, work)
         except SQLAlchemyError as error:
             self._log.warning("an erasure failed", cause=cause(error))
             raise GatewayError(Reason.UNAVAILABLE, f"The erasure is not complete. {_UNREACHABLE}") from None
+        self._log.info("a subject was erased", workspace=workspace, decisions=erased)
+        return erased
 
     async def _query(self, slots: ReadSlots, reader: str | None, query: Callable[[Connection], T]) -> T:
         def run() -> T:
@@ -119,6 +122,8 @@ class Ledger:
         deadline = time.monotonic() + self._read_seconds
         try:
             return await asyncio.wait_for(slots.run(reader, run), self._read_seconds)
+        except DataError:
+            raise malformed("The request has a character that the ledger's database cannot hold.") from None
         except (SQLAlchemyError, TimeoutError) as error:
             self._log.warning("ledger could not be read", cause=cause(error))
             too_slow = f"The ledger took over {self._read_seconds:g} s: ask for less, or try again shortly."

@@ -5,7 +5,7 @@ from sqlalchemy import Connection, delete, exists, select
 from gateway.domain.records import id_prefix
 from gateway.store.rows.batches import leading_rows
 from gateway.store.rows.indexing import reindex
-from gateway.store.tables import DAY_US, audits, decisions, question_sets, runs
+from gateway.store.tables import DAY_US, audits, decisions, erasures, question_sets, runs
 
 _ROWS_AT_ONCE = 1000
 
@@ -22,6 +22,7 @@ def prune(connection: Connection, before_day: int) -> bool:
         return True
     has_steps = exists().where(decisions.c.run == runs.c.run, decisions.c.workspace == runs.c.workspace)
     connection.execute(delete(audits).where(audits.c.decision_id < before))
+    connection.execute(delete(erasures).where(erasures.c.before_id < before))
     connection.execute(delete(runs).where(runs.c.first_id < before, ~has_steps))
     connection.execute(delete(question_sets).where(question_sets.c.last_day < before_day))
     return False

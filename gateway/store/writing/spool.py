@@ -84,6 +84,9 @@ class Spool:
         others = {ledger for ledger, _ in self._in_folder() if not (folder / ledger).exists()} - {own}
         fix = f"if this is the same database at a new address, rename them to begin with {own}"
         warnings = [f"{folder} has spool files of the ledger {other}: {fix}" for other in sorted(others)]
+        warnings += [
+            f"{path} cannot be read: change its owner" for path in self.paths() if not os.access(path, os.R_OK)
+        ]
         if not os.access(next(path for path in (folder, *folder.parents) if os.path.exists(path)), os.W_OK):
             warnings.append(f"{folder} cannot be written, so there is no spool: set DECIDE_DATA_DIR to a volume")
         return warnings
@@ -99,10 +102,11 @@ class Spool:
         """Store each file's rows and delete it, and return how many lines were damaged.
 
         With `in_use_too`, the rows of a file that another process holds are stored as well, but the file is left.
+        So is a file that cannot be read, which must not hold up the others.
         """
         damaged = 0
         for path in self.paths():
-            with suppress(FileNotFoundError), path.open("rb") as file:
+            with suppress(OSError), path.open("rb") as file:
                 taken = _take(file.fileno())
                 if taken or in_use_too:
                     # A last line without its end was cut off by a kill or a full disk, before anyone relied on it.

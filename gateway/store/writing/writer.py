@@ -21,6 +21,7 @@ _COMMIT_EVERY = 0.25  # unless someone is waiting: each commit has a fixed cost
 _POSTGRESQL_LATE_AFTER = 0.25  # callers wait this long for a commit
 _SQLITE_LATE_AFTER = 1.0
 _MAX_BATCH_BYTES = 16 * 1024 * 1024
+_MAX_UNPAID_QUESTION_BYTES = 16 * 1024
 _FLUSH_SECONDS = 2
 _CLOSE_SECONDS = 8
 
@@ -66,16 +67,17 @@ class LedgerWriter:
         row = to_row(entry, with_questions=False)
         if row.is_refusal and self._refusals.absorb(row):
             return
-        if entry.questions:
-            self._attach_questions(row, entry.questions)
-        if batch := self._queue(row, entry.bill.paid):
+        paid, questions = entry.bill.paid, entry.questions
+        # A failure that cost nothing must not be a way to fill the ledger with large questions.
+        if questions and (paid or entry.record.error is None or len(questions.json) <= _MAX_UNPAID_QUESTION_BYTES):
+            self._attach_questions(row, questions)
+        if batch := self._queue(row, paid):
             self._commit_now.set()
             await batch.safe.wait()
 
     async def flush(self) -> None:
         """Wait briefly for all that is queued, so that a read sees it."""
-        for row in self._refusals.drain(everything=True):
-            self._queue(row, paid=False)
+        self._queue_unpaid(self._refusals.take_for_a_read())
         with suppress(TimeoutError):
             async with asyncio.timeout(_FLUSH_SECONDS):
                 if batch := self._filling if self._filling.rows else self._committing:
@@ -89,20 +91,20 @@ class LedgerWriter:
             await self._commit_now.wait()
             self._commit_now.clear()
             timer.cancel()
-            for row in self._refusals.drain():
-                self._queue(row, paid=False)
+            self._queue_unpaid(self._refusals.take_due())
             if self._filling.rows:
                 await self._commit()
 
-    async def close(self) -> None:
+    async def close(self) -> int:
+        """Returns how many records neither the database nor the spool would take."""
+        self._queue_unpaid(self._refusals.take_all())
         await self.flush()
         with suppress(TimeoutError):
             async with asyncio.timeout(_CLOSE_SECONDS):
                 await self.replayer.catch_up()
-        if lost := len(self.replayer.backlog.hand_over()):
-            self._log.error("records were not written: the ledger is down, and so is the spool's disk", records=lost)
-        elif not self.up and self._spool.paths():
+        if not self.up and self._spool.paths():
             self._log.warning("records wait in the spool for the next start", folder=str(self._spool.files.folder))
+        return len(self.replayer.backlog.hand_over())
 
     def _attach_questions(self, row: Row, questions: QuestionSet) -> None:
         """Questions can be large and seldom change, so only the first row of a day carries them."""
@@ -110,6 +112,10 @@ class LedgerWriter:
         if key not in self._sent_questions:
             row.questions = questions_text(questions)
             self._sent_questions[key] = True
+
+    def _queue_unpaid(self, rows: list[Row]) -> None:
+        for row in rows:
+            self._queue(row, paid=False)
 
     def _queue(self, row: Row, paid: bool) -> _Batch | None:
         """Returns the batch whose commit the caller must wait for, if any."""
