@@ -10,16 +10,19 @@ from io import BytesIO
 
 import httpx
 import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
 from sqlalchemy import select
 
-from gateway.store.database import migrate
+from gateway.store.database import migrate, stored_format
 from gateway.store.labels import add_labels
 from gateway.store.reading.filters import Filters
 from gateway.store.reading.paging import Window
 from gateway.store.reading.queries import find_run
 from gateway.store.reading.search import matching
 from gateway.store.reading.usage import usage
-from gateway.store.tables import audits, shadow_agreement
+from gateway.store.snapshot import reading
+from gateway.store.tables import REVISION, VERSION_TABLE, audits, metadata, shadow_agreement
 from gateway.store.upkeep import backfill as backfill_module
 from gateway.store.upkeep.backfill import backfill
 from tests.support.needs import ROOT, missing, program, slow
@@ -32,23 +35,32 @@ RELEASE = "e19e334"
 
 
 @contextmanager
-def sample(name, kind, folder):
+def sample(name, kind, folder, migrated=True):
     """The samples are SQLite's dumps. PostgreSQL gets the same statements in its own dialect."""
     script = (ROOT / "tests" / "formats" / name).read_text()
     if kind == "postgresql":
-        script = re.sub(r"(?<!\w)WITHOUT ROWID|CREATE TRIGGER .*", "", script).replace(
-            "(version_num);", "(version_num TEXT);"
-        )
+        script = re.sub(r"(?<!\w)WITHOUT ROWID|CREATE TRIGGER .*", "", script)
+        script = script.replace("(version_num);", "(version_num TEXT);")
     with opened(empty_url(kind, folder), migrated=False) as ledger:
         driver = ledger.connection.driver_connection
         (driver.executescript if kind == "sqlite" else driver.execute)(script)
         driver.commit()
-        migrate(ledger.engine)
+        if migrated:
+            migrate(ledger.engine)
         yield ledger
 
 
 def found(ledger, **filters):
     return list(matching(ledger, None, Filters(**filters), Window()))
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+@pytest.mark.parametrize("name", [None, "ledger-1.sql", "ledger-2.sql"])
+def test_new_and_migrated_ledgers_have_the_tables_that_the_code_expects(kind, name, tmp_path):
+    with sample(name, kind, tmp_path) if name else opened(empty_url(kind, tmp_path)) as ledger:
+        context = MigrationContext.configure(ledger, opts={"version_table": VERSION_TABLE})
+        differences = [change for change in compare_metadata(context, metadata) if "alembic_version" not in str(change)]
+        assert (context.get_current_revision(), differences) == (REVISION, [])
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
@@ -69,6 +81,15 @@ def test_format_1_opens_whole_and_becomes_searchable(kind, tmp_path, monkeypatch
         assert [record.id for record in found(ledger, disagrees=True)] == [paid.id]
         _, main = usage(ledger, None, ["connection"], Window()).items
         assert (main["decisions"], main["costUsd"]) == (3, pytest.approx(paid.cost_usd + route.cost_usd))
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_a_command_reads_format_1_and_leaves_it_as_it_is(kind, tmp_path):
+    with sample("ledger-1.sql", kind, tmp_path, migrated=False) as ledger:
+        with reading(ledger.engine.url, tmp_path) as snapshot:
+            assert len(found(snapshot, answer=("step=refund",))) == 2
+            assert sum(item["decisions"] for item in usage(snapshot, None, ["connection"], Window()).items) == 4
+        assert stored_format(ledger) == "1"
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
@@ -99,25 +120,21 @@ def test_format_2_opens_whole(kind, tmp_path):
 
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
-    """The Python of release 1.0, installed from git history with the libraries that it was released with."""
-    slow("it installs release 1.0")
+    """A folder with the source of release 1.0, from git history."""
+    slow("it starts release 1.0 twice, with all its imports")
     folder = tmp_path_factory.mktemp("release")
     archive = subprocess.run([program("git"), "archive", RELEASE], cwd=ROOT, capture_output=True, check=False)
     if archive.returncode:
         missing(f"this checkout's history does not reach {RELEASE}")
     with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")
-    subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
-    python = folder / "venv" / "bin" / "python"
-    install = [python, "-m", "pip", "install", "--quiet", "--constraint", "constraints.txt", ".[postgres]"]
-    subprocess.run(install, cwd=folder, env=without_keys() | {"PYTHONPATH": ""}, check=True)
-    return python
+    return folder
 
 
 @contextmanager
-def released_gateway(python, site, config):
-    port, environment = free_port(), without_keys() | site.environment | {"PYTHONPATH": ""}
-    command = [python, "-m", "gateway", "serve", "--config", config, "--port", str(port)]
+def released_gateway(source, site, config):
+    port, environment = free_port(), without_keys() | site.environment | {"PYTHONPATH": f"{source}:{source}/client"}
+    command = [sys.executable, "-m", "gateway", "serve", "--config", config, "--port", str(port)]
     process = subprocess.Popen(command, cwd=site.folder, env=environment)
     try:
         eventually(lambda: is_listening(port), 60)
@@ -142,6 +159,7 @@ def test_release_1_writes_and_reads_beside_this_one_and_after_a_rollback(release
     site.configure(connections, escalate={"connection": "strong"})
     with released_gateway(release, site, old_config) as old:
         answers = [decide(old, "refund 1")]
+        assert old.get("/v1/rollouts").status_code == 404  # so it is the release that runs
         new = site.start()
         answers += [
             decide(gateway, f"{step} 2") for gateway, step in ((old, "lookup"), (new, "unclear"), (old, "human"))

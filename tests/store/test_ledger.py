@@ -20,18 +20,24 @@ from gateway.store.reading.usage_csv import write_usage_csv
 from tests.support.answers import jev_reply
 from tests.support.process import eventually
 from tests.support.servers import Postgres
-from tests.support.site import Site, connection, outcome
+from tests.support.site import DOLLAR_A_CALL, Site, connection, outcome
 from tests.support.upstream import DROP, Says, Upstream
 
 OWN = {"q": {"type": "choice", "instructions": "Which?", "options": ["zebra", "apple", "mango"]}}
 ADMIN = {"authorization": "Bearer key-of-admin"}
 WORKSPACES = {
-    **{name: {} for name in ("records", "pages", "feedback", "slashes", "empty", "twin-a", "twin-b", "models")},
+    **{
+        name: {} for name in ("records", "pages", "feedback", "slashes", "empty", "twin-a", "twin-b", "models", "large")
+    },
     **{name: {"record_state": True} for name in ("private", "labels")},
     "usage": {"connections": ["main", "free"]},
     "trace": {"connections": ["failing", "spare"]},
     "flood": {"rate_limit": {"requests_per_second": 0.001, "burst": 1}},
     "shadow": {"rollouts": {"next-step": {"mode": "shadow", "share": 1, "version": 2}}},
+    "escalating": {
+        "rollouts": {"next-step": {"mode": "shadow", "share": 1, "version": 2}},
+        "escalate": {"connection": "strong"},
+    },
     "canary": {"rollouts": {"next-step": {"mode": "canary", "share": 0.5, "version": 2}}},
     "scopes": {
         "keys": [
@@ -59,6 +65,7 @@ def shared(request, tmp_path_factory):
             "free": connection(upstream, "systemone", model="open-model"),
             "failing": connection(failing, retries=0),
             "spare": connection(upstream, retries=0),
+            "strong": connection(upstream, model="jev-1.13.0", **DOLLAR_A_CALL),
         }
         others = {name: {"connections": ["main"]} | settings for name, settings in WORKSPACES.items()}
         admins = [{"name": "platform", "sha256": hashlib.sha256(b"key-of-admin").hexdigest()}]
@@ -138,6 +145,9 @@ def test_failures_and_hits_are_seen_at_once_and_only_by_their_workspace(tenant):
         assert stranger.get(route).json() == {"items": [], "next": None}
         assert stranger.get(route, workspace="private").status_code == 403
     assert stranger.run("decisions", hit["id"]).exit_code == 1
+    for key in (stranger, team):  # only an admin erases
+        assert key.post("/v1/erasures", {"subject": "ann"}).status_code == 403
+    assert team.ids(subject="ann") == [hit["id"]]
 
 
 def test_lists_are_paged_newest_first_and_filtered(tenant):
@@ -317,6 +327,31 @@ def test_a_shadow_is_compared_with_its_parent_and_scored_by_its_labels(tenant):
     assert team.post(f"/v1/decisions/{differing['id']}/labels", {"value": {"step": "refund"}}).status_code == 400
     assert json.loads(team.run("rollouts", "--json").stdout)["items"] == [report]
     assert "agree on step in 75.0%" in team.run("rollouts").stdout
+
+
+def test_a_shadow_is_compared_with_its_baseline_before_escalation(tenant):
+    team = tenant("escalating")
+    assert "no data" in team.run("rollouts").stdout
+    sure = {"model": "jev-1.13.0", "state": "lookup"}
+    team.site.upstream.choose = lambda call: (
+        (lambda _: jev_reply(call.body | sure, sure["model"], 300)) if call.body["model"] == sure["model"] else None
+    )
+    assert [team.decide(state).get("escalated") for state in ("unclear refund", "human")] == [["step", "urgent"], None]
+    eventually(lambda: len(team.ids(purpose="shadow")) == 2)
+    (report,) = team.items("/v1/rollouts")
+    baseline, candidate = report["baseline"], report["candidate"]
+    assert baseline["unsureShare"] == candidate["unsureShare"] and baseline["unsureShare"]["value"] == 0.5
+    assert baseline["costUsd"] > 1 and baseline["costPerDecisionUsd"]["high"] < 0.001
+    assert max(map(len, team.run("rollouts").stdout.splitlines())) <= 100
+    assert "did you mean escalating?" in team.run("rollouts", "--workspace", "escalatin", everywhere=True).stderr
+
+
+def test_large_questions_are_stored_only_if_they_were_answered_or_paid_for(tenant):
+    team = tenant("large")
+    team.site.upstream.script.append(Says(422, {"detail": [{"type": "type", "loc": ["body", "state"], "msg": "Bad"}]}))
+    large = [{"q": {"type": "yesNo", "instructions": word * 10_000}} for word in ("one ", "two ")]
+    records = [team.get(f"/v1/decisions/{team.decide(questions=asked)['id']}").json() for asked in large]
+    assert [(bool(record["error"]), "questions" in record) for record in records] == [(True, False), (False, True)]
 
 
 def test_a_canarys_sides_are_counted_apart(tenant):

@@ -113,11 +113,11 @@ def test_a_flood_of_refusals_is_stored_as_a_few_rows_and_counted_in_full(ledger)
     for number in range(STORED_PER_MINUTE + 50):
         refusal = row(error=OVER_THE_LIMIT, attempts=[], run=f"run-{number}", subject="ann")
         stored += [] if refusal.is_refusal and totals.absorb(refusal) else [refusal]
-    assert not totals.absorb(row(error=OVER_THE_LIMIT, attempts=[], workspace="sales")) and not totals.drain()
+    assert not totals.absorb(row(error=OVER_THE_LIMIT, attempts=[], workspace="sales")) and not totals.take_due()
     assert not row(error=OVER_THE_LIMIT).is_refusal  # a provider was asked
 
     now[0] += TOTAL_EVERY_SECONDS
-    (total,) = totals.drain()
+    (total,) = totals.take_due()
     store(ledger, [*stored, total])
     record = find_decision(ledger, "support", total.id)
     assert (len(stored), record.repeats, record.run, record.subject) == (STORED_PER_MINUTE, 50, None, None)
@@ -125,6 +125,14 @@ def test_a_flood_of_refusals_is_stored_as_a_few_rows_and_counted_in_full(ledger)
         assert usage(ledger, None, ["purpose"], window).items[0]["decisions"] == STORED_PER_MINUTE + 50
     now[0] += 60
     assert not totals.absorb(refusal)
+
+
+def test_a_read_between_refusals_does_not_make_a_row_of_each():
+    totals, refusal, rows = RefusalTotals(lambda: 0), row(error=OVER_THE_LIMIT, attempts=[]), []
+    for _ in range(1000):
+        rows += totals.take_for_a_read() if totals.absorb(refusal) else [refusal]
+    assert len(rows) == 2 * STORED_PER_MINUTE
+    assert sum(stored.decisions for stored in rows + totals.take_all()) == 1000
 
 
 def test_warnings_that_release_1_cannot_read_are_kept_beside_the_record():

@@ -1,17 +1,15 @@
 """The ledger as a stored thing: its format, its privacy, its retention."""
 
+import resource
 import sqlite3
 import stat
 import time
 from contextlib import closing
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
-from sqlalchemy import create_engine
 
 from gateway.domain.records import id_prefix
-from gateway.store.tables import DAY_US, REVISION, metadata
+from gateway.store.tables import DAY_US
 from tests.support.needs import ROOT
 from tests.support.process import eventually
 
@@ -19,13 +17,6 @@ from tests.support.process import eventually
 def sqlite(site):
     (site.folder / "data").mkdir(exist_ok=True)
     return closing(sqlite3.connect(site.folder / "data" / "ledger.sqlite", isolation_level=None))
-
-
-def test_the_migrations_make_the_tables_that_the_code_expects(site, either_ledger):
-    assert site.configure().run("ask", "next-step", "x").code == 0
-    with create_engine(either_ledger.replace("postgresql:", "postgresql+psycopg:")).connect() as database:
-        context = MigrationContext.configure(database)
-        assert (context.get_current_revision(), compare_metadata(context, metadata)) == (REVISION, [])
 
 
 def test_a_format_1_ledger_opens_whole(site):
@@ -43,7 +34,7 @@ def test_a_format_1_ledger_opens_whole(site):
 def test_a_ledger_from_a_newer_release_is_left_alone(site):
     site.configure().run("ask", "next-step", "x")
     with sqlite(site) as database:
-        database.execute("UPDATE alembic_version SET version_num = '99'")
+        database.execute("UPDATE decide_ledger_version SET version_num = '99'")
     refused = site.run("serve", "--port", "0")
     assert refused.code == 1 and "newer release" in refused.stderr
 
@@ -61,6 +52,7 @@ def test_a_secret_in_a_state_is_stored_nowhere_and_the_files_are_private(site, g
 def test_retention_deletes_old_records_and_keeps_their_totals(site):
     gateway = site.serve(top={"ledger": {"retention_days": 30}})
     old, recent = (gateway.decide(run, headers={"decide-run-id": run}).json()["id"] for run in ("old", "recent"))
+    gateway.get("/v1/runs")  # a read stores what is waiting
     gateway.kill()
     with sqlite(site) as database:
         for decision, days in ((old, 32), (recent, 29)):
@@ -77,22 +69,22 @@ def test_decisions_go_on_while_the_database_is_locked(site, gateway):
     with sqlite(site) as database:
         database.execute("BEGIN IMMEDIATE")
         ids = [gateway.decide(number).json()["id"] for number in range(5)]
-        assert (gateway.metric("decide_ledger_up"), gateway.get("/readyz").status_code) == (0, 200)
+        eventually(lambda: gateway.metric("decide_ledger_up") == 0)
+        assert gateway.get("/readyz").status_code == 200
         assert gateway.get(f"/v1/decisions/{ids[-1]}").json()["id"] == ids[-1]
     eventually(lambda: gateway.metric("decide_ledger_up") == 1)
     assert [it["id"] for it in site.run("decisions", "--json").json()["items"]] == ids[::-1]
 
 
-def test_a_full_queue_drops_unpaid_records_first_and_counts_them(site):
-    gateway, large = site.serve(record_state=True), "x" * 4_000_000
+def test_on_sqlite_a_paid_answer_waits_for_the_spool_and_not_for_a_commit(site, gateway):
     with sqlite(site) as database:
         database.execute("BEGIN IMMEDIATE")
-        assert [gateway.decide(large).json()["cache"] for _ in range(20)] == ["miss"] + ["hit"] * 19
-        paid = gateway.decide(large + "y").json()["id"]
-        assert gateway.metric("decide_ledger_dropped_total") == 4
-    eventually(lambda: gateway.metric("decide_ledger_up") == 1)
-    assert gateway.get(f"/v1/decisions/{paid}").status_code == 200
-    eventually(lambda: gateway.get("/v1/usage").json()["items"][0]["decisions"] == 17)
+        answer = gateway.decide().json()
+        gateway.kill()
+    (spool,) = (site.folder / "data").glob("*.spool")
+    assert answer["id"] in spool.read_text() and "ledger is down" not in gateway.stderr
+    assert [record["id"] for record in site.run("decisions", "--json").json()["items"]] == [answer["id"]]
+    assert not spool.exists()
 
 
 def test_commands_show_a_routers_real_branch_and_say_why_they_show_nothing(site):
@@ -100,3 +92,13 @@ def test_commands_show_a_routers_real_branch_and_say_why_they_show_nothing(site)
     site.run("ask", "support-desk", "unclear")
     assert "ask_human: a person chooses" in site.run("decisions").stdout
     assert "did you mean support?" in site.run("decisions", "--workspace", "suport").stderr
+
+
+def test_records_outlast_a_disk_that_is_full_for_a_while(gateway):
+    ids = [gateway.decide("before").json()["id"]]
+    resource.prlimit(gateway.process.pid, resource.RLIMIT_FSIZE, (100, resource.RLIM_INFINITY))  # half a line fits
+    ids += [gateway.decide(number).json()["id"] for number in range(5)]
+    eventually(lambda: gateway.metric("decide_ledger_up") == 0)
+    resource.prlimit(gateway.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+    eventually(lambda: gateway.metric("decide_ledger_up") == 1)
+    assert [record["id"] for record in gateway.records()] == ids[::-1]
