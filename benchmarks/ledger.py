@@ -117,8 +117,10 @@ async def _measure_writes(old: Running, new: Running, upstream: Upstream) -> Non
     for gateway in (old, new):
         await closed_loop(gateway.port, distinct_messages(), 64, 1)
     rounds = [[await throughput(gateway, upstream, distinct_messages(), 2) for gateway in (old, new)] for _ in range(7)]
-    ratios = (median(after[figure] / before[figure] for before, after in rounds) for figure in (0, 1))
-    print_table(("Deciding: format 2 over release 1.0", "decisions/s", "CPU each"), [("median of 7 rounds", *ratios)])
+    rates = [after.per_second / before.per_second for before, after in rounds]
+    cpu = [after.cpu_us / before.cpu_us for before, after in rounds]
+    rows = [("median of 7 rounds", median(rates), median(cpu)), ("worst round", min(rates), max(cpu))]
+    print_table(("Deciding: format 2 over release 1.0", "decisions/s", "CPU each"), rows)
 
 
 def _slowest_ms(work: Callable[[], object]) -> float:
