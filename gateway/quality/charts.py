@@ -6,10 +6,9 @@ colour them by class: `grid`, `guide` (a target), `data`, `band` (an interval), 
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
 
 from gateway.quality.evidence import Bin
-from gateway.quality.monitor import Status
+from gateway.quality.targets import Snapshot
 from gateway.quality.thresholds import Cut
 
 Point = tuple[float, float]  # from (0, 0) at the bottom left to (1, 1)
@@ -18,16 +17,6 @@ _LEFT, _TOP, _WIDTH, _HEIGHT = 56, 12, 340, 220
 _QUARTERS = (0, 0.25, 0.5, 0.75, 1)
 _PERCENT_TICKS = {step: f"{step:.0%}" for step in _QUARTERS}
 _LINE_LOOKS = {"data": 'stroke-width="1.5"', "grid": 'stroke-opacity=".15"', "guide": 'stroke-dasharray="4 4"'}
-
-
-class Snapshot(NamedTuple):
-    """The bounds on the recent error, as of the labelled decision that was made at `time`."""
-
-    time: datetime
-    labelled: int
-    error_low: float
-    error_high: float
-    status: Status
 
 
 def reliability_chart(bins: list[Bin]) -> str:

@@ -9,7 +9,6 @@ from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from gateway.domain.schemas import Schema
-from gateway.quality.charts import Snapshot
 from gateway.quality.monitor import Monitor, Status
 from gateway.store.reading.paging import within
 from gateway.store.rows.row import time_of
@@ -58,6 +57,16 @@ class Quality(Struct, kw_only=True, rename="camel"):
 
 class QualityList(Struct):
     items: list[Quality]
+
+
+class Snapshot(NamedTuple):
+    """The bounds on the recent error, as of the labelled decision that was made at `time`."""
+
+    time: datetime
+    labelled: int
+    error_low: float
+    error_high: float
+    status: Status
 
 
 def list_quality(connection: Connection, workspace: str | None, schemas: Mapping[str, Schema]) -> QualityList:

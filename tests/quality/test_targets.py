@@ -87,6 +87,7 @@ def test_an_escalated_answer_counts_for_the_model_that_gave_it_but_calibrates_th
     assert "step" in escalates.decide("unclear refund", step="human")["escalated"]
     found = {item["model"]: (item["labelled"], item["wrong"]) for item in escalates.quality()}
     assert found == {"jev-1.14.0": (1, 0), "big-model": (1, 0)}
+    assert "escalated to big-model on big: step" in escalates.run("ask", "next-step", "unclear").stdout
     (finding,) = escalates.run("calibrate", "next-step", "--audit", "--json").json()["results"]
     assert (finding["model"], finding["cases"], finding["accuracy"]) == ("jev-1.14.0", 2, 0.5)
 
@@ -128,6 +129,7 @@ def _whole_answer(recorded, question):
     [("recorded_jev_noul_sms", 0.006, "holds"), ("recorded_jev_choice_banking77", 0.136, "broken")],
 )
 def test_jevs_recorded_answers_with_their_gold_as_labels(site, upstream, name, error, status):
+    needs.slow("it decides and labels 500 cases, one at a time")
     cases = [json.loads(line) for line in needs.data(f"labelled/{name}.jsonl").read_bytes().splitlines()]
     ((question_id, question),) = cases[0]["questions"].items()
     written = question | {"type": "yesNo"}
