@@ -14,7 +14,7 @@ from gateway.store.reading.paging import within
 from gateway.store.rows.row import time_of
 from gateway.store.tables import audits
 
-_SNAPSHOTS = 100
+_SNAPSHOTS = 40
 _ANSWERS_TO_RETIRE = 200
 _SILENCES_TO_RETIRE = 10
 _IS_LABELLED = audits.c.verdict.in_(("right", "wrong"))
@@ -69,56 +69,63 @@ class Snapshot(NamedTuple):
     status: Status
 
 
+class _Drawn(NamedTuple):
+    waiting: int
+    skipped: int
+    has_other_models: bool
+
+
 def list_quality(connection: Connection, workspace: str | None, schemas: Mapping[str, Schema]) -> QualityList:
     """`schemas` is keyed by name@version, and gives the targets."""
+    found = _streams(connection, within(audits, workspace))
+    return QualityList([_replay(connection, stream, drawn, schemas, snapshots=0)[0] for stream, drawn in found.items()])
+
+
+def quality_of(
+    connection: Connection, stream: Stream, schemas: Mapping[str, Schema]
+) -> tuple[Quality, list[Snapshot]] | None:
+    """With evenly spaced snapshots, of which the last is as things stand. None if nothing has been drawn."""
+    drawn = _streams(connection, _answers_to(stream)).get(stream)
+    return None if drawn is None else _replay(connection, stream, drawn, schemas, _SNAPSHOTS)
+
+
+def _streams(connection: Connection, conditions: list[ColumnElement[bool]]) -> dict[Stream, _Drawn]:
     stream = (audits.c.workspace, audits.c.schema_label, audits.c.question, audits.c.model)
     unlabelled = [func.count().filter(audits.c.accepted, audits.c.verdict == kind) for kind in ("waiting", "skipped")]
-    query = select(*stream, *unlabelled).where(*within(audits, workspace))
-    rows = connection.execute(query.group_by(*stream).order_by(*stream)).all()
-    streams = [Stream(*row[:4]) for row in rows]
-    models_per_question = Counter(own[:3] for own in streams)
-    items = []
-    for own, (*_, waiting, skipped) in zip(streams, rows, strict=True):
-        target = _target(own, schemas)
-        monitor = Monitor(target)
-        for wrong in connection.scalars(select(_IS_WRONG).where(*_labels_in(own)).order_by(audits.c.decision_id)).all():
-            monitor.add(wrong)
-        low, high = monitor.interval()
-        items.append(
-            Quality(
-                **own._asdict(),
-                max_error=target,
-                labelled=monitor.labelled,
-                wrong=monitor.wrong,
-                waiting=waiting,
-                skipped=skipped,
-                recent=monitor.recent()[1],
-                error_low=low,
-                error_high=high,
-                status=monitor.status(),
-                more_labels=monitor.labels_to_settle(),
-                retired=models_per_question[own[:3]] > 1 and _is_retired(connection, own),
-            )
-        )
-    return QualityList(items)
+    rows = connection.execute(select(*stream, *unlabelled).where(*conditions).group_by(*stream).order_by(*stream)).all()
+    models_per_question = Counter(row[:3] for row in rows)
+    return {Stream(*row[:4]): _Drawn(row[4], row[5], models_per_question[row[:3]] > 1) for row in rows}
 
 
-def quality_history(connection: Connection, stream: Stream, schemas: Mapping[str, Schema]) -> list[Snapshot]:
-    """Up to 100 evenly spaced snapshots, oldest first, of which the last is as things stand."""
+def _replay(
+    connection: Connection, stream: Stream, drawn: _Drawn, schemas: Mapping[str, Schema], snapshots: int
+) -> tuple[Quality, list[Snapshot]]:
+    target = schemas[stream.schema].max_errors.get(stream.question) if stream.schema in schemas else None
     query = select(audits.c.decision_id, _IS_WRONG).where(*_labels_in(stream)).order_by(audits.c.decision_id)
     labels = connection.execute(query).all()
-    shown = {len(labels) * step // _SNAPSHOTS for step in range(1, _SNAPSHOTS + 1)}
-    monitor, history = Monitor(_target(stream, schemas)), []
+    shown = {len(labels) * step // snapshots for step in range(1, snapshots + 1)}
+    monitor, history = Monitor(target), []
     for count, (decision_id, wrong) in enumerate(labels, 1):
         monitor.add(wrong)
         if count in shown:
             time = datetime.fromtimestamp(time_of(decision_id) / 1e6, UTC)
             history.append(Snapshot(time, count, *monitor.interval(), monitor.status()))
-    return history
-
-
-def _target(stream: Stream, schemas: Mapping[str, Schema]) -> float | None:
-    return schemas[stream.schema].max_errors.get(stream.question) if stream.schema in schemas else None
+    low, high = monitor.interval()
+    quality = Quality(
+        **stream._asdict(),
+        max_error=target,
+        labelled=monitor.labelled,
+        wrong=monitor.wrong,
+        waiting=drawn.waiting,
+        skipped=drawn.skipped,
+        recent=monitor.recent()[1],
+        error_low=low,
+        error_high=high,
+        status=monitor.status(),
+        more_labels=monitor.labels_to_settle(),
+        retired=drawn.has_other_models and _is_retired(connection, stream),
+    )
+    return quality, history
 
 
 def _answers_to(stream: Stream) -> list[ColumnElement[bool]]:

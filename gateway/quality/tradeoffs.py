@@ -9,14 +9,15 @@ from sqlalchemy import Connection
 
 from gateway.domain.records import DecisionRecord
 from gateway.domain.schemas import Schema
-from gateway.quality.evidence import Evidence, by_question_and_model
+from gateway.quality.evidence import Evidence
 from gateway.quality.intervals import Interval, share_interval
 from gateway.quality.samples import audit_sample, first_certainties, is_answer_to
+from gateway.quality.targets import Stream
 from gateway.store.reading.filters import Filters
 from gateway.store.reading.paging import Window
 from gateway.store.reading.search import matching
 
-_DECISIONS_READ = 2000
+_DECISIONS_READ = 1000
 _THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
@@ -40,37 +41,34 @@ class Tradeoff(NamedTuple):
 
 
 class _Drawn(NamedTuple):
-    model: str | None
     certainties: dict[str, float]
     first_cost: float | None
     escalation_cost: float | None
     was_escalated: bool
 
 
-def list_tradeoffs(connection: Connection, workspace: str, schema: Schema, *, escalates: bool) -> list[Tradeoff]:
-    """`escalates` says whether the workspace hands this schema's unsure answers to a second model."""
+def tradeoff_of(connection: Connection, stream: Stream, schema: Schema, *, escalates: bool) -> Tradeoff | None:
+    """`escalates` says whether unsure answers go to a second model. None if this one gave no labelled first answer."""
 
     def latest(labelled: bool | None) -> Iterator[DecisionRecord]:
-        filters = Filters(schema=schema.label, audit=True, labelled=labelled)
-        records = islice(matching(connection, workspace, filters, Window()), _DECISIONS_READ)
-        return (record for record in records if is_answer_to(record, schema))
+        filters = Filters(schema=schema.label, model=stream.model, audit=True, labelled=labelled)
+        records = islice(matching(connection, stream.workspace, filters, Window()), _DECISIONS_READ)
+        return (record for record in records if record.model == stream.model and is_answer_to(record, schema))
 
-    drawn = [_drawn(record) for record in latest(labelled=None)]
-    answers = audit_sample(latest(labelled=True), schema, keep_states=False).answers
-    tradeoffs = []
-    for evidence in by_question_and_model(answers):
-        if of_model := [decision for decision in drawn if decision.model == evidence.model]:
-            thresholds = sorted({*_THRESHOLDS, schema.thresholds[evidence.question]})
-            options = [_option(evidence, of_model, schema, threshold, escalates) for threshold in thresholds]
-            tradeoffs.append(Tradeoff(evidence, options))
-    return tradeoffs
+    labelled = audit_sample(latest(labelled=True), schema, keep_states=False).answers
+    answers = [answer for answer in labelled if answer.question == stream.question]
+    if not answers or not (drawn := [_drawn(record) for record in latest(labelled=None)]):
+        return None
+    evidence = Evidence(stream.question, stream.model, answers)
+    thresholds = sorted({*_THRESHOLDS, schema.thresholds[stream.question]})
+    return Tradeoff(evidence, [_option(evidence, drawn, schema, threshold, escalates) for threshold in thresholds])
 
 
 def _drawn(record: DecisionRecord) -> _Drawn:
     first, second = (
         [attempt.cost_usd for attempt in record.attempts if attempt.escalation == kind] for kind in (False, True)
     )
-    return _Drawn(record.model, first_certainties(record), _total(first), _total(second), bool(record.escalated))
+    return _Drawn(first_certainties(record), _total(first), _total(second), bool(record.escalated))
 
 
 def _option(evidence: Evidence, drawn: list[_Drawn], schema: Schema, threshold: float, escalates: bool) -> Option:

@@ -1,5 +1,6 @@
 """What the quality of a schema is worked out from, on made-up ledgers."""
 
+from datetime import timedelta
 from xml.etree import ElementTree
 
 import pytest
@@ -8,8 +9,8 @@ from gateway.domain.records import AnswerMeta, FirstAnswer, Source
 from gateway.domain.schemas import Schema
 from gateway.quality.charts import coverage_chart, history_chart, reliability_chart
 from gateway.quality.evidence import reliability
-from gateway.quality.targets import Stream, list_quality, quality_history
-from gateway.quality.tradeoffs import list_tradeoffs
+from gateway.quality.targets import Stream, list_quality, quality_of
+from gateway.quality.tradeoffs import tradeoff_of
 from gateway.store.labels import add_labels
 from gateway.store.rows.storing import store
 from tests.support.records import MIDNIGHT, QUESTIONS, attempt, empty_url, opened, row
@@ -26,6 +27,7 @@ SCHEMA = Schema(
     routing=None,
 )
 SCHEMAS = {SCHEMA.label: SCHEMA}
+STREAM = Stream("support", "next-step@1", "step", "jev")
 CENT = 10**10
 
 
@@ -49,15 +51,17 @@ def steps(ledger):
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
 def test_labels_count_in_the_order_of_their_decisions(kind, tmp_path):
     with opened(empty_url(kind, tmp_path)) as ledger:
-        keep(ledger, [row(hour, audit=True) for hour in range(70, 78)], "lookup")
+        keep(ledger, [row(hour, audit=True) for hour in range(70, 80)], "lookup")
         keep(ledger, [row(hour, audit=True) for hour in range(70)], "refund")
-        keep(ledger, [row(80, audit=True, model="other")])
+        keep(ledger, [row(90, audit=True, model="other")])
         assert (steps(ledger)["jev"].status, steps(ledger)["other"].status) == ("broken", "unknown")
-        history = quality_history(ledger, Stream("support", "next-step@1", "step", "jev"), SCHEMAS)
-    assert [history[count - 1].status for count in (58, 59, 78)] == ["unknown", "holds", "broken"]
-    assert history[0].time == MIDNIGHT
+        quality, history = quality_of(ledger, STREAM, SCHEMAS)
+        assert quality == steps(ledger)["jev"] and quality_of(ledger, STREAM._replace(model="x"), SCHEMAS) is None
+    statuses = {snapshot.labelled: snapshot.status for snapshot in history}
+    assert [statuses[count] for count in (58, 60, 80)] == ["unknown", "holds", "broken"]
+    assert history[0].time == MIDNIGHT + timedelta(hours=1)
     marks = [dot.get("class") for dot in ElementTree.fromstring(history_chart(history, 0.05)).iter("circle")]
-    assert (len(marks), marks[0], marks[-1]) == (78, "dot", "broken")
+    assert (len(marks), marks[0], marks[-1]) == (40, "dot", "broken")
 
 
 def test_a_model_is_retired_when_replaced_but_not_when_it_is_seldom_asked(ledger):
@@ -83,14 +87,15 @@ def test_what_other_thresholds_would_accept_and_cost(ledger):
     )
     keep(ledger, [decided(0.96), decided(0.75), escalated], "refund")
     keep(ledger, [decided(0.96)])
-    (tradeoff,) = list_tradeoffs(ledger, "support", SCHEMA, escalates=True)
+    tradeoff = tradeoff_of(ledger, STREAM, SCHEMA, escalates=True)
     found = {
         option.threshold: (option.accepted, option.labelled, option.wrong, round(option.cost_per_thousand_usd, 6))
         for option in tradeoff.options
     }
     assert [found[threshold] for threshold in (0.5, 0.7, 0.9)] == [(1, 3, 1, 10), (0.75, 2, 0, 35), (0.5, 1, 0, 60)]
     assert [option.threshold for option in tradeoff.options if option.is_current] == [0.7]
-    (alone,) = list_tradeoffs(ledger, "support", SCHEMA, escalates=False)
+    assert tradeoff_of(ledger, STREAM._replace(model="big"), SCHEMA, escalates=True) is None
+    alone = tradeoff_of(ledger, STREAM, SCHEMA, escalates=False)
     assert {round(option.cost_per_thousand_usd, 6) for option in alone.options} == {10}
     evidence = tradeoff.evidence
     for chart in (reliability_chart(reliability(evidence.answers)), coverage_chart(evidence.cuts(), 0.05, 0.7)):

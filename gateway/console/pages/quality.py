@@ -9,8 +9,8 @@ from gateway.domain.errors import GatewayError, Reason
 from gateway.domain.schemas import Schema
 from gateway.quality import charts
 from gateway.quality.evidence import reliability
-from gateway.quality.targets import Stream, list_quality, quality_history
-from gateway.quality.tradeoffs import Tradeoff, list_tradeoffs
+from gateway.quality.targets import Stream, list_quality, quality_of
+from gateway.quality.tradeoffs import Tradeoff, tradeoff_of
 
 
 @get(f"{HOME}/quality")
@@ -24,11 +24,10 @@ async def show_targets(visit: CurrentVisit) -> ASGIResponse:
 async def show_question(visit: CurrentVisit) -> ASGIResponse:
     schemas, workspace = visit.service.config.schemas, visit.subject_workspace() or ""
     stream = Stream(workspace, *(visit.parameter(name) or "" for name in ("schema", "question", "model")))
-    items = (await visit.read(list_quality, workspace, schemas)).items
-    item = next((it for it in items if (it.workspace, it.schema, it.question, it.model) == stream), None)
-    if item is None:
+    found = await visit.read(quality_of, stream, schemas)
+    if found is None:
         raise GatewayError(Reason.NOT_FOUND, "No answer to that question has been drawn for audit.")
-    history = await visit.read(quality_history, stream, schemas)
+    item, history = found
     schema = schemas.get(stream.schema)
     tradeoff = await _tradeoff(visit, stream, schema) if schema else None
     return await visit.page(
@@ -41,12 +40,8 @@ async def show_question(visit: CurrentVisit) -> ASGIResponse:
 
 async def _tradeoff(visit: Visit, stream: Stream, schema: Schema) -> Tradeoff | None:
     workspace = visit.service.config.workspaces.get(stream.workspace)
-    escalation = workspace.escalation if workspace else None
-    escalates = escalation is not None and (
-        escalation.schemas is None or not escalation.schemas.isdisjoint((schema.name, schema.label))
-    )
-    found = await visit.read(list_tradeoffs, stream.workspace, schema, escalates=escalates)
-    return next((it for it in found if (it.evidence.question, it.evidence.model) == stream[2:]), None)
+    escalates = bool(workspace and workspace.escalation and workspace.escalation.covers(schema))
+    return await visit.read(tradeoff_of, stream, schema, escalates=escalates)
 
 
 def _thresholds(visit: Visit, tradeoff: Tradeoff, schema: Schema) -> dict[str, object]:
