@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from functools import partial
 from typing import TYPE_CHECKING
 
 from gateway.config import Config, ConfigError
@@ -67,7 +66,7 @@ class Service:
     @classmethod
     @asynccontextmanager
     async def running(cls, config: Config, log: Log, *, prune: bool = False) -> AsyncIterator["Service"]:
-        """Only a server prunes: a command run with another config must not delete by its own retention."""
+        """`prune` is for a server. A command that is run with another config must not delete by its retention."""
         service = cls(config, log)
         await service.ledger.start(service._background)
         try:
@@ -75,9 +74,7 @@ class Service:
             await service.switch_to(config)
             service.keep_running("budgets", service._keep_budgets_reconciled)
             if prune:
-                service.keep_running("ledger_upkeep", partial(service._maintain_ledger, config.retention_days))
-                service.keep_running("error_targets", service.targets.run)
-                service.keep_running("key_use", service.key_use.run)
+                service._start_upkeep()
             yield service
         finally:
             await service._stop()
@@ -110,8 +107,11 @@ class Service:
                 raise ConfigError([f"redis: {self.redis.refusal}"])
             self.keep_running("redis", self.redis.watch)
 
-    async def _maintain_ledger(self, retention_days: int) -> None:
-        await self.ledger.maintenance.run(retention_days, lambda: self.config.workspaces.values())
+    def _start_upkeep(self) -> None:
+        maintenance, retention_days = self.ledger.maintenance, self.config.retention_days
+        self.keep_running("ledger_upkeep", lambda: maintenance.run(retention_days, lambda: self.config.workspaces))
+        self.keep_running("error_targets", self.targets.run)
+        self.keep_running("key_use", self.key_use.run)
 
     async def _start(self, connection: Connection) -> None:
         try:
@@ -133,16 +133,13 @@ class Service:
         try:
             await self.ledger.close()
         finally:
-            await self._close_the_rest()
-
-    async def _close_the_rest(self) -> None:
-        await self._accounting.close()
-        await self._background.cancel_all()
-        self._spending_files.close()
-        for connection in self._started:
-            await connection.provider.close()
-        if self.redis:
-            await self.redis.close()
+            await self._accounting.close()
+            await self._background.cancel_all()
+            self._spending_files.close()
+            for connection in self._started:
+                await connection.provider.close()
+            if self.redis:
+                await self.redis.close()
 
     async def _keep_budgets_reconciled(self) -> None:
         """The ledger also holds what commands have spent, and replicas that Redis has not heard from."""

@@ -27,7 +27,8 @@ OWN = {"q": {"type": "choice", "instructions": "Which?", "options": ["zebra", "a
 ADMIN = {"authorization": "Bearer key-of-admin"}
 WORKSPACES = {
     **{
-        name: {} for name in ("records", "pages", "feedback", "slashes", "empty", "twin-a", "twin-b", "models", "large")
+        name: {}
+        for name in ("records", "pages", "feedback", "slashes", "empty", "twin-a", "twin-b", "models", "large", "odd")
     },
     **{name: {"record_state": True} for name in ("private", "labels")},
     "usage": {"connections": ["main", "free"]},
@@ -347,11 +348,24 @@ def test_a_shadow_is_compared_with_its_baseline_before_escalation(tenant):
 
 
 def test_large_questions_are_stored_only_if_they_were_answered_or_paid_for(tenant):
-    team = tenant("large")
+    team = tenant("large", "odd")
     team.site.upstream.script.append(Says(422, {"detail": [{"type": "type", "loc": ["body", "state"], "msg": "Bad"}]}))
     large = [{"q": {"type": "yesNo", "instructions": word * 10_000}} for word in ("one ", "two ")]
     records = [team.get(f"/v1/decisions/{team.decide(questions=asked)['id']}").json() for asked in large]
     assert [(bool(record["error"]), "questions" in record) for record in records] == [(True, False), (False, True)]
+
+
+def test_no_name_that_a_caller_chooses_keeps_a_record_from_being_stored_and_found(tenant):
+    team, question = tenant("odd"), {"type": "noul", "instructions": "Is it so?"}
+    ids = []
+    for names in (["a", "a.b"], ["a.b.c", "a.b"], [".", "a..b"], ["\0", "%s", "?"], ["注文", "=", "x" * 5000]):
+        body = {"model": "jev-latest", "state": "\0%s", "questions": dict.fromkeys(names, question)}
+        headers = {"authorization": "Bearer key-of-odd", "decide-run-id": "'%s\\", "decide-tags": "a=%25s"}
+        for model in ("jev-latest", "jev-\0", "x" * 5000):
+            response = team.gateway.post("/v1/systemone", json=body | {"model": model}, headers=headers)
+            ids.append(response.headers["decide-id"])
+    assert team.ids(run="'%s\\", tag="a=%s") == ids[::-1] and team.ids(answer="a.b=false") + team.ids(answer="a.b=true")
+    assert team.gateway.metric("decide_ledger_set_aside_total") == 0
 
 
 def test_a_canarys_sides_are_counted_apart(tenant):

@@ -20,11 +20,8 @@ GROUPINGS = ("workspace", "day", "key", "schema", "model", "connection", "purpos
 
 _COLUMN_OF = {name: name for name in GROUPINGS} | {"key": "key_name", "schema": "schema_label"}
 _SUMS = ("decisions", "cost", "saved", "unpriced")
-_NOT_IN_DAILY_USAGE = {
-    "model",
-    "connection",
-    "purpose",
-}  # it has a model, but only one for all of a decision's attempts
+# `daily_usage` has a model, but only one for all of a decision's attempts.
+_NOT_IN_DAILY_USAGE = {"model", "connection", "purpose"}
 _END_OF_TIME = 3_000_000 * DAY_US
 
 _Part = dict[str, Any]  # some of the columns that are grouped by, and some of the sums

@@ -2,11 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Concatenate, ParamSpec
 
 from sqlalchemy import Connection, Engine
-from sqlalchemy.exc import SQLAlchemyError
 
 from gateway.store.database import cause
 from gateway.store.tables import DAY_US
@@ -32,9 +31,9 @@ class Maintenance:
         self._log = log
         self._prune_at = 0.0
 
-    async def run(self, retention_days: int, workspaces: Callable[[], Iterable[Workspace]]) -> None:
+    async def run(self, retention_days: int, workspaces: Callable[[], Mapping[str, Workspace]]) -> None:
         while True:
-            has_more = self._writer.up and await self._one_batch_of_each(retention_days, workspaces())
+            has_more = self._writer.up and await self._one_batch_of_each(retention_days, workspaces().values())
             if not has_more:
                 await asyncio.sleep(_IDLE_SECONDS)
 
@@ -62,7 +61,7 @@ class Maintenance:
         started = time.monotonic()
         try:
             has_more = await in_thread(run)
-        except SQLAlchemyError as error:
+        except Exception as error:  # one step's failure must not stop the others
             self._log.warning("the ledger's upkeep failed, and is tried again", step=step.__name__, cause=cause(error))
             await asyncio.sleep(_PAUSE_AFTER_FAILURE)
             return False

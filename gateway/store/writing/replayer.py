@@ -19,6 +19,11 @@ _LOOK_EVERY = 2  # for the files of a process that has died
 
 
 class Replayer:
+    """The ledger is down from a commit that fails or is late, until a replay of the backlog ends in time.
+
+    Meanwhile the writer hands every row to `keep`.
+    """
+
     def __init__(self, engine: Engine, spool: Spool, committer: Committer, log: Log, late_after: float) -> None:
         self.up = True
         self.backlog = Backlog(spool.files)

@@ -27,6 +27,8 @@ _CLOSE_SECONDS = 8
 
 
 class _Batch:
+    """The rows of one commit. Its file has those that must survive a kill meanwhile, and goes once they are stored."""
+
     def __init__(self, spool: Spool) -> None:
         self.rows: list[Row] = []
         self.only_in_memory: list[Row] = []  # those of `rows` that are not in `file`
