@@ -1,6 +1,7 @@
 """One request on the local model, within a cap on the work that it may take."""
 
 import threading
+from decimal import Decimal
 
 import msgspec
 
@@ -13,6 +14,7 @@ from providers.questions import Request
 _SPECIAL_TOKENS = 3  # before, between and after the state and the hypothesis
 _MIN_STATE_TOKENS = 24  # a state that had to be cut shorter than this would only get a guess
 _MAX_CHARACTERS = WINDOW * 32  # no window holds more, so more is never tokenised
+_NO_COST = Usage(input_tokens=0, cost_usd=Decimal(0))
 
 
 class Decider:
@@ -35,7 +37,7 @@ class Decider:
                     raise ProviderError(Fault.TIMEOUT)
                 log_odds.append(self._model.log_odds(premise, claim))
             answers[name] = read_answer(question, log_odds, self._temperatures)
-        return Reply(model=model_name, answers=answers, usage=Usage(input_tokens=0), truncated=truncated)
+        return Reply(model=model_name, answers=answers, usage=_NO_COST, truncated=truncated)
 
     def _tokenise_questions(self, request: Request) -> dict[str, list[list[int]]]:
         claims: dict[str, list[list[int]]] = {}
