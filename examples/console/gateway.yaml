@@ -11,9 +11,8 @@ connections:
     price: {input_per_million: 0.4}
     options:
       rules:
-        - {contains: gift card, error: unavailable, delay: 0.05}
+        - {contains: gift card, model: fake-small, error: unavailable, delay: 0.05}
         - {contains: attachment, error: unavailable, delay: 0.05}
-        - {contains: cancel, model: fake-small-2, value: {step: cancel}, confidence: 0.94, delay: 0.05}
         - {contains: expected, model: fake-small-2, value: {step: refund}, confidence: 0.82, delay: 0.05}
         - {contains: followers, model: fake-small-2, value: {verdict: spam}, confidence: 0.9, delay: 0.05}
         - {contains: charged, value: {step: refund, branch: billing}, confidence: 0.97, delay: 0.06}

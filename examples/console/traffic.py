@@ -25,8 +25,8 @@ TICKETS = [
     Message(20, "I was charged twice for order {order}. Please send the money back.", ["refund"]),
     Message(12, "The kettle in order {order} arrived broken.", ["refund"] * 20 + ["human"]),
     Message(20, "Where is my parcel? Order {order} should have come on Monday.", ["lookup"]),
-    Message(5, "I ordered the wrong size. Can you cancel order {order}?", ["lookup"] * 6 + ["refund"]),
-    Message(8, "Order {order} is not quite what I expected.", ["refund", "refund", "lookup"]),
+    Message(5, "I ordered the wrong size. Can you cancel order {order}?", ["lookup"] * 4 + ["refund"]),
+    Message(8, "Order {order} is not quite what I expected.", ["refund"]),
     Message(7, "This is my third message about order {order}. I want a person right now.", ["human"]),
     Message(12, "Do you ship to Norway?", ["answer"]),
     Message(8, "When does the shop open on Sundays?", ["answer"]),
@@ -65,7 +65,7 @@ def screen_post(gateway: httpx.Client, number: int) -> dict[str, Any]:
 
 
 def label_drawn(gateway: httpx.Client, right_answers: dict[str, Any]) -> int:
-    """The newest few are left for you to label."""
+    """The newest few are left for you to label, and so are the router's."""
     drawn = gateway.get("/v1/decisions", params={"audit": True, "limit": 1000}).raise_for_status().json()["items"]
     known = [record["id"] for record in drawn if record["id"] in right_answers]
     chosen = known[len(known) // 20 :]
@@ -84,7 +84,7 @@ def _written(messages: list[Message], chance: random.Random) -> tuple[str, str]:
 @click.option("--tickets", default=800, show_default=True)
 def main(url: str, tickets: int) -> None:
     right_answers: dict[str, Any] = {}
-    with httpx.Client(base_url=url, headers={"Authorization": "Bearer demo"}) as gateway:
+    with httpx.Client(base_url=url, headers={"Authorization": "Bearer demo"}, timeout=30) as gateway:
         try:
             gateway.get("/v1/status").raise_for_status()
         except httpx.HTTPError:

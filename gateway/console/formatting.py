@@ -55,7 +55,8 @@ def duration(milliseconds: float | None) -> str:
         return NOTHING
     if milliseconds >= 120_000:
         return f"{milliseconds / 60_000:,.0f} min"
-    return f"{milliseconds / 1000:.3g} s" if milliseconds >= 999.5 else f"{round(milliseconds, 1):.3g} ms"
+    rounded = float(f"{round(milliseconds, 1):.3g}")
+    return f"{rounded / 1000:g} s" if rounded >= 1000 else f"{rounded:g} ms"
 
 
 def moment(time: datetime, style: str = "short") -> Markup:

@@ -83,6 +83,10 @@ async def current_visit(request: AnyRequest) -> Visit:
         raise NotSignedIn
     if workspace := request.query_params.get("workspace"):
         viewer = keyring.viewer_by_digest(digest, workspace=workspace)
+    if viewer.is_admin and digest:
+        # As on the API's routes, the query is left out, since it may name a person.
+        action = f"{request.method} {request.scope['path_template']}"
+        service.log.info("admin action", key=viewer.key_name, action=action, workspace=viewer.workspace)
     request.state.visit = visit = Visit(request, service, viewer, digest)
     return visit
 

@@ -1,6 +1,6 @@
 """Searching decisions, and reading one."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from urllib.parse import quote
 
 import msgspec
@@ -9,7 +9,7 @@ from litestar.params import FromPath
 from litestar.response.base import ASGIResponse
 
 from gateway.console.visit import HOME, CurrentVisit, Visit
-from gateway.domain.errors import GatewayError, Reason
+from gateway.domain.errors import GatewayError, Reason, malformed
 from gateway.store.reading.filters import BOOLEAN_FILTERS, CHOICES, FILTERS, read_filters
 from gateway.store.reading.paging import Window, parse_time
 from gateway.store.reading.search import find_shadow, search
@@ -69,7 +69,10 @@ async def show_state(visit: CurrentVisit, decision_id: FromPath[str]) -> Respons
 
 def _time(visit: Visit, name: str) -> datetime | None:
     text = visit.parameter(name)
-    return parse_time(text, name) if text else None
+    try:
+        return parse_time(text, name).astimezone(UTC) if text else None
+    except OverflowError:
+        raise malformed(f"`{name}` must be a date or a time in the years 1 to 9999.") from None
 
 
 HANDLERS = (list_decisions, show_decision, show_record, show_state)

@@ -18,6 +18,14 @@ function showInReadersZone(time) {
   time.title = time.dateTime;
 }
 
+function labelInReadersZone(chart) {
+  const ticks = all("[data-instant]", chart);
+  const minutes = (new Date(ticks.at(-1).dataset.instant) - new Date(ticks[0].dataset.instant)) / 60_000;
+  const style = minutes >= 2 * 24 * 60 ? DATE : minutes >= 5 ? CLOCK : { ...CLOCK, second: "2-digit" };
+  for (const tick of ticks) tick.textContent = new Date(tick.dataset.instant).toLocaleString(undefined, style);
+  chart.querySelector(".x-label").textContent = "time of the decision";
+}
+
 function fillInReadersZone(input) {
   const instant = new Date(input.dataset.instant);
   input.value = new Date(instant - instant.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
@@ -34,6 +42,12 @@ function tidyAddress(form) {
       formData.delete(name);
       for (const value of given) formData.append(name, value);
     }
+  });
+}
+
+function openOnClick(row) {
+  row.addEventListener("click", ({ target }) => {
+    if (!target.closest("a") && getSelection().isCollapsed) row.querySelector("a").click();
   });
 }
 
@@ -100,6 +114,8 @@ function scrollMenuTo(link) {
 all("time[data-style]").forEach(showInReadersZone);
 all("input[data-instant]").forEach(fillInReadersZone);
 all("form[method=get]").forEach(tidyAddress);
+all("[data-opens]").forEach(openOnClick);
+all(".chart:has([data-instant])").forEach(labelInReadersZone);
 all("[data-submit]").forEach(submitOnChange);
 all("[data-copy]").forEach(copyOnClick);
 all("[data-tabs]").forEach(showOnePanel);
