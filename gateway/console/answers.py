@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from gateway.domain.labels import label_text
 from gateway.domain.question_format import WrittenQuestion
-from gateway.domain.records import AnswerMeta, DecisionAnswer, DecisionRecord, FirstAnswer, LabelRecord
+from gateway.domain.records import AnswerMeta, DecisionAnswer, DecisionRecord, FirstAnswer, LabelRecord, Value
 from gateway.domain.schema_outline import options_of
 from gateway.domain.verdicts import certainty
 from gateway.store.rows.facts import flat_values
@@ -43,6 +43,13 @@ class Answer(Struct, frozen=True, kw_only=True):
 
 def values_of(decision: DecisionAnswer) -> dict[str, Any]:
     return flat_values(decision.value, decision.meta or ())
+
+
+def answer_text(value: Value | dict[str, float]) -> str:
+    """A box is a dictionary once it has been stored."""
+    if isinstance(value, dict):
+        return ", ".join(f"{edge} {place:g}" for edge, place in value.items())
+    return label_text(value)
 
 
 def answers_of(record: DecisionRecord) -> list[Answer]:

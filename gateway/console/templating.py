@@ -9,20 +9,19 @@ from litestar.plugins.jinja import JinjaTemplateEngine
 from litestar.template import TemplateConfig
 
 from gateway.console import formatting
-from gateway.console.answers import answers_of, values_of
+from gateway.console.answers import answer_text, answers_of, values_of
 from gateway.console.states import state_opening, state_view
-from gateway.domain.labels import label_text
 from gateway.domain.schema_outline import content_text, kind_of, options_of
 from gateway.quality.calibration import rounded_up
 from gateway.quality.rollout_sides import first_values
 
 _FILTERS: tuple[Callable[..., object], ...] = (
     *formatting.FILTERS,
+    answer_text,
     answers_of,
     content_text,
     first_values,
     kind_of,
-    label_text,
     options_of,
     rounded_up,
     state_opening,

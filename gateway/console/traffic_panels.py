@@ -9,7 +9,7 @@ from gateway.console.time_charts import Series, TimeChart, lines, stacked_column
 from gateway.console.visit import Visit
 from gateway.store.reading.traffic import Timeline, Traffic
 
-_ERROR_TONES = {"upstream": "bad", "invalid_response": "bad", "rate_limited": "warn"}  # the rest are callers' mistakes
+_ERROR_TONES = {"upstream": "bad", "rate_limited": "warn", "invalid_request": "faint", "unauthorized": "light"}
 
 
 class Panel(NamedTuple):
@@ -25,7 +25,7 @@ def traffic_panels(timeline: Timeline, visit: Visit, period: Period) -> list[Pan
         return Series(name, [value(point) for point in timeline.points], tone, link)
 
     def errors_with(code: str) -> Series:
-        tone = _ERROR_TONES.get(code, "faint")
+        tone = _ERROR_TONES.get(code, "")
         return series(code.replace("_", " "), lambda point: point.errors.get(code, 0), tone, outcome=code)
 
     total = timeline.total
