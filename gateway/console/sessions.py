@@ -19,7 +19,7 @@ from gateway.console.visit import HOME, AnyRequest, Visit, form_of
 from gateway.domain.errors import GatewayError, Reason
 from gateway.service import Service
 from gateway.store import console_sessions
-from gateway.workspaces.keys import key_digest
+from gateway.workspaces.keys import Viewer, key_digest
 
 SIGN_IN = f"{HOME}/sign-in"
 SIGN_OUT = f"{HOME}/sign-out"
@@ -84,9 +84,7 @@ async def current_visit(request: AnyRequest) -> Visit:
     if workspace := request.query_params.get("workspace"):
         viewer = keyring.viewer_by_digest(digest, workspace=workspace)
     if viewer.is_admin and digest:
-        # As on the API's routes, the query is left out, since it may name a person.
-        action = f"{request.method} {request.scope['path_template']}"
-        service.log.info("admin action", key=viewer.key_name, action=action, workspace=viewer.workspace)
+        _log_admin_action(request, service, viewer)
     request.state.visit = visit = Visit(request, service, viewer, digest)
     return visit
 
@@ -130,6 +128,13 @@ async def sign_out(request: AnyRequest) -> Redirect:
             await ledger.read(console_sessions.sign_out, request.session["id"], SESSION_SECONDS)
     _set_session(request, {})
     return Redirect(SIGN_IN, status_code=303)
+
+
+def _log_admin_action(request: AnyRequest, service: Service, viewer: Viewer) -> None:
+    """As on the API's routes, the query is left out, since it may name a person."""
+    action = f"{request.method} {request.scope['path_template']}"
+    decision = {"id": request.path_params["decision_id"][:100]} if request.path_params else {}
+    service.log.info("admin action", key=viewer.key_name, action=action, workspace=viewer.workspace, **decision)
 
 
 async def _has_signed_out(service: Service, session: str) -> bool:
