@@ -1,14 +1,12 @@
 """One rollout at a time: its two sides together, their disagreements, and the lines for its next step."""
 
-from dataclasses import replace
-
 from litestar import get
 from litestar.response.base import ASGIResponse
 
 from gateway.console.config_lines import canary_lines, publishing_lines
 from gateway.console.visit import HOME, CurrentVisit
 from gateway.domain.errors import GatewayError, Reason
-from gateway.quality.rollouts import disagreements, rollout_reports
+from gateway.quality.rollouts import disagreements, rollout_report
 from gateway.store.reading.paging import Window
 
 _DISAGREEMENTS_PER_PAGE = 10
@@ -29,7 +27,7 @@ async def show_rollout(visit: CurrentVisit) -> ASGIResponse:
         "rollouts.html",
         listed=listed.values(),
         rollout=rollout,
-        report=(await visit.read(rollout_reports, [replace(workspace, rollouts={rollout.baseline.name: rollout})]))[0],
+        report=await visit.read(rollout_report, workspace.name, rollout),
         disagreements=await visit.read(disagreements, workspace.name, rollout, window),
         canary_lines=canary_lines(workspace, rollout),
         publishing_lines=publishing_lines(workspace, rollout),
