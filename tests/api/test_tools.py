@@ -1,6 +1,9 @@
+import copy
+
 import jsonschema
 import pytest
 
+from tests.support import needs
 from tests.support.site import outcome
 
 PINNED = {"authorization": "Bearer key-of-pinned"}
@@ -16,7 +19,36 @@ def test_definitions_in_each_format_describe_calls_that_work(shared_gateway):
     for tool in plain:
         arguments = dict.fromkeys(tool["inputSchema"]["required"], "some text")
         jsonschema.validate(arguments, tool["inputSchema"])
-        assert shared_gateway.post(f"/v1/tools/{tool['name']}", json=arguments).status_code == 200
+        result = shared_gateway.post(f"/v1/tools/{tool['name']}", json=arguments).raise_for_status()
+        jsonschema.validate(result.json(), tool["outputSchema"])
+
+
+def test_the_formats_of_gemini_and_the_responses_api(shared_gateway):
+    plain, responses, (gemini,) = (
+        shared_gateway.get("/v1/tools", params={"format": it}).json()["tools"]
+        for it in ("", "openai-responses", "gemini")
+    )
+    expected = [(tool["name"], tool["inputSchema"]) for tool in plain]
+    assert [(it["name"], it["parameters"]) for it in responses if it["type"] == "function"] == expected
+    assert [(it["name"], it["parametersJsonSchema"]) for it in gemini["functionDeclarations"]] == expected
+    assert "openai-responses" in shared_gateway.get("/v1/tools", params={"format": "cohere"}).json()["message"]
+
+
+@pytest.mark.parametrize(
+    ("module", "function"), [("agents.strict_schema", "ensure_strict_json_schema"), ("anthropic", "transform_schema")]
+)
+def test_strict_modes_leave_each_tools_meaning_unchanged(shared_gateway, module, function):
+    needs.slow("these SDKs take seconds to import")
+    convert = getattr(needs.module(module), function)
+    schemas = [tool["inputSchema"] for tool in shared_gateway.get("/v1/tools").json()["tools"]]
+    converted = [convert(copy.deepcopy(schema)) for schema in schemas]
+    # OpenAI's makes every argument required, which loses nothing, as empty options mean none.
+    assert [it | {"required": []} for it in converted] == [it | {"required": []} for it in schemas]
+    described = [{"name": "acme", "description": "Anvils"}, {"name": "zenith", "description": ""}]
+    for options, field in (([], "probability"), (described, "choice")):
+        arguments = {"context": "zenith", "question": "Who?", "options": options}
+        jsonschema.validate(arguments, converted[0])
+        assert field in shared_gateway.post("/v1/tools/decide", json=arguments).json()
 
 
 @pytest.mark.parametrize("nothing", [{}, {"options": None}, {"options": []}])

@@ -5,12 +5,11 @@ from typing import Any
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
-from gateway.api.formats.images import Asset, check_text_size, image_body_limit, read_images
+from gateway.api.formats.images import Asset, check_text_size, decode_body_with_images, image_body_limit, read_images
 from gateway.api.formats.preferences import named_model, require_preference
 from gateway.api.formats.question_reader import split_questions, typesafe_questions
 from gateway.api.formats.state_parts import StatePart, joined, piece_of
 from gateway.api.http import headers
-from gateway.api.http.body import decode_body
 from gateway.api.http.decision_routes import DecisionRoute, Format
 from gateway.api.http.exchange import Exchange
 from gateway.api.http.response import Response, json_response
@@ -91,7 +90,7 @@ _BODY = Decoder(_Body)
 
 
 def _read(exchange: Exchange, workspace: Workspace, text: bytes) -> Ask:
-    body = decode_body(_BODY, text)
+    body = decode_body_with_images(exchange, _BODY, text)
     options = {
         f"{provider}.{name}": value
         for provider, given in body.provider_options.items()

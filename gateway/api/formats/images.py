@@ -2,18 +2,23 @@
 
 from collections.abc import Mapping, Sized
 from io import BytesIO
-from typing import Literal
+from string import ascii_letters, digits
+from typing import Literal, TypeVar
 
 import msgspec
 import multipart
 from msgspec import Struct
+from msgspec.json import Decoder
 
-from gateway.api.http.body import too_large
+from gateway.api.http.body import decode_body, too_large
 from gateway.api.http.exchange import Exchange
 from gateway.domain.errors import GatewayError, Reason, malformed, quoted
 from gateway.domain.questions import QuestionSet
 from providers import Box, Image
 
+T = TypeVar("T")
+
+_BASE64 = f"{ascii_letters}{digits}+/".encode()
 _MAX_IMAGES = 128
 _MAX_IMAGE_BYTES = 16 * 1024 * 1024
 _MAX_PLACEHOLDER_BYTES = 1024
@@ -49,6 +54,14 @@ def split_multipart(body: bytes, content_type: str) -> tuple[bytes, dict[str, by
 def image_body_limit(exchange: Exchange) -> int:
     limits = exchange.config.limits
     return max(limits.image_body_bytes, limits.body_bytes)
+
+
+def decode_body_with_images(exchange: Exchange, decoder: Decoder[T], text: bytes) -> T:
+    """A body that is too large for text, and is plainly not base64, is refused before it is parsed."""
+    limit = exchange.config.limits.body_bytes
+    if len(text) > limit and len(text.translate(None, _BASE64)) > limit:
+        raise too_large(limit)
+    return decode_body(decoder, text)
 
 
 def check_text_size(exchange: Exchange, state: Sized, questions: Sized) -> None:

@@ -4,9 +4,8 @@ from msgspec import Struct
 from msgspec.json import Decoder
 
 from gateway.api.formats import openai_request as request
-from gateway.api.formats.images import Asset, check_text_size, image_body_limit, read_images
+from gateway.api.formats.images import Asset, check_text_size, decode_body_with_images, image_body_limit, read_images
 from gateway.api.formats.preferences import named_model
-from gateway.api.http.body import decode_body
 from gateway.api.http.decision_routes import DecisionRoute, Format
 from gateway.api.http.exchange import Exchange
 from gateway.api.http.headers import cache_use
@@ -70,7 +69,7 @@ _BODY = Decoder(request.Body)
 
 
 def _read(exchange: Exchange, workspace: Workspace, text: bytes) -> Ask:
-    body = decode_body(_BODY, text)
+    body = decode_body_with_images(exchange, _BODY, text)
     assets: dict[str, Asset] = {}
     state = request.read_input(body.input, assets)
     check_text_size(exchange, state, body.questions)

@@ -6,12 +6,11 @@ import msgspec
 from msgspec import UNSET, Raw, Struct, UnsetType
 from msgspec.json import Decoder
 
-from gateway.api.formats.images import Asset, check_text_size, image_body_limit, read_images
+from gateway.api.formats.images import Asset, check_text_size, decode_body_with_images, image_body_limit, read_images
 from gateway.api.formats.preferences import named_model, require_preference
 from gateway.api.formats.question_reader import read_systemone_questions
 from gateway.api.formats.state_parts import Piece, StatePart, add_image_url, joined, piece_of
 from gateway.api.formats.systemone import SystemOneFields, SystemOneUsage, answers_with_legends
-from gateway.api.http.body import decode_body
 from gateway.api.http.decision_routes import DecisionRoute, Format
 from gateway.api.http.exchange import Exchange
 from gateway.api.http.headers import cache_use
@@ -93,7 +92,7 @@ _PART: Decoder[StatePart | _ImagePart] = Decoder(StatePart | _ImagePart)
 
 
 def _read(exchange: Exchange, workspace: Workspace, text: bytes) -> Ask:
-    body = decode_body(_BODY, text)
+    body = decode_body_with_images(exchange, _BODY, text)
     for name, value in (body.provider or {}).items():
         if value not in (None, [], {}, _NO_RESTRICTION.get(name)):
             require_preference(workspace, f"provider.{name}", name, value)

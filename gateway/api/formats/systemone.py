@@ -4,9 +4,8 @@ from msgspec import Raw, Struct
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
-from gateway.api.formats.images import Asset, check_text_size, read_images, split_multipart
+from gateway.api.formats.images import Asset, check_text_size, decode_body_with_images, read_images, split_multipart
 from gateway.api.formats.question_reader import read_systemone_questions
-from gateway.api.http.body import decode_body
 from gateway.api.http.decision_routes import DecisionRoute, Format
 from gateway.api.http.exchange import Exchange
 from gateway.api.http.headers import cache_use
@@ -69,7 +68,7 @@ def _read(exchange: Exchange, workspace: Workspace, text: bytes) -> Ask:
     content_type = exchange.headers.get(b"content-type", b"")
     if content_type[:10].lower() == b"multipart/":
         text, parts = split_multipart(text, content_type.decode("latin-1"))
-    body = decode_body(_BODY, text)
+    body = decode_body_with_images(exchange, _BODY, text)
     if (body.assets or parts) and not _opted_in(exchange, IMAGES_HEADER):
         raise malformed("Images need the header `TypeSafe-Danger-Zone-Images: true`.")
     check_text_size(exchange, body.state, body.questions)

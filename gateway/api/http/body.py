@@ -24,8 +24,9 @@ UPLOAD_SECONDS = 60
 # Parsing costs time and memory by the value, not by the byte. No model reads more tokens than this.
 MAX_VALUES = 262_144
 
+_SLICE_BYTES = 128 * 1024
 _ZSTD_WINDOW_LOG = 23  # 8 MiB, as TypeSafe allows
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'",[{'))
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'",:[{'))
 
 
 async def receive_body(receive: Receive, limit: int, on_size: Callable[[int], None]) -> bytes:
@@ -74,14 +75,14 @@ def decode_body(decoder: Decoder[T], text: bytes, what: str = "The body", *, enc
     """With `enclosing`, nesting is checked too: that many levels of the body lie around the caller's own JSON."""
     text = text.removeprefix(b"\xef\xbb\xbf")
     if len(text) > MAX_VALUES and _has_too_many_values(text):
-        raise GatewayError(Reason.TOO_LARGE, f"The body has over {MAX_VALUES} JSON values: send less.")
+        raise GatewayError(Reason.TOO_LARGE, f"The body has over {MAX_VALUES} JSON keys and values: send less.")
     if enclosing is not None:
         check_nesting(text, what, enclosing)
     return decode(decoder, text, what)
 
 
 def estimate_values(text: bytes) -> int:
-    """At least as many as the text has, found without parsing it."""
+    """About as many as the text has, or more, found without parsing it."""
     return text.count(b",") + text.count(b"[") + text.count(b"{")
 
 
@@ -90,9 +91,14 @@ def too_large(limit: int) -> GatewayError:
 
 
 def _has_too_many_values(text: bytes) -> bool:
-    if estimate_values(text) <= MAX_VALUES:
-        return False
-    structure = text.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
-    if structure.count(b'"') > 4 * MAX_VALUES:  # a value has at most four quotes, with its name
-        return True
-    return sum(map(len, structure.split(b'"')[::2])) > MAX_VALUES  # the even pieces lie outside strings
+    """Counts the punctuation outside strings, a slice at a time so that the event loop can run in between."""
+    values, in_string, open_escape = 0, False, b""
+    for start in range(0, len(text), _SLICE_BYTES):
+        piece = (open_escape + text[start : start + _SLICE_BYTES]).replace(b"\\\\", b"")
+        open_escape = b"\\" if piece.endswith(b"\\") else b""
+        between_quotes = piece.replace(b'\\"', b"").translate(None, _NOT_STRUCTURE).split(b'"')
+        values += sum(map(len, between_quotes[in_string::2]))
+        in_string ^= len(between_quotes) % 2 == 0
+        if values > MAX_VALUES:
+            return True
+    return False

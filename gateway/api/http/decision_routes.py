@@ -28,13 +28,16 @@ class Format(Struct, frozen=True, kw_only=True):
     answers_failure: Callable[[Exchange, Decision], bool] | None = None  # true if `render` tells of this failure
     body_limit: Callable[[Exchange], int] | None = None  # if it is not `limits.body_bytes`
     id_header: bytes | None = None  # where its SDKs look for a request's id
+    path_names_schema: bool = True  # and not a tool
 
     async def handle(self, exchange: Exchange) -> None:
         def read(workspace: Workspace) -> Awaitable[Ask]:
-            limit = self.body_limit(exchange) if self.body_limit else None
-            return exchange.read_body(lambda body: self.read(exchange, workspace, body), limit)
+            if self.body_limit:
+                exchange.body_limit = self.body_limit(exchange)
+            return exchange.read_body(lambda body: self.read(exchange, workspace, body))
 
-        arrival = Arrival(self.api, exchange.caller, read, exchange.context, exchange.name, exchange.has_small_body())
+        schema = exchange.name if self.path_names_schema else ""
+        arrival = Arrival(self.api, exchange.caller, read, exchange.context, schema, exchange.has_small_body())
         # The server lets a handler run on after its caller has left, so this is never cancelled.
         decision = await exchange.shared.service.pipeline.decide(arrival)
         if decision.error is None or (self.answers_failure and self.answers_failure(exchange, decision)):

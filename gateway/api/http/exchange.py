@@ -38,8 +38,6 @@ class Shared:
 class Exchange:
     """`close` must be called when the response has been sent."""
 
-    __slots__ = ("_held", "config", "echo", "headers", "name", "owner", "receive", "scope", "send", "shared")
-
     def __init__(self, shared: Shared, scope: HTTPScope, receive: Receive, send: Send) -> None:
         self.shared = shared
         self.config = shared.service.config  # one request sees one config, whatever is reloaded meanwhile
@@ -47,6 +45,7 @@ class Exchange:
         self.receive = receive
         self.send = send
         self.headers = headers.combined(scope["headers"])
+        self.body_limit = self.config.limits.body_bytes
         self.name = ""  # the schema or tool that the path of a decision route names
         self.echo: Any = None  # what a format has read from the request and must repeat in its answer
         self.owner: str | None = None  # the workspace whose share of memory and CPU this takes, once that is known
@@ -61,23 +60,33 @@ class Exchange:
     def context(self) -> Context:
         return headers.context(self.headers)
 
-    def has_small_body(self) -> bool:
-        """Whether that is certain before any of it is read."""
-        length = headers.declared_length(self.headers)
+    def has_small_body(self, received: bytes | None = None) -> bool:
+        """Whether that is certain without decompressing it."""
+        length = headers.declared_length(self.headers) if received is None else len(received)
         return length is not None and length <= _SMALL_BYTES and b"content-encoding" not in self.headers
 
-    async def read_body(self, parse: Callable[[bytes], T], limit: int | None = None) -> T:
-        """Receive the body and parse it, at its owner's expense."""
-        limit = limit or self.config.limits.body_bytes
+    async def read_body(self, parse: Callable[[bytes], T]) -> T:
+        """Receive the body, decompress it and parse it, at its owner's expense."""
+        return await self.parse(await self.decompress(await self.receive_body()), parse)
+
+    async def receive_body(self) -> bytes:
         length = headers.declared_length(self.headers) or 0
-        if length > limit:
-            raise too_large(limit)
+        if length > self.body_limit:
+            raise too_large(self.body_limit)
         self.hold(length)
-        body = await receive_body(self.receive, limit, self.hold)
-        encoding = self.headers.get(b"content-encoding", b"").lower()
-        if encoding not in (b"", b"identity"):
-            body = await self._decompress(body, encoding, limit)
-        return await self.parse(body, parse)
+        return await receive_body(self.receive, self.body_limit, self.hold)
+
+    async def decompress(self, body: bytes) -> bytes:
+        encoding, limit = self.headers.get(b"content-encoding", b"").lower(), self.body_limit
+        if encoding in (b"", b"identity"):
+            return body
+        plain = decompressed(body, encoding, min(limit, _HUGE_BYTES)) if len(body) <= _HUGE_BYTES else None
+        if plain is None:  # it is too large to decompress on the loop
+            plain = await self._on_thread(lambda: decompressed(body, encoding, limit))
+        if plain is None:
+            raise too_large(limit)
+        self.hold(len(plain))
+        return plain
 
     async def parse(self, text: bytes, parse: Callable[[bytes], T]) -> T:
         """Parse the body or a part of it, on another thread unless that is cheap."""
@@ -97,15 +106,6 @@ class Exchange:
     def close(self) -> None:
         if self.owner is not None and self._held:
             self.shared.memory.release(self.owner, self._held)
-
-    async def _decompress(self, body: bytes, encoding: bytes, limit: int) -> bytes:
-        plain = decompressed(body, encoding, min(limit, _HUGE_BYTES)) if len(body) <= _HUGE_BYTES else None
-        if plain is None:
-            plain = await self._on_thread(lambda: decompressed(body, encoding, limit))
-        if plain is None:
-            raise too_large(limit)
-        self.hold(len(plain))
-        return plain
 
     async def _on_thread(self, work: Callable[[], T]) -> T:
         assert self.owner is not None  # no body is read before its key is checked

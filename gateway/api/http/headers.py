@@ -11,6 +11,8 @@ from gateway.pipeline.context import Context, checked_context
 Headers = dict[bytes, bytes]
 
 _CONTEXT_HEADERS = frozenset({b"decide-run-id", b"decide-subject", b"decide-tags", b"decide-priority", b"traceparent"})
+_NOT_LISTS = frozenset({b"decide-run-id", b"decide-subject", b"decide-workspace"})
+_CONFLICT = b"\n"  # joins their values, as no value can hold it
 _NO_CONTEXT = Context()
 _PURPOSE_BY_PRIORITY: dict[bytes, Purpose] = {b"": "live", b"normal": "live", b"low": "batch"}
 
@@ -18,8 +20,10 @@ _PURPOSE_BY_PRIORITY: dict[bytes, Purpose] = {b"": "live", b"normal": "live", b"
 def combined(lines: Iterable[tuple[bytes, bytes]]) -> Headers:
     """A header that is sent twice means the same as one with both values, as HTTP says."""
     headers: Headers = {}
-    for name, value in lines:
-        headers[name] = headers[name] + b", " + value if name in headers else value
+    for name, value in dict.fromkeys(lines):
+        if name in headers:
+            value = headers[name] + (_CONFLICT if name in _NOT_LISTS else b", ") + value
+        headers[name] = value
     return headers
 
 
@@ -58,6 +62,8 @@ def context(headers: Headers) -> Context:
 
 def text(headers: Headers, name: bytes) -> str | None:
     value = headers.get(name)
+    if value and _CONFLICT in value:
+        raise malformed(f"The header `{name.decode().title()}` has two values: give it one.")
     return _decoded(value) if value else None
 
 

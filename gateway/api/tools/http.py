@@ -64,7 +64,7 @@ def _render(exchange: Exchange, decision: Decision) -> Response:
     return json_response(tool_result(exchange.name, decision))
 
 
-_FORMAT = Format(api="tools", read=_read, render=_render)
+_FORMAT = Format(api="tools", read=_read, render=_render, path_names_schema=False)
 _SUMMARY = "Call a tool. The decision's id and cost are in the headers."
 
 ROUTES = (DecisionRoute("/v1/tools/{name}", _FORMAT, _SUMMARY, ToolArguments, dict[str, Any]),)

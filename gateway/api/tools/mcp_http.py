@@ -66,8 +66,12 @@ class McpOverHttp:
     async def handle(self, exchange: Exchange) -> None:
         _check_origin(exchange)
         caller = exchange.caller()
-        envelope, arguments = await exchange.read_body(_split_message)
-        toolbox = _RequestToolbox(exchange, caller, arguments)
+        body = await exchange.receive_body()
+        is_costly = not exchange.has_small_body(body)  # and so must pass the rate limit before it is parsed
+        if is_costly and (refusal := await self._service.pipeline.rate_limit_error(caller.workspace)):
+            raise refusal
+        envelope, arguments = await exchange.parse(await exchange.decompress(body), _split_message)
+        toolbox = _RequestToolbox(exchange, caller, arguments, is_admitted=is_costly)
         unread = [{"type": "http.request", "body": envelope, "more_body": False}]
 
         async def receive() -> Any:
@@ -100,10 +104,11 @@ class McpOverHttp:
 class _RequestToolbox:
     """The tools for one HTTP request, whose arguments were kept from the SDK."""
 
-    def __init__(self, exchange: Exchange, caller: Caller, arguments: bytes) -> None:
+    def __init__(self, exchange: Exchange, caller: Caller, arguments: bytes, *, is_admitted: bool) -> None:
         self._exchange = exchange
         self._caller = caller
         self._arguments = arguments
+        self._is_admitted = is_admitted
         self.decision: Decision | None = None
 
     async def definitions(self) -> list[ToolDefinition]:
@@ -121,7 +126,7 @@ class _RequestToolbox:
             identify=lambda: self._caller,
             read=read,
             context=lambda: call_context(meta, exchange.context()),
-            is_small=exchange.has_small_body(),
+            is_admitted=self._is_admitted,
         )
         self.decision = await exchange.shared.service.pipeline.decide_detached(arrival)
         return ToolOutcome.of(name, self.decision)
