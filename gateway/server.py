@@ -14,7 +14,7 @@ import uvicorn
 
 from gateway.api.app import create_app
 from gateway.api.http.cors import is_loopback
-from gateway.api.http.protocol import HttpProtocol
+from gateway.api.http.protocol import HttpProtocol, NotingWaits
 from gateway.config import Config, ConfigError, Source, load
 from gateway.config.files import Files
 from gateway.console.mount import Console
@@ -33,7 +33,7 @@ class _Server(uvicorn.Server):
     def __init__(self, service: Service) -> None:
         super().__init__(
             uvicorn.Config(
-                create_app(service, Console(service)),
+                NotingWaits(create_app(service, Console(service))),
                 http=HttpProtocol,
                 ws="none",
                 lifespan="off",

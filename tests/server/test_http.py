@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 import uvicorn
 
-from gateway.api.http.protocol import HttpProtocol
+from gateway.api.http.protocol import HttpProtocol, NotingWaits
+from gateway.api.http.response import send_body
 from tests.support import needs
 from tests.support.process import eventually
 from tests.support.site import KEY
@@ -174,10 +175,6 @@ def test_a_caller_that_leaves_mid_body_is_not_billed(url, shared_gateway, shared
     assert not shared_upstream.calls
 
 
-class Impatient(HttpProtocol):
-    patience = 1.0
-
-
 async def plain_app(scope, receive, send):
     """It refuses /refuse unread. Otherwise it reads the body, and takes longer to answer than a caller may."""
     while scope["path"] != "/refuse" and (await receive()).get("more_body"):
@@ -185,11 +182,12 @@ async def plain_app(scope, receive, send):
     await asyncio.sleep(1.5 * (scope["path"] == "/slow"))
     body = bytes(32_000_000 if scope["path"] == "/large" else 1)
     await send({"type": "http.response.start", "status": 200, "headers": [(b"content-length", b"%d" % len(body))]})
-    await send({"type": "http.response.body", "body": body})
+    await send_body(send, body)
 
 
 def test_a_caller_that_stalls_is_hung_up_on_but_one_that_waits_is_not():
-    server = uvicorn.Server(uvicorn.Config(plain_app, port=0, http=Impatient, lifespan="off", log_config=None))
+    settings = {"port": 0, "lifespan": "off", "log_config": None, "timeout_keep_alive": 1}
+    server = uvicorn.Server(uvicorn.Config(NotingWaits(plain_app), http=HttpProtocol, **settings))
     threading.Thread(target=server.run, daemon=True).start()
     url = f"http://127.0.0.1:{eventually(lambda: server.started and server.servers[0].sockets[0].getsockname()[1])}"
     silent, half_body, refused = (

@@ -1,86 +1,80 @@
-"""How one connection speaks HTTP/1.1."""
+"""How one connection speaks HTTP/1.1, and when the server hangs up on a caller who has stalled."""
 
 import asyncio
-from typing import Any, Literal, cast
+from collections.abc import Awaitable, Callable
+from math import inf
+from time import monotonic
+from typing import Any
 
+from litestar.types import HTTPScope, Receive, Send
+from uvicorn import Config
 from uvicorn.protocols.http.zttp_impl import ZttpProtocol
 
-from gateway.api.http.body import UPLOAD_SECONDS
-
-_Task = Literal["sending", "reading"]
+App = Callable[[HTTPScope, Receive, Send], Awaitable[None]]
 
 
 class HttpProtocol(ZttpProtocol):
-    """uvicorn's zttp protocol, which here also hangs up on a caller who never finishes a request or reads a reply.
+    """A caller has as long to send a request, or to read a reply, as it may stay idle. uvicorn limits only the last.
 
     httptools loses the body of a request with `Upgrade: h2c`, and h11 makes a cache hit half as costly again.
     zttp's makers call it experimental, so tests/server/test_http.py holds it to HTTP's rules.
     """
 
-    patience: float = UPLOAD_SECONDS + 5  # so that a handler which is reading a body answers 408 first
+    def __init__(self, config: Config, app_state: dict[str, Any], **others: Any) -> None:
+        self._caller = _Waits()
+        self._patience = config.timeout_keep_alive
+        super().__init__(config=config, app_state=app_state | {"waits": self._caller}, **others)
 
     def connection_made(self, transport: Any) -> None:
-        super().connection_made(cast(asyncio.Transport, _JoiningTransport(transport, self.loop)))
-        self._deadlines: dict[_Task, asyncio.TimerHandle] = {}
-        self._start_deadline("sending")
-
-    def data_received(self, data: bytes) -> None:
-        earlier = self.cycle
-        super().data_received(data)
-        request = self.cycle
-        is_being_answered = request is not None and not request.more_body and not request.response_complete
-        if is_being_answered or request is not earlier:
-            self._end_deadline("sending")
-        if not is_being_answered:
-            self._start_deadline("sending")
+        super().connection_made(transport)
+        self._hang_up_if_stalled(transport)
 
     def pause_writing(self) -> None:
         super().pause_writing()
-        self._start_deadline("reading")
+        self._caller.to_read = monotonic()
 
     def resume_writing(self) -> None:
         super().resume_writing()
-        self._end_deadline("reading")
+        self._caller.to_read = inf
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
-        for deadline in self._deadlines.values():
-            deadline.cancel()
+        self._next_check.cancel()
 
-    def _start_deadline(self, task: _Task) -> None:
-        if task not in self._deadlines:
-            self._deadlines[task] = self.loop.call_later(self.patience, self.transport.abort)
+    def _hang_up_if_stalled(self, transport: asyncio.Transport) -> None:
+        waited = max(0, monotonic() - min(self._caller.to_send, self._caller.to_read))
+        if waited >= self._patience:
+            transport.abort()
+        else:
+            loop = asyncio.get_running_loop()
+            self._next_check = loop.call_later(self._patience - waited, self._hang_up_if_stalled, transport)
 
-    def _end_deadline(self, task: _Task) -> None:
-        if deadline := self._deadlines.pop(task, None):
-            deadline.cancel()
+
+class _Waits:
+    """Since when the server has waited for the caller to send, and to read. Infinity means that it is not waiting."""
+
+    def __init__(self) -> None:
+        self.to_send = monotonic()
+        self.to_read = inf
 
 
-class _JoiningTransport:
-    """Holds a write until the next one, or the loop's next turn, so that a reply's head and body are one packet."""
+class NotingWaits:
+    """Wraps the application, to tell `HttpProtocol` when the caller has sent all and is the one who waits."""
 
-    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
-        self.is_closing = transport.is_closing
-        self._transport = transport
-        self._loop = loop
-        self._held = b""
+    def __init__(self, app: App) -> None:
+        self._app = app
 
-    def write(self, data: bytes) -> None:
-        if self._held:
-            self._held += data
-            self._flush()
-        elif data:
-            self._held = data
-            self._loop.call_soon(self._flush)
+    async def __call__(self, scope: HTTPScope, receive: Receive, send: Send) -> None:
+        waits: _Waits = scope["state"]["waits"]
 
-    def close(self) -> None:
-        self._flush()
-        self._transport.close()
+        async def receive_and_note() -> Any:
+            message = await receive()
+            if not message.get("more_body"):
+                waits.to_send = inf
+            return message
 
-    def _flush(self) -> None:
-        held, self._held = self._held, b""
-        if held and not self.is_closing():
-            self._transport.write(held)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._transport, name)
+        waits.to_send = monotonic()
+        try:
+            await self._app(scope, receive_and_note, send)
+        finally:
+            waits.to_send = monotonic()

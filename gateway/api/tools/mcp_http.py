@@ -1,7 +1,8 @@
 """MCP by streamable HTTP."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any, Literal
 
@@ -68,7 +69,9 @@ class McpOverHttp:
         caller = exchange.caller()
         body = await exchange.receive_body()
         is_costly = not exchange.has_small_body(body)  # and so must pass the rate limit before it is parsed
-        if is_costly and (refusal := await self._service.pipeline.rate_limit_error(caller.workspace)):
+        if is_costly and (
+            refusal := await self._service.pipeline.rate_limit_error(caller.workspace, exchange.context())
+        ):
             raise refusal
         envelope, arguments = await exchange.parse(await exchange.decompress(body), _split_message)
         toolbox = _RequestToolbox(exchange, caller, arguments, is_admitted=is_costly)
@@ -141,10 +144,8 @@ def _check_origin(exchange: Exchange) -> None:
 
 def _split_message(body: bytes) -> tuple[bytes, bytes]:
     """A message without its tool call's arguments, and those. The SDK would parse them slowly, and on the loop."""
-    try:
+    with _as_parse_error():
         message = decode_body(_RAW, body, enclosing=3)
-    except GatewayError as error:
-        raise _NotJson(error.reason, error.message) from None
     fields, arguments = decode(_FIELDS, message, "The body"), b"{}"
     if _is_object(fields.get("params")):
         params = decode(_FIELDS, fields["params"], "`params`")
@@ -154,8 +155,17 @@ def _split_message(body: bytes) -> tuple[bytes, bytes]:
     envelope = msgspec.json.encode(fields)
     if len(envelope) > _MAX_ENVELOPE_BYTES:
         raise GatewayError(Reason.TOO_LARGE, f"Apart from `arguments`, a message may have {_MAX_ENVELOPE_BYTES} bytes.")
-    decode(_ANY, envelope, "The body")  # skipping over raw JSON has not checked its UTF-8
+    with _as_parse_error():
+        decode(_ANY, envelope, "The body")  # skipping over raw JSON has not checked its UTF-8
     return envelope, arguments
+
+
+@contextmanager
+def _as_parse_error() -> Iterator[None]:
+    try:
+        yield
+    except GatewayError as error:
+        raise _NotJson(error.reason, error.message) from None
 
 
 def _is_object(raw: Raw | None) -> bool:
