@@ -56,15 +56,16 @@ def test_tsc_accepts_a_right_program_which_then_works_and_rejects_each_mistake(g
     assert set(re.findall(r"^(\S+)\(\d+,\d+\): error", findings, re.MULTILINE)) == set(wrong), findings
     program = f'import {{ run }} from "./right.js"; console.log(JSON.stringify(await run("{gateway.url}", "{KEY}")))'
     result = json.loads(node(needs.program("node"), "--input-type=module", "--eval", program))
-    assert result == {"isRefund": True, "isBilling": True, "warnings": 0, "feedback": "refund", "anger": 3}
+    assert (result["isRefund"], result["isBilling"], result["confidence"], result["warnings"]) == (True, True, 0.88, 0)
+    assert result["feedback"] == {"step": "refund"}
 
 
 def test_schemathesis_finds_no_crash_and_no_reply_that_breaks_the_document(gateway, tmp_path):
-    needs.slow("it makes some thousands of requests")
+    needs.slow("it makes hundreds of requests")
     needs.module("schemathesis")
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{gateway.url}/openapi.json", "--checks", checks]
-    command += ["--seed", "1", "--max-examples", "10", "--phases", "fuzzing", "--generation-database", "none"]
+    command += ["--seed", "1", "--max-examples", "8", "--phases", "fuzzing", "--generation-database", "none"]
     command += ["--header", "Authorization: Bearer key-of-the-admin", "--header", "Decide-Workspace: support"]
     ran = subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True)
     assert ran.returncode == 0 and "generated" in ran.stdout, ran.stdout

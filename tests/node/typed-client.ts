@@ -13,7 +13,7 @@ export async function run(baseUrl: string, key: string) {
   });
   if (error) throw new Error(error.message);
   const { step } = answer.value as NextStep;
-  const unsure: string[] = answer.unsure;
+  const confidence: number | undefined = answer.meta.step.confidence;
 
   await client.POST("/v1/decide", {
     body: { state: { any: ["JSON"] }, questions: { q: { type: "choice", instructions: "Which?", options: ["a", "b"] } } },
@@ -31,8 +31,9 @@ export async function run(baseUrl: string, key: string) {
   return {
     isRefund: step === "refund",
     isBilling: (routed?.branch as SupportDesk) === "billing",
-    warnings: answer.warnings?.length ?? unsure.length,
-    feedback: page?.items[0].feedback?.step,
+    confidence,
+    warnings: answer.warnings?.length ?? answer.unsure.length,
+    feedback: page?.items[0].feedback?.value,
     anger,
   };
 }

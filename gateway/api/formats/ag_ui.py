@@ -1,9 +1,9 @@
 """A decision as one short AG-UI run."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Meta, Raw, Struct
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
@@ -21,7 +21,7 @@ from gateway.workspaces.workspace import Workspace
 class HashbrownProps(Struct):
     """`decision` is a request as for /v1/decide."""
 
-    decision: Raw
+    decision: Annotated[Raw, Meta(extra_json_schema={"type": "object", "required": ["state"]})]
 
 
 class ForwardedProps(Struct):

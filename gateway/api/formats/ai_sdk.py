@@ -7,7 +7,7 @@ from msgspec.json import Decoder
 
 from gateway.api.formats.images import Asset, check_text_size, decode_body_with_images, image_body_limit, read_images
 from gateway.api.formats.preferences import named_model, require_preference
-from gateway.api.formats.question_reader import split_questions, typesafe_questions
+from gateway.api.formats.question_reader import NotEmpty, split_questions, typesafe_questions
 from gateway.api.formats.state_parts import StatePart, joined, piece_of
 from gateway.api.http import headers
 from gateway.api.http.decision_routes import DecisionRoute, Format
@@ -37,7 +37,7 @@ class BooleanQuestion(YesNo, frozen=True, tag="boolean"):
 
 
 class _Fields(Struct, kw_only=True, forbid_unknown_fields=True, rename="camel"):
-    state_parts: list[StatePart]
+    state_parts: NotEmpty[list[StatePart]]
     provider_options: dict[str, dict[str, Any]] = {}
     max_output_tokens: int | None = None
     reasoning: str | None = None
@@ -46,7 +46,7 @@ class _Fields(Struct, kw_only=True, forbid_unknown_fields=True, rename="camel"):
 class AiSdkRequest(_Fields, kw_only=True):
     """`providerOptions.gateway.user` is the subject."""
 
-    questions: dict[str, BooleanQuestion | Choice | Score]
+    questions: NotEmpty[dict[str, BooleanQuestion | Choice | Score]]
 
 
 class _Body(_Fields, kw_only=True):

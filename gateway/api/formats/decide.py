@@ -1,18 +1,20 @@
 """The decide API, in Hashbrown's decision format."""
 
+from typing import Any
+
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 from gateway.api.formats.misspelt_fields import refuse_file_spellings
-from gateway.api.formats.question_reader import read_decide_questions
+from gateway.api.formats.question_reader import NotEmpty, read_decide_questions
 from gateway.api.http.body import decode_body
 from gateway.api.http.decision_routes import DecisionRoute, Format
 from gateway.api.http.exchange import Exchange
 from gateway.api.http.headers import cache_use
 from gateway.api.http.response import Response, json_response
+from gateway.domain import records
 from gateway.domain.json_text import compact_state
 from gateway.domain.question_format import Threshold, WrittenQuestion
-from gateway.domain.records import DecisionAnswer
 from gateway.pipeline.ask import Ask
 from gateway.pipeline.decision import Decision
 from gateway.workspaces.workspace import Workspace
@@ -34,11 +36,19 @@ class PinnedDecideRequest(Struct, kw_only=True, rename="camel"):
 class DecideRequest(PinnedDecideRequest, kw_only=True):
     """`state` is any JSON. Dots in a question's id nest its answer in `value`."""
 
-    questions: dict[str, WrittenQuestion]
+    questions: NotEmpty[dict[str, WrittenQuestion]]
 
 
 class _Body(PinnedDecideRequest, kw_only=True):
     questions: Raw = Raw()
+
+
+class DecisionAnswer(records.DecisionAnswer, kw_only=True):
+    __doc__ = records.DecisionAnswer.__doc__
+
+    # These are null only in the record of a failure.
+    value: dict[str, Any]
+    meta: dict[str, records.AnswerMeta]
 
 
 _BODY = Decoder(_Body)

@@ -7,7 +7,7 @@ from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 from gateway.api.formats.images import Asset
-from gateway.api.formats.question_reader import check_count
+from gateway.api.formats.question_reader import NotEmpty, check_count
 from gateway.api.formats.state_parts import Piece, add_image_url, joined
 from gateway.domain.errors import malformed, quoted
 from gateway.domain.json_text import compact_state, decode
@@ -78,7 +78,7 @@ class OpenAiRequest(_Fields, kw_only=True):
     """`input` is text, or a list of messages and tool calls. `safety_identifier` is the subject."""
 
     input: str | list[dict[str, Any]]
-    questions: list[OpenAiQuestion]
+    questions: NotEmpty[list[OpenAiQuestion]]
 
 
 class Body(_Fields, kw_only=True):

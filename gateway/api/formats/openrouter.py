@@ -8,7 +8,7 @@ from msgspec.json import Decoder
 
 from gateway.api.formats.images import Asset, check_text_size, decode_body_with_images, image_body_limit, read_images
 from gateway.api.formats.preferences import named_model, require_preference
-from gateway.api.formats.question_reader import read_systemone_questions
+from gateway.api.formats.question_reader import NotEmpty, read_systemone_questions
 from gateway.api.formats.state_parts import Piece, StatePart, add_image_url, joined, piece_of
 from gateway.api.formats.systemone import SystemOneFields, SystemOneUsage, answers_with_legends
 from gateway.api.http.decision_routes import DecisionRoute, Format
@@ -42,7 +42,7 @@ class _Fields(SystemOneFields, kw_only=True):
 class OpenRouterRequest(_Fields, kw_only=True):
     """`user` is the subject, and `session_id` the run."""
 
-    questions: dict[str, Question]
+    questions: NotEmpty[dict[str, Question]]
 
 
 class _Body(_Fields, kw_only=True):

@@ -1,9 +1,9 @@
 """Reading a request's `questions`, one by one so that an error can name the question."""
 
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
-from msgspec import Raw
+from msgspec import Meta, Raw
 from msgspec.json import Decoder
 
 from gateway.domain.errors import malformed, quoted
@@ -11,6 +11,9 @@ from gateway.domain.json_text import check_nesting, decode
 from gateway.domain.question_format import WrittenQuestion, read_questions
 from gateway.domain.questions import QuestionSet
 from providers import Question
+
+T = TypeVar("T")
+NotEmpty = Annotated[T, Meta(min_length=1)]
 
 _BY_NAME = Decoder(dict[str, Raw])
 _FIELDS = Decoder(dict[str, Any])

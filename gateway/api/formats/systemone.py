@@ -5,7 +5,7 @@ from msgspec.json import Decoder
 from msgspec.structs import replace
 
 from gateway.api.formats.images import Asset, check_text_size, decode_body_with_images, read_images, split_multipart
-from gateway.api.formats.question_reader import read_systemone_questions
+from gateway.api.formats.question_reader import NotEmpty, read_systemone_questions
 from gateway.api.http.decision_routes import DecisionRoute, Format
 from gateway.api.http.exchange import Exchange
 from gateway.api.http.headers import cache_use
@@ -31,7 +31,7 @@ class SystemOneFields(Struct, kw_only=True, forbid_unknown_fields=True):
 class SystemOneRequest(SystemOneFields, kw_only=True):
     """`jev-latest` counts as naming no model."""
 
-    questions: dict[str, Question]
+    questions: NotEmpty[dict[str, Question]]
 
 
 class _Body(SystemOneFields, kw_only=True):

@@ -14,16 +14,30 @@ def json_schemas(requests: Sequence[Any], replies: Sequence[Any]) -> tuple[dict[
     in_requests = _structs(requests)
     for name, struct in _structs(replies).items():
         if name in named and name not in in_requests:
-            always_sent = [field.encode_name for field in struct.fields if _is_always_sent(struct, field)]
-            named[name]["required"] = list(dict.fromkeys(named[name]["required"] + always_sent))
+            _describe_as_sent(struct, named[name])
     for schema in (*schemas, *named.values()):
         _clarify(schema)
     return dict(zip(kinds, schemas, strict=True)), named
 
 
+def _describe_as_sent(struct: inspect.StructType, schema: dict[str, Any]) -> None:
+    """msgspec describes what it would accept, which is looser than what it writes."""
+    schema["required"] += [
+        field.encode_name for field in struct.fields if not field.required and _is_always_sent(struct, field)
+    ]
+    for field in struct.fields:
+        if field.default is None and field.encode_name not in schema["required"]:  # left out instead of null
+            schema["properties"][field.encode_name] = without_null(schema["properties"][field.encode_name])
+
+
+def without_null(schema: dict[str, Any]) -> dict[str, Any]:
+    forms = [form for form in schema.pop("anyOf", [{}]) if form.get("type") != "null"]
+    return (forms[0] if len(forms) == 1 else {"anyOf": forms}) | schema
+
+
 def _is_always_sent(struct: inspect.StructType, field: inspect.Field) -> bool:
     if field.default is NODEFAULT and field.default_factory is NODEFAULT:
-        return field.required
+        return False  # it may be UNSET
     if not struct.cls.__struct_config__.omit_defaults:
         return True
     return field.default is NODEFAULT and field.default_factory not in (list, dict, set)

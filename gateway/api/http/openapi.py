@@ -10,8 +10,9 @@ from litestar.handlers import HTTPRouteHandler
 from msgspec import Struct
 
 from gateway.api.http.decision_routes import DecisionRoute
-from gateway.api.http.json_schemas import json_schemas
+from gateway.api.http.json_schemas import json_schemas, without_null
 from gateway.domain.errors import ErrorBody, Reason
+from gateway.pipeline.context import MAX_ID_LENGTH
 
 _WORKSPACE_HEADER = {"Decide-Workspace": "For an admin's key: the workspace to act in."}
 _DECISION_HEADERS = {
@@ -22,6 +23,12 @@ _DECISION_HEADERS = {
     "Cache-Control": "`no-cache` asks again and stores the answer; `no-store` neither reads nor stores.",
     "traceparent": "The trace that the decision belongs to.",
     **_WORKSPACE_HEADER,
+}
+_HEADER_BOUNDS: dict[str, dict[str, Any]] = {
+    "Decide-Run-Id": {"maxLength": MAX_ID_LENGTH},
+    "Decide-Subject": {"maxLength": MAX_ID_LENGTH},
+    "Decide-Tags": {"pattern": "^[^=,]+=[^,]*(,[^=,]+=[^,]*)*$"},
+    "Decide-Priority": {"enum": ["low", "normal"]},
 }
 
 
@@ -116,9 +123,7 @@ def _query(params: Any) -> list[dict[str, Any]]:
     struct = msgspec.json.schema(params)["$defs"][params.__name__]
     parameters = []
     for name, schema in struct["properties"].items():
-        # A query string has no null: a parameter that may be None is simply left out.
-        forms = [form for form in schema.pop("anyOf", [{}]) if form.get("type") != "null"]
-        schema = (forms[0] if len(forms) == 1 else {"anyOf": forms}) | schema
+        schema = without_null(schema)  # a query string has no null: such a parameter is left out
         if schema.get("default", ...) is None:
             del schema["default"]
         parameter = _parameter(name, "query", schema.pop("description", ""))
@@ -127,8 +132,9 @@ def _query(params: Any) -> list[dict[str, Any]]:
 
 
 def _headers(descriptions: dict[str, str]) -> list[dict[str, Any]]:
-    return [_parameter(name, "header", about) for name, about in descriptions.items()]
+    return [_parameter(name, "header", about, **_HEADER_BOUNDS.get(name, {})) for name, about in descriptions.items()]
 
 
-def _parameter(name: str, where: str, about: str) -> dict[str, Any]:
-    return {"name": name, "in": where, "required": where == "path", "description": about, "schema": {"type": "string"}}
+def _parameter(name: str, where: str, about: str, **bounds: Any) -> dict[str, Any]:
+    schema = {"type": "string", **bounds}
+    return {"name": name, "in": where, "required": where == "path", "description": about, "schema": schema}
