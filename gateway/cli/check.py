@@ -60,8 +60,10 @@ async def _probe_all(config: Config) -> bool:
 async def _probe(service: Service, connection: Connection) -> Decision:
     """A probe is paid for, so it is recorded under a workspace that uses the connection."""
     workspaces = list(service.config.workspaces.values())
-    owner = next((workspace for workspace in workspaces if connection in workspace.connections), workspaces[0])
+    owner = next((workspace for workspace in workspaces if connection in workspace.all_connections), workspaces[0])
     once = dataclasses.replace(connection, retries=0)
-    workspace = dataclasses.replace(owner, connections=[once], allow_questions=True, rate_limit=None, budget=None)
+    workspace = dataclasses.replace(
+        owner, connections=[once], allow_questions=True, rate_limit=None, budget=None, escalation=None
+    )
     ask = Ask(state=b'"Hello"', questions=QuestionSet({"greeting": YesNo("This is a greeting")}), cache="skip")
     return await service.pipeline.decide(Arrival.of("cli", Caller(workspace, None, frozenset()), ask))

@@ -33,7 +33,8 @@ class KeyUse:
         """The keyring adds to `used` the digest of each key that it accepts."""
         self._ledger = ledger
         self._used = used
-        self._unstored: dict[str, int] = {}
+        self._days: dict[str, int] = {}
+        self._stored_days: dict[str, int] = {}
 
     async def run(self) -> None:
         while True:
@@ -49,12 +50,14 @@ class KeyUse:
         return None
 
     async def _store(self) -> None:
-        self._unstored |= dict.fromkeys(self._used, (datetime.now(UTC) - EPOCH).days)
+        """Each key is written once a day, however often it is used."""
+        self._days |= dict.fromkeys(self._used, (datetime.now(UTC) - EPOCH).days)
         self._used.clear()
-        if self._unstored and self._ledger.writer.up:
+        new = dict(self._days.items() - self._stored_days.items())
+        if new and self._ledger.writer.up:
             with suppress(GatewayError):  # logged by the ledger; the next round tries again
-                await self._ledger.read(_store_days, days := self._unstored.copy())
-                self._unstored = dict(self._unstored.items() - days.items())
+                await self._ledger.read(_store_days, new)
+                self._stored_days |= new
 
 
 def _store_days(connection: Connection, days: dict[str, int]) -> None:

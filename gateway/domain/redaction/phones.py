@@ -33,10 +33,7 @@ _DECIMAL = regex.compile(r"\+?\d+\.\d+")
 
 
 class PhoneFinder:
-    """The library's own search is slow on long texts and misses numbers that stand side by side.
-
-    So it is asked about each short run of digit groups by itself.
-    """
+    """Asks the library about each run of digit groups, as its own search is slow and misses numbers side by side."""
 
     def __init__(self, region: str | None) -> None:
         self._region = region

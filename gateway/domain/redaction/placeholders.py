@@ -64,10 +64,11 @@ class Rewriter:
                 copied = end
         return msgspec.json.encode("".join(parts) + text[copied:])
 
-    def _find(self, text: str, *, patterns_only: bool = False) -> list[_Span]:
-        finders = (
-            self._patterns if patterns_only or not DIGIT_OR_AT.search(text, concurrent=False) else self._all_finders
-        )
+    def _find(self, text: str) -> list[_Span]:
+        may_hold_a_kind = DIGIT_OR_AT.search(text, concurrent=False)
+        return self._find_with(self._all_finders if may_hold_a_kind else self._patterns, text)
+
+    def _find_with(self, finders: list[tuple[str, Finder]], text: str) -> list[_Span]:
         return [
             (start, end, label, value) for label, find in finders for start, end, value in find(text, self._allowance)
         ]
@@ -75,7 +76,7 @@ class Rewriter:
     def _find_behind_escapes(self, text: str) -> list[_Span]:
         """A user's pattern also sees the text as it is, since it may be looking for a backslash."""
         unescaped = Unescaped(text, self._allowance)
-        return self._find(text, patterns_only=True) + [
+        return self._find_with(self._patterns, text) + [
             (unescaped.as_written(start), unescaped.as_written(end), label, value)
             for start, end, label, value in self._find(unescaped.text)
         ]
