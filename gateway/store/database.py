@@ -154,6 +154,9 @@ def _upgrade(connection: Connection) -> None:
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option("script_location", "gateway.store:migrations")
     if connection.dialect.name == "postgresql":
+        # Autovacuum gives way only after a second's wait. Waiting for this weak lock holds up no read or write.
+        connection.exec_driver_sql("SET LOCAL lock_timeout = 3000")
+        connection.exec_driver_sql("LOCK TABLE decisions IN SHARE UPDATE EXCLUSIVE MODE")
         # While a change to a table waits for its lock, the other replicas' writes wait behind it.
         connection.exec_driver_sql("SET LOCAL lock_timeout = 500")
     command.upgrade(settings, "head")

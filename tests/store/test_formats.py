@@ -118,10 +118,41 @@ def test_format_2_opens_whole(kind, tmp_path):
         ]
 
 
+def test_an_upgrade_that_a_long_query_holds_up_is_made_later_and_loses_nothing(site, tmp_path):
+    with sample("ledger-1.sql", "postgresql", tmp_path, migrated=False) as ledger:
+        ledger.exec_driver_sql("SELECT count(*) FROM decisions")  # its lock lasts until the rollback
+        site.keep_ledger_in(ledger.engine.url.render_as_string(hide_password=False))
+        gateway = site.serve()
+        answer = gateway.decide().json()
+        assert gateway.metric("decide_ledger_up") == 0
+        ledger.rollback()
+    eventually(lambda: gateway.metric("decide_ledger_up") == 1)
+    assert gateway.records()[0]["id"] == answer["id"]
+
+
+def test_an_upgrade_does_not_wait_for_autovacuum(tmp_path):
+    slow("it waits for autovacuum to start")
+    with sample("ledger-1.sql", "postgresql", tmp_path, migrated=False) as ledger:
+        run = ledger.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql
+        run("ALTER TABLE decisions SET (autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1)")
+        copy = "n::text, workspace, key_name, schema_label, model, cost, saved, unpriced, run, record"
+        run(f"INSERT INTO decisions SELECT DISTINCT ON (n) {copy} FROM decisions, generate_series(1, 5000) AS n")
+        try:
+            for statement in ("ALTER SYSTEM SET autovacuum = on", "ALTER SYSTEM SET autovacuum_naptime = 1"):
+                run(statement)
+            run("SELECT pg_reload_conf()")
+            vacuums = "SELECT count(*) FROM pg_stat_progress_vacuum WHERE relid = 'decisions'::regclass"
+            eventually(lambda: run(f"{vacuums} AND datname = current_database()").scalar(), 120)
+            assert migrate(ledger.engine) == REVISION
+        finally:
+            run("ALTER SYSTEM SET autovacuum = off")
+            run("SELECT pg_reload_conf()")
+
+
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
     """A folder with the source of release 1.0, from git history."""
-    slow("it starts release 1.0 twice, with all its imports")
+    slow("it starts release 1.0, with all its imports")
     folder = tmp_path_factory.mktemp("release")
     archive = subprocess.run([program("git"), "archive", RELEASE], cwd=ROOT, capture_output=True, check=False)
     if archive.returncode:
@@ -179,3 +210,14 @@ def test_release_1_writes_and_reads_beside_this_one_and_after_a_rollback(release
     (usage_now,) = items(new, "/v1/usage", by="connection")
     total = (5, round(sum(answer["costUsd"] for answer in answers), 12))
     assert (usage_now["decisions"], usage_now["costUsd"]) == (seen_by_old["decisions"], seen_by_old["costUsd"]) == total
+
+
+def test_release_1_opens_a_ledger_that_this_one_created(release, site, either_ledger):
+    assert site.configure().run("ask", "next-step", "x").code == 0
+    if either_ledger.startswith("postgresql"):
+        with opened(either_ledger) as ledger:
+            ledger.exec_driver_sql(re.search("CREATE TABLE .*", (ROOT / "docs" / "upgrading.md").read_text())[0])
+            ledger.commit()
+    with released_gateway(release, site, site.config) as old:
+        old.post("/v1/decide/next-step", json={"state": "y"}).raise_for_status()
+        eventually(lambda: len(old.get("/v1/decisions").json()["items"]) == 2)

@@ -67,11 +67,12 @@ class _PostgresServer:
         self._pg_ctl, self.port, self._folder = program("pg_ctl"), free_port(), _server_folder()
         self._running = False
         self._control("init", "-o", "--auth=trust --username=postgres --encoding=UTF8 --no-sync")
+        (self._folder / "data" / "postgresql.auto.conf").write_text("autovacuum = off\n")
         atexit.register(self._remove)
 
     def start(self):
         if not self._running:
-            options = f"-h 127.0.0.1 -p {self.port} -k {self._folder} -F -c autovacuum=off"
+            options = f"-h 127.0.0.1 -p {self.port} -k {self._folder} -F"
             self._control("start", "-l", str(self._folder / "log"), "-o", options)
             self._running = True
 
