@@ -7,7 +7,7 @@ entries of the filter that has the fewest, and checks the other filters on each 
 import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 from sqlalchemy import BigInteger, ColumnElement, Connection, Select, exists, func, literal, or_, select, true
@@ -22,6 +22,28 @@ from gateway.store.rows.terms import Field, term
 from gateway.store.tables import decisions, search_index, series
 
 _COUNTED_AT_MOST = 5000  # when judging which filter has the fewest entries
+_RECENT_PAGES = 20
+# PostgreSQL takes every term to be rare, and so would read and sort all of a common one's entries.
+_WALK_THE_INDEX = "SELECT set_config('enable_bitmapscan', 'off', true), set_config('jit', 'off', true)"
+
+
+class _Match(NamedTuple):
+    """A decision matches if it is in one of these series, or has one of these other terms."""
+
+    series_ids: list[int]
+    others: list[int]
+
+    @property
+    def terms(self) -> list[int]:
+        return self.series_ids + self.others
+
+    def holds(self) -> ColumnElement[bool]:
+        """For the decision of an index entry."""
+        entry, other = search_index.c, search_index.alias().c
+        ways: list[ColumnElement[bool]] = [entry.series.in_(self.series_ids)] if self.series_ids else []
+        if self.others:
+            ways.append(exists().where(other.term.in_(self.others), other.decision_id == entry.decision_id))
+        return or_(*ways)
 
 
 def search(connection: Connection, workspace: str | None, filters: Filters, window: Window) -> Page[DecisionRecord]:
@@ -58,26 +80,38 @@ def _newest_ids(connection: Connection, workspace: str | None, filters: Filters,
         query = select(decisions.c.id).where(*within(decisions, workspace), not_shadow, *window.holds(decisions.c.id))
         return connection.scalars(query.order_by(decisions.c.id.desc()).limit(window.limit)).all()
 
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(_WALK_THE_INDEX)
     conditions = [*within(series, workspace), *_series_conditions(filters)]
     chosen = connection.execute(select(series.c.id, series.c.workspace, series.c.model).where(*conditions)).all()
     if not chosen:
         return []
     series_ids, workspaces = [found.id for found in chosen], {found.workspace for found in chosen}
-    required = [[term(name, field, value) for name in workspaces] for field, value in _required_terms(filters)]
+    required = [
+        _Match([], [term(name, field, value) for name in workspaces]) for field, value in _required_terms(filters)
+    ]
     if filters.model is not None:  # a model has a term of its own only where it is not the series' model
         of_model = [found.id for found in chosen if found.model == filters.model]
-        required.append(of_model + [term(name, "model", filters.model) for name in workspaces])
-    excluded = [[term(name, field) for name in workspaces] for field in _flags(filters, False)]
+        required.append(_Match(of_model, [term(name, "model", filters.model) for name in workspaces]))
+    required.append(_Match(series_ids, []))
+    excluded = [_Match([], [term(name, field) for name in workspaces]) for field in _flags(filters, False)]
 
-    candidates = [*required, series_ids]
-    walked = min(candidates, key=lambda terms: _count(connection, terms, window)) if required else series_ids
-    entry = search_index.c
-    checks = [*window.holds(entry.decision_id), *(~_has_any(terms) for terms in excluded)]
-    checks += [_has_any(terms) for terms in required if terms is not walked]
-    if walked is not series_ids:
-        checks.append(entry.series.in_(series_ids))
-    entries = select(entry.decision_id).where(*checks).order_by(entry.decision_id.desc()).limit(window.limit)
-    return connection.scalars(_under_any(connection, entries, walked, window.limit)).all()
+    walked = min(required, key=lambda match: _count(connection, match.terms, window)) if required[1:] else required[0]
+    checks = [match.holds() for match in required if match is not walked] + [~match.holds() for match in excluded]
+    return _walk(connection, walked.terms, checks, window)
+
+
+def _walk(connection: Connection, terms: list[int], checks: list[ColumnElement[bool]], window: Window) -> Sequence[str]:
+    """The newest entries under the terms that pass the checks."""
+    found = search_index.c.decision_id
+    entries = select(found).where(*checks, *window.holds(found)).order_by(found.desc()).limit(window.limit)
+    # A common filter fills its page from the newest decisions, which saves reading a page's worth under each term.
+    newest = select(decisions.c.id).where(*window.holds(decisions.c.id)).order_by(decisions.c.id.desc())
+    if recent := connection.scalar(newest.offset(_RECENT_PAGES * window.limit).limit(1)):
+        ids = connection.scalars(_under_any(connection, entries.where(found > recent), terms, window.limit)).all()
+        if len(ids) == window.limit:
+            return ids
+    return connection.scalars(_under_any(connection, entries, terms, window.limit)).all()
 
 
 def _series_conditions(filters: Filters) -> list[ColumnElement[bool]]:
@@ -121,11 +155,6 @@ def _flags(filters: Filters, wanted: bool) -> list[Field]:
 def _count(connection: Connection, terms: list[int], window: Window) -> int:
     entries = select(literal(1)).where(search_index.c.term.in_(terms), *window.holds(search_index.c.decision_id))
     return connection.scalar(select(func.count()).select_from(entries.limit(_COUNTED_AT_MOST).subquery())) or 0
-
-
-def _has_any(terms: list[int]) -> ColumnElement[bool]:
-    other = search_index.alias()
-    return exists().where(other.c.term.in_(terms), other.c.decision_id == search_index.c.decision_id)
 
 
 def _under_any(connection: Connection, entries: Select[Any], terms: list[int], limit: int) -> Select[Any]:
