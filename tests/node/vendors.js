@@ -1,4 +1,6 @@
 // Uses other vendors' SDKs as they come, with the settings in docs/drop-in.md, and prints what each got.
+import { deepStrictEqual } from "node:assert";
+
 import { createOpenAI } from "@ai-sdk/openai";
 import { createTypeSafeAi } from "@ai-sdk/typesafe-ai";
 import { createOpenRouter } from "@openrouter/ai-sdk-provider";
@@ -45,6 +47,8 @@ const clients = {
     const questions = { urgent: { type: "noul", ...urgent }, desk, mood };
     const decisionsRequest = { model: "~typesafe/jev-latest", state, questions };
     const { answers } = await openrouter(apiKey).alpha.decisions.create({ decisionsRequest }, { serverURL: root, headers });
+    const other = await openrouter(apiKey).systemOne.create({ decisionsRequest });
+    deepStrictEqual(other.answers, answers);
     return [answers.urgent.noul, answers.desk.choice, answers.mood.score];
   },
 };
