@@ -52,7 +52,7 @@ def bodies() -> Iterator[Body]:
     yield Body("4 MB of text that ends in bad JSON", request_body("\\u" * 1_300_000)[:-1])
     yield Body("A state of 120,000 arrays", request_body([[]] * 120_000))
     yield Body("A state of 130,000 keys", request_body(dict.fromkeys(map(str, range(130_000)), 0.5)))
-    yield Body("500 questions of 254 options", request_body("x", {f"q{n}": many_options for n in range(500)}))
+    yield Body("250 questions of 254 options", request_body("x", {f"q{n}": many_options for n in range(250)}))
     yield Body("Two images of 11 MB", with_assets("<a><b>", **{"<a>": photo, "<b>": photo}), headers=IMAGES)
     yield Body(
         "An image among 250,000 strings", with_assets(["<a>", *["x"] * 250_000], **{"<a>": photo[:8]}), headers=IMAGES

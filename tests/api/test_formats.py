@@ -289,3 +289,12 @@ def test_stray_fields_in_a_question_are_ignored_and_named(gateway, sent, api):
     assert answers(api, response) == {"q": 0.95} and sent()["questions"] == {"q": QUESTIONS["urgent"]}
     named = ["questions.q.weight", "questions.q.criteria.yes", "questions.q.criteria.no"]
     assert record(gateway, response)["ignoredFields"] == gateway.log("decision")[-1]["ignoredFields"] == named
+
+
+def test_too_many_options_in_all_are_refused(site):
+    options = dict.fromkeys(map(str, range(255)))
+    questions = {f"q{number}": QUESTIONS["desk"] | {"criteria": options} for number in range(258)}
+    gateway = site.serve()
+    for api in ("decide", "systemone"):
+        refused = ask(gateway, api, "x", questions)
+        assert refused.status_code == 400 and "65790 options in all" in refused.text

@@ -3,6 +3,7 @@
 import copy
 import gzip
 import json
+import os
 import socket
 import sys
 from urllib.parse import quote
@@ -11,6 +12,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from tests.api.ways_in import request
 from tests.support.site import KEY, connection, outcome
 from tests.support.upstream import Says
 
@@ -19,6 +21,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+FEWER = 1 if os.environ.get("DECIDE_TEST_EVERYTHING") else 8  # CI tries every example
 SEEDED = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 TEXT = st.text(st.characters(), max_size=8) | st.sampled_from(["", "a.b", "\0", "\ud83d", "choice", "noul", "0", "<i>"])
 JSON = st.recursive(
@@ -55,6 +58,21 @@ BODIES = {
     },
     "/v1/decisions/{id}/feedback": {"value": {"topic": "bug", "tone": {"anger": 1}}},
 }
+IMAGE = {"type": "file", "mediaType": "image/png", "data": {"type": "data", "data": "iVBORw=="}}
+IMAGE_URL = "data:image/png;base64,iVBORw=="
+WITH_ROOM_FOR_IMAGES = {
+    "/api/alpha/decisions": request("openrouter", [{"type": "image_url", "image_url": {"url": IMAGE_URL}}, IMAGE])[1]
+    | {"provider": {"zdr": False}, "user": "u", "session_id": "s"},
+    "/v1/decisions": request("openai", "x")[1]
+    | {
+        "input": [
+            {"role": "user", "content": [{"type": "input_json", "data": {}}]},
+            {"type": "function_call_output", "output": [{"type": "input_image", "image_url": IMAGE_URL}]},
+        ]
+    },
+    "/v4/ai/decision-model": request("ai_sdk", "x")[1]
+    | {"stateParts": [{"type": "json", "value": {}}, IMAGE], "providerOptions": {"gateway": {"user": "u"}}},
+}
 HEADERS = {"typesafe-danger-zone-images": "true", "accept": "application/json", "content-type": "application/json"}
 CALLERS_STATUSES = {200, 400, 404, 413, 422}
 
@@ -80,11 +98,11 @@ def damaged(data, sound):
     return holder[0]
 
 
-@pytest.mark.parametrize("route", BODIES)
+@pytest.mark.parametrize("route", BODIES | WITH_ROOM_FOR_IMAGES)
 @given(data=st.data())
-@settings(SEEDED, max_examples=150)
+@settings(SEEDED, max_examples=150 // FEWER)
 def test_any_body_gets_a_documented_status(shared_gateway, route, data):
-    body = json.dumps(damaged(data, BODIES[route])).encode()
+    body = json.dumps(damaged(data, (BODIES | WITH_ROOM_FOR_IMAGES)[route])).encode()
     if data.draw(st.integers(0, 9)) == 9:
         cut = data.draw(st.integers(0, len(body)))
         body = body[:cut] + data.draw(st.binary(max_size=3)) + body[cut + 1 :]
@@ -103,7 +121,7 @@ def test_any_body_gets_a_documented_status(shared_gateway, route, data):
         max_size=2,
     ),
 )
-@settings(SEEDED, max_examples=300)
+@settings(SEEDED, max_examples=300 // FEWER)
 def test_any_path_and_query_gets_a_documented_status(shared_gateway, route, tail, query):
     response = shared_gateway.get(f"/v1/{route}{quote(tail, '') * route.endswith('/')}", params=query)
     assert response.status_code in CALLERS_STATUSES, response.text
@@ -119,7 +137,7 @@ def test_any_reply_gives_a_checked_answer_or_a_typed_error(site, upstream, provi
     error = {"error": {"code": 400, "message": "HTTP 400: {}", "metadata": {}}, "detail": [{"loc": [], "msg": "x"}]}
 
     @given(data=st.data(), status=st.sampled_from([200] * 8 + [201, 302, 400, 403, 404, 422, 500]))
-    @settings(SEEDED, max_examples=250)
+    @settings(SEEDED, max_examples=250 // FEWER)
     def check(data, status):
         upstream.otherwise = Says(status, json.dumps(damaged(data, sound[0] if status == 200 else error)))
         response = gateway.decide(questions=QUESTIONS)

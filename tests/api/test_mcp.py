@@ -10,6 +10,7 @@ import mcp
 import pytest
 from mcp.client.streamable_http import streamable_http_client
 
+from tests.support import needs
 from tests.support.process import eventually
 from tests.support.site import KEY
 from tests.support.upstream import Says
@@ -25,6 +26,7 @@ async def over_http(gateway, key=KEY, **options):
 
 
 def over_stdio(site, *arguments):
+    needs.slow("a new process must import the gateway and the MCP SDK")
     command = ["-m", "gateway", "mcp", *map(str, arguments)]
     environment = site.environment | {"DECIDE_API_KEY": KEY}
     return mcp.Client(mcp.StdioServerParameters(command=sys.executable, args=command, env=environment))
@@ -115,6 +117,7 @@ def test_each_caller_has_its_own_tools(gateway):
 
 
 def test_stdio_says_what_is_wrong_before_it_serves(site):
+    needs.slow("three commands must each import the MCP SDK")
     gateway = site.serve()
     site.environment["DECIDE_API_KEY"] = "wrong"
     for refused in (site.run("mcp"), site.run("mcp", "--url", gateway.url)):

@@ -169,6 +169,7 @@ def test_openrouter(gateway, route):
 
 @pytest.fixture(scope="module")
 def npm_results(gateway):
+    needs.slow("these SDKs take seconds to load")
     command = [*needs.node_script("vendors.js"), gateway.url]
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 

@@ -25,6 +25,7 @@ from providers import Answer, Choice, ChoiceAnswer, Score, ScoreAnswer, YesNo, Y
 
 _FORMS = "boolean, choice with an object of `criteria`, or score with a list of them"
 _ERROR_TYPES = {401: "authentication_error", 403: "forbidden", 404: "not_found", 429: "rate_limit_exceeded"}
+_USED_OPTIONS = ("gateway.user", "openai.safetyIdentifier", "typesafe.longContext")
 _IGNORED_OPTIONS = ("gateway.tags", "gateway.caching", "openai.promptCacheKey")  # none decides who sees the state
 _AS_OPENROUTER_PREFERENCE: dict[str, tuple[str | None, Any]] = {
     "gateway.zeroDataRetention": ("zdr", True),
@@ -91,18 +92,13 @@ _BODY = Decoder(_Body)
 
 def _read(exchange: Exchange, workspace: Workspace, text: bytes) -> Ask:
     body = decode_body_with_images(exchange, _BODY, text)
-    options = {
-        f"{provider}.{name}": value
-        for provider, given in body.provider_options.items()
-        for name, value in given.items()
-        if value not in (None, False, [], {})
-    }
-    users = options.pop("gateway.user", None), options.pop("openai.safetyIdentifier", None)
-    long_context = bool(options.pop("typesafe.longContext", False))
-    unused = [f"providerOptions.{name}" for name in _IGNORED_OPTIONS if options.pop(name, None)]
-    unused += ["maxOutputTokens"] * bool(body.max_output_tokens) + ["reasoning"] * bool(body.reasoning)
-    for name in options:
-        require_preference(workspace, f"providerOptions.{name}", *_AS_OPENROUTER_PREFERENCE.get(name, (None, None)))
+    options = _checked_options(workspace, body.provider_options)
+    ignored = [f"providerOptions.{name}" for name in _IGNORED_OPTIONS if name in options]
+    ignored += [
+        name
+        for name, is_given in (("maxOutputTokens", body.max_output_tokens), ("reasoning", body.reasoning))
+        if is_given
+    ]
     assets: dict[str, Asset] = {}
     state = joined([piece_of(part, assets) for part in body.state_parts])
     check_text_size(exchange, state, body.questions)
@@ -112,11 +108,26 @@ def _read(exchange: Exchange, workspace: Workspace, text: bytes) -> Ask:
         questions=questions,
         images=read_images(assets, state, questions),
         model=named_model(workspace, headers.text(exchange.headers, b"ai-model-id")),
-        long_context=long_context,
+        long_context="typesafe.longContext" in options,
         cache=headers.cache_use(exchange.headers),
-        fallback_subject=checked_id(users[0] or users[1], "`user`"),
-        ignored_fields=stray + unused,
+        fallback_subject=checked_id(options.get("gateway.user") or options.get("openai.safetyIdentifier"), "`user`"),
+        ignored_fields=stray + ignored,
     )
+
+
+def _checked_options(workspace: Workspace, by_provider: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """The options that are switched on, by names like `gateway.user`. An unknown one is taken for a preference."""
+    options = {
+        f"{provider}.{name}": value
+        for provider, given in by_provider.items()
+        for name, value in given.items()
+        if value not in (None, False, [], {})
+    }
+    for name in options:
+        if name not in (*_USED_OPTIONS, *_IGNORED_OPTIONS):
+            setting, value = _AS_OPENROUTER_PREFERENCE.get(name, (None, None))
+            require_preference(workspace, f"providerOptions.{name}", setting, value)
+    return options
 
 
 def _read_questions(text: bytes, max_questions: int) -> tuple[QuestionSet, list[str]]:

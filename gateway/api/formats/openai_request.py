@@ -7,7 +7,7 @@ from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 from gateway.api.formats.images import Asset
-from gateway.api.formats.question_reader import NotEmpty, check_count
+from gateway.api.formats.question_reader import NotEmpty, check_count, with_few_enough_options
 from gateway.api.formats.state_parts import Piece, add_image_url, joined
 from gateway.domain.errors import malformed, quoted
 from gateway.domain.json_text import compact_state, decode
@@ -118,7 +118,8 @@ def read_questions(text: bytes, max_questions: int) -> tuple[QuestionSet, dict[s
         name = question.name or f"question_{index}"
         if written.setdefault(name, question) is not question:
             raise malformed(f"Two questions are named {quoted(name)}: give each its own `name`.")
-    return QuestionSet({name: _question(name, question) for name, question in written.items()}), written
+    ours = QuestionSet({name: _question(name, question) for name, question in written.items()})
+    return with_few_enough_options(ours), written
 
 
 def option_name(option: OpenAiOption) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from gateway.domain.errors import GatewayError, malformed, quoted
+from gateway.domain.errors import malformed, quoted
 from gateway.upstream.connection import Connection
 from gateway.workspaces.workspace import Workspace
 from providers import jev
@@ -18,9 +18,10 @@ def named_model(workspace: Workspace, name: str | None) -> str | None:
         return None
     serving = workspace.targets(name)
     if name == OpenAI.default_model:
-        is_passed_over = serving and serving[0].connection is not workspace.connections[0]
-        return name if is_passed_over else None
-    without_vendor = name.partition("/")[2]
+        # Unlike an alias, this is one model, and a workspace that has it should not answer with another first.
+        is_behind_another = serving and serving[0].connection is not workspace.connections[0]
+        return name if is_behind_another else None
+    without_vendor = name.partition("/")[2]  # as in openai/gpt-6-luna
     return without_vendor if not serving and workspace.targets(without_vendor) else name
 
 
@@ -31,15 +32,11 @@ def require_preference(workspace: Workspace, field: str, setting: str | None, va
     """
     for connection in workspace.all_connections:
         if not connection.provider.is_fake and (setting is None or _preferences(connection).get(setting) != value):
-            raise _refusal(field, connection)
+            problem = f"The connection {connection.name} is not set up to honour {quoted(field)}"
+            raise malformed(f"{problem}: leave it out, or have it set in the gateway's config.")
 
 
 def _preferences(connection: Connection) -> dict[str, Any]:
     provider = connection.provider
     options = msgspec.to_builtins(provider.settings.options) if isinstance(provider, OpenRouter) else None
     return dict((options or {}).get("provider", {}))
-
-
-def _refusal(field: str, connection: Connection) -> GatewayError:
-    problem = f"The gateway cannot honour {quoted(field)}, as the connection {connection.name} is not set up so"
-    return malformed(f"{problem}: leave it out, or have it set in the gateway's config.")

@@ -10,7 +10,7 @@ from gateway.domain.errors import malformed, quoted
 from gateway.domain.json_text import check_nesting, decode
 from gateway.domain.question_format import WrittenQuestion, read_questions
 from gateway.domain.questions import QuestionSet
-from providers import Question
+from providers import Choice, Question
 
 T = TypeVar("T")
 NotEmpty = Annotated[T, Meta(min_length=1)]
@@ -20,13 +20,13 @@ _FIELDS = Decoder(dict[str, Any])
 _DECIDE_FORMS = 'yesNo, choice with `options`, or score with `levels` like {"1": "Calm", "2": "Angry"}'
 _SYSTEMONE_FORMS = "noul, box, choice with an object of `criteria`, or score with a list of them"
 _MAX_IGNORED_NAMED = 16
+_MAX_OPTIONS_IN_ALL = 65_536  # each has a probability to decode, check and record on the event loop
 
 
 def read_decide_questions(text: bytes, max_questions: int) -> QuestionSet:
     by_name = split_questions(text, max_questions).items()
-    return read_questions(
-        {name: _as_question(name, fields, WrittenQuestion, _DECIDE_FORMS) for name, fields in by_name}
-    )
+    written = {name: _as_question(name, fields, WrittenQuestion, _DECIDE_FORMS) for name, fields in by_name}
+    return with_few_enough_options(read_questions(written))
 
 
 def read_systemone_questions(text: bytes, max_questions: int) -> tuple[QuestionSet, list[str]]:
@@ -41,7 +41,7 @@ def typesafe_questions(written: dict[str, dict[str, Any]], forms: str) -> tuple[
         stray = _remove_stray_fields(fields)[: _MAX_IGNORED_NAMED - len(ignored)]
         ignored += [f"questions.{name[:60]}.{field[:60]}" for field in stray]
         questions[name] = _as_question(name, fields, Question, forms)
-    return QuestionSet(questions), ignored
+    return with_few_enough_options(QuestionSet(questions)), ignored
 
 
 def split_questions(text: bytes, max_questions: int) -> dict[str, dict[str, Any]]:
@@ -56,6 +56,13 @@ def split_questions(text: bytes, max_questions: int) -> dict[str, dict[str, Any]
 def check_count(count: int, max_questions: int) -> None:
     if count > max_questions:
         raise malformed(f"`questions` has {count} entries: send at most {max_questions}.")
+
+
+def with_few_enough_options(asked: QuestionSet) -> QuestionSet:
+    count = sum(len(question.criteria) for question in asked.questions.values() if isinstance(question, Choice))
+    if count > _MAX_OPTIONS_IN_ALL:
+        raise malformed(f"`questions` has {count} options in all: send at most {_MAX_OPTIONS_IN_ALL}.")
+    return asked
 
 
 def _as_question(name: str, fields: dict[str, Any], kind: Any, forms: str) -> Any:

@@ -61,11 +61,8 @@ def joined(pieces: Sequence[Piece]) -> bytes:
     """One state. Several pieces become lines of text, as in TypeSafe's own provider for the AI SDK."""
     if len(pieces) == 1 and isinstance(pieces[0], Raw):
         return compact_state(pieces[0])
-    return msgspec.json.encode("\n".join(piece if isinstance(piece, str) else _as_text(piece) for piece in pieces))
-
-
-def _as_text(piece: Raw) -> str:
-    return compact_state(piece).decode()
+    lines = [piece if isinstance(piece, str) else compact_state(piece).decode() for piece in pieces]
+    return msgspec.json.encode("\n".join(lines))
 
 
 def _add_image(base64_json: bytes | Raw, assets: dict[str, Asset]) -> str:
