@@ -1,6 +1,7 @@
 """The console on a million decisions: how long each page takes, and what browsing costs the callers who decide."""
 
 import asyncio
+import gc
 import hashlib
 import json
 import re
@@ -117,8 +118,9 @@ async def _measure_callers(
         await asyncio.sleep(0.5)  # for the page that was being rendered
         return percentile(tally.latencies, 0.99) * 1000
 
+    gc.freeze()  # a long collection in this process would be counted as the gateway's delay
     endless_paths = cycle(paths)
-    pauses = {"nobody": None, "every page in turn, four a second": 0.25, "every page in turn, with no pause": 0}
+    pauses = {"nobody": None, "every page, 0.25 s apart": 0.25, "every page, with no pause": 0}
     measured = [{name: await p99_ms(pause) for name, pause in pauses.items()} for _ in range(rounds)]
     rises = {name: [p99[name] - p99["nobody"] for p99 in measured] for name in pauses}
     print_table(

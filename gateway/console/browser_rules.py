@@ -24,7 +24,7 @@ def with_browser_rules(app: ASGIApp) -> ASGIApp:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                _add_headers(MutableScopeHeaders.from_message(message), is_tls(headers))
+                _add_headers(MutableScopeHeaders.from_message(message), _is_tls(headers))
             await send(message)
 
         refusal = _refusal(headers) if scope.get("method") == "POST" else None
@@ -33,7 +33,7 @@ def with_browser_rules(app: ASGIApp) -> ASGIApp:
     return guarded
 
 
-def is_tls(headers: Headers) -> bool:
+def _is_tls(headers: Headers) -> bool:
     """Whether a proxy in front speaks TLS. A caller that lies about it only makes its own cookies stricter."""
     return headers.get("x-forwarded-proto", "").startswith("https") or headers.get("origin", "").startswith("https:")
 

@@ -36,8 +36,10 @@ Format = Callable[[float], str]
 
 
 def stacked_columns(timeline: Timeline, series: Sequence[Series], text: Format, least_top: float = 0) -> TimeChart:
+    """`least_top` keeps the axis of a small count from showing fractions."""
     floors = [0.0] * len(timeline.points)
-    top = _axis_top(max([least_top, *(sum(filter(None, at)) for at in zip(*(s.values for s in series), strict=True))]))
+    heights = [sum(filter(None, values)) for values in zip(*(one.values for one in series), strict=True)]
+    top = _axis_top(max(least_top, *heights))
     shapes = []
     for one in series:
         path = ""

@@ -78,15 +78,15 @@ class Visit:
             raise malformed(f"`{name}` must be printable text.")
         return text
 
-    def subject_workspace(self) -> str | None:
+    def page_workspace(self) -> str | None:
         """The workspace of the thing that the page is about. It is named by `in`, so the admin's choice stays."""
         named = self.parameter("in") or self.viewer.workspace
         return self.service.config.keyring.viewer_by_digest(self.key_digest, workspace=named).workspace
 
     def configured_workspace(self) -> Workspace:
-        """`subject_workspace`, or else the first."""
+        """`page_workspace`, or else the first."""
         configured = self.service.config.workspaces
-        name = self.subject_workspace() or next(iter(configured))
+        name = self.page_workspace() or next(iter(configured))
         if name not in configured:
             raise no_such_workspace(name)
         return configured[name]
@@ -98,7 +98,7 @@ class Visit:
         return await self.service.ledger.decision(self.viewer.workspace, decision_id)
 
     def link(self, path: str = "", within: str | None = None, **parameters: object) -> str:
-        """`within` is the `subject_workspace` of the page that is linked to."""
+        """`within` is the `page_workspace` of the page that is linked to."""
         named = {"workspace": self.parameter("workspace"), "in": within, **parameters}
         return _address(HOME + path, [*named.items()])
 

@@ -75,11 +75,16 @@ def _caller(visit: Visit, workspace: Workspace) -> Caller:
 
 
 async def _page(visit: Visit, workspace: Workspace, form: _Form, **outcome: object) -> ASGIResponse:
-    try:
-        may_decide = _caller(visit, workspace) is not None
-    except GatewayError:
-        may_decide = False
+    may_decide = _may_decide(visit, workspace)
     return await visit.page("playground.html", 200, workspace=workspace, form=form, may_decide=may_decide, **outcome)
+
+
+def _may_decide(visit: Visit, workspace: Workspace) -> bool:
+    try:
+        _caller(visit, workspace)
+    except GatewayError:
+        return False
+    return True
 
 
 def _to_ask(form: _Form, workspace: Workspace, max_questions: int) -> Ask:

@@ -22,7 +22,7 @@ async def show_targets(visit: CurrentVisit) -> ASGIResponse:
 
 @get(f"{HOME}/quality/question")
 async def show_question(visit: CurrentVisit) -> ASGIResponse:
-    schemas, workspace = visit.service.config.schemas, visit.subject_workspace() or ""
+    schemas, workspace = visit.service.config.schemas, visit.page_workspace() or ""
     stream = Stream(workspace, *(visit.parameter(name) or "" for name in ("schema", "question", "model")))
     found = await visit.read(quality_of, stream, schemas)
     if found is None:

@@ -18,7 +18,7 @@ async def show_rollout(visit: CurrentVisit) -> ASGIResponse:
     if not listed:
         return await visit.page("rollouts.html", report=None)
     name = visit.parameter("schema")
-    wanted = (visit.subject_workspace() or "", name) if name else next(iter(listed))
+    wanted = (visit.page_workspace() or "", name) if name else next(iter(listed))
     if wanted not in listed:
         raise GatewayError(Reason.NOT_FOUND, "That rollout is not in the config. It may have been published.")
     workspace, rollout = listed[wanted]

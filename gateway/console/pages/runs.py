@@ -24,7 +24,7 @@ async def show_runs(visit: CurrentVisit) -> ASGIResponse:
 async def show_run(visit: CurrentVisit) -> ASGIResponse:
     """The id is not in the path, as a caller may choose any text for it, such as `../a`."""
     window = Window(_STEPS_PER_PAGE, visit.parameter("cursor"))
-    run = await visit.read(find_run, visit.subject_workspace() or "", visit.parameter("id") or "", window)
+    run = await visit.read(find_run, visit.page_workspace() or "", visit.parameter("id") or "", window)
     if run is None or not run.steps:
         raise GatewayError(Reason.NOT_FOUND, "This workspace has no run with that id.")
     steps = [(step, (step.time - run.steps[0].time) / timedelta(milliseconds=1)) for step in run.steps]
