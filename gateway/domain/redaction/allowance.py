@@ -14,7 +14,7 @@ class Allowance:
     """CPU seconds for the thread that makes it. Once they are used up, its methods raise `TimeoutError`."""
 
     def __init__(self, seconds: float, *, is_on_the_loop: bool) -> None:
-        self._end = time.thread_time() + seconds
+        self._end: float | None = None  # set after the first slice, which spares most states a slow system call
         self._left = seconds
         self._is_on_the_loop = is_on_the_loop
         self._slice_end = time.monotonic() + _SLICE_SECONDS
@@ -22,7 +22,9 @@ class Allowance:
     def check(self) -> None:
         if time.monotonic() < self._slice_end:
             return
-        self._left = self._end - time.thread_time()
+        now = time.thread_time()
+        self._end = self._end or now + self._left
+        self._left = self._end - now
         if self._left <= 0:
             raise TimeoutError
         if not self._is_on_the_loop:
