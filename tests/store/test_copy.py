@@ -18,7 +18,7 @@ from gateway.store.upkeep.copy import copy_ledger
 from gateway.store.upkeep.erasure import erase_subject
 from gateway.store.upkeep.pruning import prune
 from tests.support.load import ask_all, in_background
-from tests.support.needs import ROOT
+from tests.support.needs import ROOT, slow
 from tests.support.process import eventually
 from tests.support.records import MIDNIGHT, empty_url, opened, row
 from tests.support.site import DOLLAR_A_CALL, connection
@@ -90,6 +90,7 @@ def test_a_second_copy_brings_every_change_and_a_third_changes_nothing(tmp_path)
 
 
 def test_a_format_1_ledger_is_copied_as_it_is_without_being_upgraded(site, postgres):
+    slow("it runs five commands")
     (site.folder / "data").mkdir()
     with closing(sqlite3.connect(site.folder / "data" / "ledger.sqlite")) as database:
         database.executescript((ROOT / "tests" / "formats" / "ledger-1.sql").read_text())

@@ -119,6 +119,7 @@ def test_format_2_opens_whole(kind, tmp_path):
 
 
 def test_an_upgrade_that_a_long_query_holds_up_is_made_later_and_loses_nothing(site, tmp_path):
+    slow("it waits for a lock to time out")
     with sample("ledger-1.sql", "postgresql", tmp_path, migrated=False) as ledger:
         ledger.exec_driver_sql("SELECT count(*) FROM decisions")  # its lock lasts until the rollback
         site.keep_ledger_in(ledger.engine.url.render_as_string(hide_password=False))

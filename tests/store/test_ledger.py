@@ -348,7 +348,7 @@ def test_a_shadow_is_compared_with_its_baseline_before_escalation(tenant):
 
 
 def test_large_questions_are_stored_only_if_they_were_answered_or_paid_for(tenant):
-    team = tenant("large", "odd")
+    team = tenant("large")
     team.site.upstream.script.append(Says(422, {"detail": [{"type": "type", "loc": ["body", "state"], "msg": "Bad"}]}))
     large = [{"q": {"type": "yesNo", "instructions": word * 10_000}} for word in ("one ", "two ")]
     records = [team.get(f"/v1/decisions/{team.decide(questions=asked)['id']}").json() for asked in large]
