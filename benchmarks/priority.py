@@ -37,12 +37,13 @@ async def beside_a_backlog(limit: dict[str, Any], rate: float, rounds: int, seco
             backlog_rates.append(backlog.answered / backlog.seconds)
             errors += beside.failed
     ((name, value),) = limit.items()
-    return f"`{name}: {value}`", rate, median(backlog_rates), errors, median(usual_ms), median(added_ms), max(added_ms)
+    traffic = rate, median(backlog_rates), errors, upstream.calls - upstream.answered
+    return f"`{name}: {value}`", *traffic, median(usual_ms), median(added_ms), max(added_ms)
 
 
 async def measure(rounds: int, seconds: float) -> None:
     print_table(
-        ("Limit", "live calls/s", "backlog calls/s", "live errors", "p99 alone, ms", "added, ms", "worst round"),
+        ("Limit", "live/s", "backlog/s", "live errors", "429s upstream", "p99 alone, ms", "added, ms", "worst round"),
         [await beside_a_backlog(limit, rate, rounds, seconds) for limit, rate in LIMITS],
     )
 
