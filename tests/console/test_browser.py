@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from tests.console.reading import Reader
+from tests.support import needs
 from tests.support.site import KEY
 
 MARKUP = "\"'></textarea></pre><img src=x onerror=alert(1)><script>alert(1)</script>"
@@ -78,6 +79,7 @@ def test_the_unsure_queue_asks_only_what_was_unsure_and_shows_the_answer(gateway
 
 
 def test_one_of_255_options_is_found_by_typing_and_a_long_state_is_scrolled(gateway, open_console):
+    needs.slow("its pages are very large")
     second, first = (gateway.decide(f"line {n}\n" * 20_000, "catalogue").json()["id"] for n in range(2))
     page = open_console(gateway.url, KEY)
     page.goto("/console/review?schema=catalogue@1")
@@ -90,6 +92,7 @@ def test_one_of_255_options_is_found_by_typing_and_a_long_state_is_scrolled(gate
 
 
 def test_labels_are_changed_from_a_decisions_page_also_without_scripts(gateway, open_console):
+    needs.slow("it clicks through several pages")
     decision = gateway.decide("hello", "triage").json()["id"]
     gateway.post(f"/v1/decisions/{decision}/labels", json={"value": {"topic": "bug"}})
     page = open_console(gateway.url, KEY, java_script_enabled=False)
@@ -103,6 +106,7 @@ def test_labels_are_changed_from_a_decisions_page_also_without_scripts(gateway, 
 
 
 def test_markup_stays_text_on_every_page(gateway, open_console):
+    needs.slow("it opens every page in a browser")
     headers = {"decide-run-id": MARKUP, "decide-subject": MARKUP, "decide-tags": f"<b>={quote(MARKUP)}"}
     decision = gateway.decide({MARKUP: MARKUP}, "markup", headers=headers, model=MARKUP).json()["id"]
     gateway.post(f"/v1/decisions/{decision}/labels", json={"value": {"pick": MARKUP}}).raise_for_status()
@@ -129,6 +133,7 @@ def test_markup_stays_text_on_every_page(gateway, open_console):
 
 
 def test_a_form_on_another_port_of_the_same_host_changes_nothing(gateway, open_console):
+    needs.slow("it opens two sites in a browser")
     decision = gateway.decide("forged", "triage").json()["id"]
     page = open_console(gateway.url, KEY)
     token = page.input_value("[name=_csrf_token]")

@@ -40,6 +40,7 @@ def test_from_the_wheel(site):
 
 
 def test_behind_the_tls_proxy_of_the_docs(site, open_console):
+    needs.slow("it starts nginx and a browser")
     nginx, openssl, port = needs.program("nginx"), needs.program("openssl"), free_port()
     gateway = site.serve(audit={"rate": 1})
     decision = gateway.decide().json()["id"]

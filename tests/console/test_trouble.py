@@ -4,6 +4,7 @@ import signal
 from datetime import UTC, datetime, timedelta
 
 from tests.console.reading import Reader, key_entry, text_of
+from tests.support import needs
 from tests.support.process import eventually
 from tests.support.site import DOLLAR_A_CALL, KEY, connection
 from tests.support.upstream import Says
@@ -52,6 +53,7 @@ def test_the_overview_starts_with_what_needs_attention(site, upstream, fallback)
 
 
 def test_pages_work_on_postgresql_and_say_what_to_do_while_it_is_down(site, postgres):
+    needs.slow("it stops and starts PostgreSQL")
     site.keep_ledger_in(postgres.url)
     gateway = site.serve(
         audit={"rate": 1}, rollouts={"next-step": {"mode": "shadow", "share": 1, "model": "jev-1.13.0"}}
