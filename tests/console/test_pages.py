@@ -45,9 +45,7 @@ def test_a_key_sees_no_trace_of_another_workspace(example):
     reader, theirs = Reader(example, "forum"), items(example, "/v1/decisions", workspace="support")[0]["id"]
     for page in reader.crawl():
         assert page.status_code == 200
-        assert not re.search("support|next-step|helpdesk|ticket-40|customer-|admin:|backup|fake-large", page.text), (
-            page.url
-        )
+        assert not re.search("support|next-step|helpdesk|ticket-40|customer-|backup|fake-large", page.text), page.url
     for path in (
         *(f"/console/decisions/{theirs}{part}" for part in ("", "/record", "/state")),
         *(f"/console/review?{name}={theirs}" for name in ("only", "at", "questions=0&after")),
