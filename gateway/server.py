@@ -6,6 +6,7 @@ import logging
 import resource
 import signal
 import socket
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from types import FrameType
@@ -24,6 +25,7 @@ from gateway.telemetry.log import LibraryLines, make_log
 
 _LAME_DUCK_SECONDS = 1  # time for a load balancer to see /readyz fail, while requests are still served
 _BACKLOG = 4096
+_THREAD_SWITCH_SECONDS = 0.0005  # how long work on another thread may keep a decision waiting at a time
 _OBJECTS_PER_COLLECTION = 20_000  # more than a busy moment's decisions hold, so that they end before one visits them
 
 
@@ -94,6 +96,7 @@ def _bind(host: str, port: int) -> socket.socket:
 
 
 def _prepare_process() -> None:
+    sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is a config to reload
     _, max_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):  # each decision in flight holds two sockets; macOS refuses "unlimited"

@@ -97,8 +97,11 @@ def _read(exchange: Exchange, workspace: Workspace, text: bytes) -> Ask:
         if value not in (None, [], {}, _NO_RESTRICTION.get(name)):
             require_preference(workspace, f"provider.{name}", name, value)
     assets = body.assets or {}
-    state = _state(body.state, assets)
-    check_text_size(exchange, state, body.questions)
+    unwrapped = _without_parts(body.state, assets)
+    check_text_size(exchange, unwrapped, body.questions)
+    state = compact_state(unwrapped)
+    if b'"type":"image_url"' in state:
+        raise malformed("An `image_url` part must be an item of a `state` that is an array. Or send it in `assets`.")
     questions, ignored = exchange.questions(workspace, read_systemone_questions, body.questions)
     run = body.session_id if is_id(body.session_id) else None
     unused = {"trace": body.trace, "session_id": body.session_id and not run}
@@ -114,20 +117,17 @@ def _read(exchange: Exchange, workspace: Workspace, text: bytes) -> Ask:
     )
 
 
-def _state(sent: Raw, assets: dict[str, Asset]) -> bytes:
+def _without_parts(sent: Raw, assets: dict[str, Asset]) -> bytes:
     """A list of parts becomes what they hold, so that no model is shown their wrapping, or an image as base64."""
     text = bytes(sent)
-    if text.startswith(b"[") and b'"type"' in text:
-        items = decode(_ITEMS, text, "`state`")
-        pieces = [_piece(item, assets) for item in items]
-        if all(piece is not item for piece, item in zip(pieces, items, strict=True)):
-            return joined(pieces)
-        images = [piece if isinstance(piece, str) and piece in assets else None for piece in pieces]
-        text = msgspec.json.encode([image or item for image, item in zip(images, items, strict=True)])
-    state = compact_state(text)
-    if b'"type":"image_url"' in state:
-        raise malformed("An `image_url` part must be an item of a `state` that is an array. Or send it in `assets`.")
-    return state
+    if not text.startswith(b"[") or b'"type"' not in text:
+        return text
+    items = decode(_ITEMS, text, "`state`")
+    pieces = [_piece(item, assets) for item in items]
+    if all(piece is not item for piece, item in zip(pieces, items, strict=True)):
+        return joined(pieces)
+    images = [piece if isinstance(piece, str) and piece in assets else None for piece in pieces]
+    return msgspec.json.encode([image or item for image, item in zip(images, items, strict=True)])
 
 
 def _piece(item: Raw, assets: dict[str, Asset]) -> Piece:
