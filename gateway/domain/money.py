@@ -15,5 +15,5 @@ def to_usd(pico: int) -> float:
 
 
 def usd_text(pico: int) -> str:
-    dollars, fraction = divmod(pico, PICO)
-    return f"{dollars}.{fraction:012}".rstrip("0").rstrip(".")
+    digits = str(pico).zfill(13)
+    return f"{digits[:-12]}.{digits[-12:]}".rstrip("0").rstrip(".")

@@ -28,4 +28,5 @@ def certainty(meta: AnswerMeta) -> float | None:
     probability = meta.probability
     if probability is None:
         return meta.confidence
-    return probability if probability >= 0.5 else round(1 - probability, 12)
+    # Rounded, or 1 - 0.07 would fall short of a threshold of 0.93.
+    return probability if probability >= 0.5 else round((1 - probability) * 1e12) / 1e12

@@ -101,15 +101,19 @@ class Decision(Struct, kw_only=True):
     @property
     def answers(self) -> dict[str, Answer]:
         """The answers behind the verdict, as providers give them."""
-        return {name: answer for result in self._results for name, answer in result.answers.items()}
+        answers: dict[str, Answer] = {}
+        for result in self._results():
+            answers |= result.answers
+        return answers
 
-    @property
-    def _results(self) -> list[Result]:
-        return [result for result in (self.result, self.escalated and self.escalated.result) if result]
+    def _results(self) -> tuple[Result, ...]:
+        if self.result is None:
+            return ()
+        return (self.result, self.escalated.result) if self.escalated and self.escalated.result else (self.result,)
 
     def warnings(self) -> list[Caveat]:
         caveats = []
-        for result in self._results:
+        for result in self._results():
             if result.truncated:
                 caveats.append(Caveat("truncated", result.truncated))
             if result.stated_probabilities:

@@ -40,6 +40,7 @@ def ledger_entry(decision: Decision, caller: Caller) -> Entry:
         parent=decision.parent.id if decision.parent else None,
         variant=plan.variant if plan else None,
         audit=decision.audit,
+        labels={},
         first_answers=decision.escalated.first_answers if decision.escalated else {},
         trace_id=decision.trace_id,
         ignored_fields=decision.ignored_fields,

@@ -75,7 +75,7 @@ def read_images(
     assets: dict[str, Asset], state: bytes, questions: QuestionSet, parts: Mapping[str, bytes] = {}
 ) -> dict[str, Image]:
     """`parts` are those of a multipart body."""
-    if not assets and any(isinstance(question, Box) for question in questions.questions.values()):
+    if not assets and Box in map(type, questions.questions.values()):
         raise malformed("A box question needs an image in `assets`.")
     if not assets and not parts:
         return {}

@@ -99,7 +99,7 @@ def _opted_in(exchange: Exchange, header: str) -> bool:
 
 def answers_with_legends(decision: Decision) -> dict[str, Answer]:
     assert decision.plan is not None
-    answers = dict(decision.answers)
+    answers = decision.answers
     for name in decision.plan.questions.scales:
         question, answer = decision.plan.questions.questions[name], answers[name]
         assert isinstance(question, Score) and isinstance(answer, ScoreAnswer)

@@ -29,9 +29,9 @@ _ZSTD_WINDOW_LOG = 23  # 8 MiB, as TypeSafe allows
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'",:[{'))
 
 
-async def receive_body(receive: Receive, limit: int, on_size: Callable[[int], None]) -> bytes:
-    """`on_size` is told how many bytes have arrived so far, and may refuse them."""
-    chunks, size, loop = [], 0, asyncio.get_running_loop()
+async def receive_body(receive: Receive, limit: int, on_size: Callable[[int], None], start: bytes = b"") -> bytes:
+    """`on_size` is told how many bytes have arrived so far, and may refuse them. `start` has arrived already."""
+    chunks, size, loop = [start], len(start), asyncio.get_running_loop()
     started = loop.time()
     try:
         async with asyncio.timeout_at(started + STALL_SECONDS) as timeout:

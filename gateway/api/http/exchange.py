@@ -67,14 +67,20 @@ class Exchange:
 
     async def read_body(self, parse: Callable[[bytes], T]) -> T:
         """Receive the body, decompress it and parse it, at its owner's expense."""
-        return await self.parse(await self.decompress(await self.receive_body()), parse)
+        body = await self.receive_body()
+        return parse(body) if self.has_small_body(body) else await self.parse(await self.decompress(body), parse)
 
     async def receive_body(self) -> bytes:
         length = headers.declared_length(self.headers) or 0
         if length > self.body_limit:
             raise too_large(self.body_limit)
         self.hold(length)
-        return await receive_body(self.receive, self.body_limit, self.hold)
+        start = b""
+        if 0 < length <= _SMALL_BYTES:  # it nearly always comes whole, so it is spared a timer of its own
+            message: Any = await self.receive()
+            if len(start := message.get("body", b"")) == length:
+                return start
+        return await receive_body(self.receive, self.body_limit, self.hold, start)
 
     async def decompress(self, body: bytes) -> bytes:
         encoding, limit = self.headers.get(b"content-encoding", b"").lower(), self.body_limit
