@@ -9,7 +9,7 @@ from tests.support.upstream import HANG, HTML, Says, answers
 from tests.upstream.harness import CALL_COST, OK, Budget, Caller, Host, on_virtual_time, outcomes
 
 
-@pytest.mark.parametrize("step", [Says(503), Says(429), HANG, HTML, answers({"step": {"type": "refusal"}})], ids=str)
+@pytest.mark.parametrize("step", [Says(503), Says(429), HANG, HTML, answers({"step": {"type": "refusal"}})])
 @on_virtual_time
 async def test_a_slow_call_is_not_abandoned_for_one_that_fails(step):
     main, spare = Host(delay=5), Host("spare", otherwise=step)
