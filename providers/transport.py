@@ -89,9 +89,9 @@ async def _read_body(response: httpx.Response) -> bytes:
     response.headers.encoding = "latin-1"  # or httpx would try each encoding on every header
     # Few replies are compressed, and the stream itself takes less than half the CPU time of `aiter_bytes`.
     is_compressed = "content-encoding" in response.headers
-    body = bytearray()
+    stream, body = cast(httpx.AsyncByteStream, response.stream), bytearray()
     try:
-        async for chunk in response.aiter_bytes() if is_compressed else cast(httpx.AsyncByteStream, response.stream):
+        async for chunk in response.aiter_bytes() if is_compressed else stream:
             body += chunk
             if response.status_code >= 400 and len(body) > _MAX_ERROR_BYTES:
                 return b""  # it echoes a large state, and parsing that would stall every other call
@@ -100,5 +100,5 @@ async def _read_body(response: httpx.Response) -> bytes:
     except (httpx.RequestError, aiohttp.ClientError) as cause:
         raise _network_error(cause) from cause
     finally:
-        await response.aclose()
+        await stream.aclose()
     return bytes(body)

@@ -97,7 +97,7 @@ def _servable(entry: bytes | None, ttl: float, call: Call) -> Result | None:
             if connection.answering.get(target.model, result.model) != result.model:
                 return None  # the alias has moved on
             preferred = call.targets[:position]
-            outranked = any(_offers_another_model(other, call.workspace, result) for other in preferred)
+            outranked = position and any(_offers_another_model(other, call.workspace, result) for other in preferred)
             return None if outranked else result
     return None
 

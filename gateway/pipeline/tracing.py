@@ -19,7 +19,7 @@ class TraceIdsOnly:
     """With nowhere to send spans, a decision can still be found by its caller's trace."""
 
     def trace(self, decision: Decision) -> str | None:
-        caller = caller_span(decision.context.traceparent)
+        caller = decision.context.traceparent and caller_span(decision.context.traceparent)
         return caller.trace_id if caller else None
 
     async def close(self) -> None:

@@ -27,14 +27,6 @@ def mean_interval(values: Sequence[float]) -> Interval:
     return max(0.0, fmean(values) - margin), fmean(values) + margin
 
 
-def mean_interval_from_sums(count: int, total: float, sum_of_squares: float) -> Interval:
-    """`mean_interval`, for amounts that a database has added up."""
-    mean = total / count
-    variance = max(0.0, sum_of_squares - total * mean) / (count - 1) if count > 1 else 0.0
-    margin = _Z * math.sqrt(variance / count)
-    return max(0.0, mean - margin), mean + margin
-
-
 def median_interval(ordered: Sequence[float]) -> Interval:
     low = max(0, math.floor((len(ordered) - _Z * math.sqrt(len(ordered))) / 2))
     return ordered[low], ordered[-1 - low]

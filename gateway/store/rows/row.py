@@ -65,8 +65,6 @@ class Row(Struct, kw_only=True, omit_defaults=True, gc=False):
 
 def to_row(entry: Entry, with_questions: bool = True) -> Row:
     record, bill = entry.record, entry.bill
-    source = (record.model, record.connection)
-    is_split = any(attempt.cost != 0 and (attempt.model, attempt.connection) != source for attempt in bill.attempts)
     text, warnings = record_text(record)
     return Row(
         id=record.id,
@@ -80,7 +78,7 @@ def to_row(entry: Entry, with_questions: bool = True) -> Row:
         record=text,
         run=record.run,
         purpose=record.purpose,
-        connection=None if is_split else record.connection or "",
+        connection=None if _was_billed_elsewhere(entry) else record.connection or "",
         estimated=bill.estimated or None,
         repeats=0 if entry.is_late_bill else None,
         rollout=entry.rollout,
@@ -114,7 +112,7 @@ def labels_of(row: Row) -> dict[str, LabelRecord]:
 
 def record_text(record: DecisionRecord) -> tuple[str, str | None]:
     """The columns `record` and `warnings`."""
-    readable = [warning for warning in record.warnings if warning.code in _FORMAT_1_WARNINGS]
+    readable = record.warnings and [warning for warning in record.warnings if warning.code in _FORMAT_1_WARNINGS]
     if len(readable) == len(record.warnings):
         return json_text(record), None
     return json_text(replace(record, warnings=readable)), json_text(record.warnings)
@@ -133,8 +131,17 @@ def time_of(decision_id: str) -> int:
     return int(decision_id[_TIME_IN_ID], 16)
 
 
+def _was_billed_elsewhere(entry: Entry) -> bool:
+    """Whether some of its cost belongs to another model or connection than the record's own."""
+    for attempt in entry.bill.attempts:
+        if attempt.cost != 0 and (attempt.model, attempt.connection) != (entry.record.model, entry.record.connection):
+            return True
+    return False
+
+
 def _disagreements(entry: Entry) -> str | None:
-    theirs = entry.parent_values or {}
+    if not (theirs := entry.parent_values):
+        return None
     compared = {name: value != theirs[name] for name, value in entry.values.items() if name in theirs}
     return json_text(compared) if compared else None
 
