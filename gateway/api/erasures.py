@@ -8,7 +8,9 @@ from gateway.api.http.guards import viewer_with
 from gateway.domain.errors import malformed
 from gateway.pipeline.context import checked_id
 from gateway.service import Service
-from gateway.workspaces.keys import Viewer
+from gateway.store.reading.paging import EPOCH
+from gateway.store.reading.usage import spending
+from gateway.workspaces.keys import Viewer, no_such_workspace
 
 
 class ErasureRequest(Struct, forbid_unknown_fields=True):
@@ -35,6 +37,10 @@ async def erase(
     subject = checked_id(payload.subject, "subject")
     if subject is None:
         raise malformed("`subject` is empty: give the value that was sent as `Decide-Subject`.")
+    if viewer.workspace and viewer.workspace not in service.config.workspaces:
+        with_records = await service.ledger.read(spending, EPOCH.date())
+        if viewer.workspace not in with_records:
+            raise no_such_workspace(viewer.workspace)
     return Erasure(await service.ledger.erase(viewer.workspace, subject))
 
 

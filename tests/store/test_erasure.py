@@ -73,9 +73,10 @@ def test_a_record_from_another_replicas_spool_does_not_bring_a_subject_back(ledg
     committer = Committer(ledger.engine, files, make_log(logging.CRITICAL))
     assert erase(ledger.engine, Spool(files), committer, "support", "zelda") == 0
     late, elsewhere, newer = about("zelda"), about("zelda", workspace="sales"), about("zelda", NOW + 24)
-    committer.commit([late, elsewhere, newer])
-    subjects = [find_decision(ledger, None, made.id).subject for made in (late, elsewhere, newer)]
-    assert subjects == [None, "zelda", "zelda"]
+    shadow = about("zelda", NOW + 24, purpose="shadow", parent=late.id)
+    late_bill = about("zelda", NOW + 24, is_late_bill=True, parent=late.id)
+    committer.commit(rows := [late, elsewhere, newer, shadow, late_bill])
+    assert [find_decision(ledger, None, made.id).subject for made in rows] == [None, "zelda", "zelda", None, None]
 
 
 def test_old_states_go_and_the_rest_of_their_records_stays(ledger):
@@ -105,6 +106,7 @@ def test_an_admin_and_the_command_erase_from_a_running_gateway(site, either_ledg
         return gateway.post(f"/v1/erasures{query}", json={"subject": subject}, headers=ADMIN)
 
     assert post("?workspaec=support").status_code == post(subject="").status_code == 400
+    assert (post("?workspace=").status_code, post("?workspace=suport").status_code) == (400, 404)
     assert post("?workspace=support").json() == {"erased": 2}
     assert [record["subject"] for record in gateway.records("key-of-admin")] == [None, "zelda", None]
     assert gateway.log("erased")[0]["decisions"] == 2 and "POST /v1/erasures" in gateway.stderr

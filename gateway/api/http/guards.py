@@ -7,7 +7,7 @@ from litestar.types import Guard
 
 from gateway.api.http import headers
 from gateway.api.http.exchange import Exchange
-from gateway.domain.errors import GatewayError, Reason
+from gateway.domain.errors import GatewayError, Reason, malformed
 from gateway.workspaces.keys import Scope, Viewer
 
 Connection = ASGIConnection[Any, Any, Any, Any]
@@ -33,6 +33,8 @@ def viewer_with(scope: Scope, *, admin: bool = False) -> Guard:
         viewer = exchange.config.keyring.viewer(headers.bearer_key(exchange.headers), scope, workspace)
         if admin and not viewer.is_admin:
             raise GatewayError(Reason.SCOPE, "This route needs an admin's key.")
+        if admin and workspace == "":  # as from an unset shell variable
+            raise malformed("`workspace` is empty: name one, or leave it out to mean all of them.")
         if viewer.is_admin and viewer.key_name:
             _log_admin_action(connection, viewer)
         connection.state.viewer, exchange.owner = viewer, viewer.workspace or _ADMINS

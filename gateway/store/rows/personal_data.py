@@ -8,6 +8,7 @@ from sqlalchemy import Connection, select
 
 from gateway.domain.records import DecisionRecord
 from gateway.store.database import Lock, lock
+from gateway.store.rows.facts import facts_of
 from gateway.store.rows.rewriting import rewritten
 from gateway.store.rows.row import Row
 from gateway.store.tables import erasures
@@ -26,7 +27,7 @@ def remove_personal_data(record: DecisionRecord) -> None:
 
 def without_erased(connection: Connection, rows: Sequence[Row]) -> Sequence[Row]:
     """The rows as they may be stored. It must be the first thing that the transaction does."""
-    named = [row.id for row in rows if row.subject]
+    named = [_asked_as(row) for row in rows if row.subject]
     if not named:
         return rows
     lock(connection, Lock.ERASURE, shared=True)
@@ -34,13 +35,19 @@ def without_erased(connection: Connection, rows: Sequence[Row]) -> Sequence[Row]
     erased_before = {(erasure.workspace, erasure.subject_digest): erasure.before_id for erasure in later}
 
     def is_erased(row: Row, subject: str) -> bool:
-        digest = subject_digest(subject)
-        return any(row.id < erased_before.get((scope, digest), "") for scope in (row.workspace, ALL_WORKSPACES))
+        digest, asked_as = subject_digest(subject), _asked_as(row)
+        return any(asked_as < erased_before.get((scope, digest), "") for scope in (row.workspace, ALL_WORKSPACES))
 
     return [
         rewritten(row, remove_personal_data) if erased_before and row.subject and is_erased(row, row.subject) else row
         for row in rows
     ]
+
+
+def _asked_as(row: Row) -> str:
+    """The id of the decision that the caller asked for. A shadow or a late bill may begin after an erasure."""
+    has_parent = row.purpose == "shadow" or row.repeats == 0
+    return (has_parent and facts_of(row).parent) or row.id
 
 
 def subject_digest(subject: str) -> str:
