@@ -85,13 +85,13 @@ class Hedge:
             if candidate is not self._newest:  # a connection that is always this slow should be benched
                 self._observer.note_failure(candidate, ProviderError(Fault.TIMEOUT), started, self._clock())
             overtaken.append(unanswered_attempt(self._call, candidate.target, started, possibly_billed=True))
-            bill.running.append(asyncio.create_task(self._late_bill(task, overtaken[-1].estimate)))
+            overtaken[-1].estimate = 0  # the budget is charged when the call ends, as for any call in flight
+            bill.running.append(asyncio.create_task(self._late_bill(task)))
         return overtaken
 
-    async def _late_bill(self, running: asyncio.Task[Tried], estimated: int) -> Attempt | None:
+    async def _late_bill(self, running: asyncio.Task[Tried]) -> Attempt | None:
         made, _ = await running
-        if made is None or not made.billed:
+        if made is None:
             return None
-        made.estimate -= estimated  # the budget has been charged that for this call already
         await self._call.charge(made)
-        return made
+        return made if made.billed else None

@@ -24,10 +24,18 @@ async def test_the_first_answer_wins_and_the_other_is_billed_when_it_comes(delay
     main, spare, budget = Host(delay=delays[0]), Host("spare", delay=delays[1]), Budget(10**12)
     asked = await Caller(main, spare).ask(budget=budget)
     assert (asked.result.connection, asked.seconds) == (winner, pytest.approx(seconds))
-    assert asked.bill.possibly_billed and budget.spent == CALL_COST + asked.bill.estimated > 2 * CALL_COST
+    assert asked.bill.possibly_billed and budget.spent == CALL_COST
     (late,) = await asked.late_bills()
     assert asked.bill.known_cost + late.cost == main.billed + spare.billed == budget.spent == 2 * CALL_COST
-    assert asked.bill.estimated + late.estimate == 0
+    assert asked.bill.estimated == late.estimate == 0
+
+
+@on_virtual_time
+async def test_an_overtaken_call_that_never_answers_is_charged_an_estimate_when_it_ends():
+    budget = Budget(10**12)
+    asked = await Caller(Host(otherwise=HANG), Host("spare")).ask(budget=budget)
+    assert budget.spent == CALL_COST
+    assert await asked.late_bills() == [] and budget.spent > 2 * CALL_COST
 
 
 @on_virtual_time
@@ -85,7 +93,7 @@ async def test_under_random_faults_every_bill_is_accounted_and_every_slot_comes_
     late = [attempt for each in asked for attempt in await each.late_bills()]
     attempts = late + [attempt for each in asked for attempt in each.bill.attempts]
     assert late and sum(attempt.cost for attempt in attempts) == sum(host.billed for host in hosts)
-    assert budget.spent == sum(attempt.cost + attempt.estimate for attempt in attempts)
+    assert budget.spent >= sum(attempt.cost + attempt.estimate for attempt in attempts)
     assert max(each.seconds for each in asked) < 2.001 and caller.waiting.requests.total() == 0
     for host in hosts:
         flows = [host.connection.gate.flow(name, low_priority=purpose == "batch") for name, purpose in groups]
