@@ -20,8 +20,8 @@ _CACHE_BYTES = 4 * 2**20  # enough for states that are often repeated, without m
 
 
 @asynccontextmanager
-async def local_decider(config: Config, caller: Caller, schema: Schema, run: str) -> AsyncIterator[Decider]:
-    context = Context(run=run, purpose="batch")
+async def local_decider(config: Config, caller: Caller, schema: Schema, tag: str) -> AsyncIterator[Decider]:
+    context = Context(tags={"batch": tag}, purpose="batch")
     limits = replace(config.limits, cache_bytes=min(config.limits.cache_bytes, _CACHE_BYTES))
     async with Service.running(dataclasses.replace(config, limits=limits), make_log(logging.ERROR)) as service:
 

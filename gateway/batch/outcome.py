@@ -18,6 +18,7 @@ class Outcome(Struct, kw_only=True, omit_defaults=True):
     values: dict[str, Label] = {}
     certainties: dict[str, float] = {}
     unsure: list[str] = []
+    warnings: list[str] = []  # their codes
     branch: str | None = None
     model: str | None = None
     seconds: float = 0.0  # the model's time, not the queue's
@@ -47,6 +48,7 @@ def outcome_of(decision: Decision) -> Outcome:
         values={name: value for name, value in verdict.values.items() if isinstance(value, Label)},
         certainties={name: certainty(meta) or 0.0 for name, meta in verdict.meta.items()},
         unsure=verdict.unsure,
+        warnings=[warning.code for warning in decision.warnings()],
         branch=decision.route.branch if decision.route else None,
         model=decision.result.model,
         seconds=sum(attempt.seconds for attempt in bill.attempts),

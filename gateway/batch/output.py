@@ -28,6 +28,7 @@ class Summary(Struct, kw_only=True, rename="camel"):
     failed: int = 0
     unsure: int = 0  # rows with any unsure answer
     answers: dict[str, Counter[str]]  # by question, and then by option
+    warnings: Counter[str]  # rows, by the warning's code
     cost_usd: float = 0.0
     unpriced: int = 0
     first_error: str | None = None
@@ -47,7 +48,7 @@ def check_output(path: Path, backlog: Backlog) -> None:
 
 def write_output(path: Path, backlog: Backlog, schema: Schema, note: Callable[[str], None]) -> Summary:
     questions = [*schema.questions.questions]
-    summary = Summary(schema=schema.label, answers={name: Counter() for name in questions})
+    summary = Summary(schema=schema.label, answers={name: Counter() for name in questions}, warnings=Counter())
     is_json = path.suffix.lower() in (".json", ".jsonl")
     cost = 0
 
@@ -75,6 +76,7 @@ def _count(summary: Summary, outcome: Outcome, answers: dict[str, Cell]) -> None
     summary.rows += 1
     summary.failed += outcome.error is not None
     summary.unsure += bool(outcome.unsure)
+    summary.warnings.update(set(outcome.warnings))
     summary.unpriced += outcome.cost is None
     summary.first_error = summary.first_error or outcome.error
     for name, answer in answers.items():

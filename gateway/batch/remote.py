@@ -26,8 +26,8 @@ _LIMITS = {reason.label for reason in Reason if reason.status == 429}
 
 
 @asynccontextmanager
-async def remote_decider(url: str, key: bytes, workspace: str | None, name: str, run: str) -> AsyncIterator[Decider]:
-    headers = {"content-type": "application/json", "decide-priority": "low", "decide-run": run}
+async def remote_decider(url: str, key: bytes, workspace: str | None, name: str, tag: str) -> AsyncIterator[Decider]:
+    headers = {"content-type": "application/json", "decide-priority": "low", "decide-tags": f"batch={tag}"}
     headers |= {"authorization": f"Bearer {key.decode()}"} if key else {}
     headers |= {"decide-workspace": workspace} if workspace else {}
     async with HttpxAiohttpClient(headers=headers, timeout=300) as client:
@@ -119,6 +119,7 @@ def _answered(schema: Schema, response: httpx.Response) -> Outcome:
             values=dict(flattened(answer.value or {}, schema.questions)),
             certainties={name: certainty(meta) or 0.0 for name, meta in (answer.meta or {}).items()},
             unsure=answer.unsure,
+            warnings=[warning.code for warning in answer.warnings],
         )
     routed = msgspec.json.decode(response.content, type=_Routed)
     if routed.choice is None:  # the default branch stands in for an answer, which a batch can wait for

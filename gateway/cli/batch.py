@@ -105,16 +105,16 @@ def _check_output_name(output: Path | None, input_file: Path, *, is_needed: bool
 def _decider(
     schema: str, url: str | None, source: Source, workspace: str | None
 ) -> AbstractAsyncContextManager[Decider]:
-    run = f"batch-{datetime.now(UTC):%Y%m%dT%H%M%S}"
+    tag = f"{datetime.now(UTC):%Y%m%dT%H%M%S}"
     if url and source != Source(None, None):
         raise click.UsageError("Give either --url, or --config and --schemas.")
     if url:
-        return remote_decider(url, own_key(), workspace, schema, run)
+        return remote_decider(url, own_key(), workspace, schema, tag)
     config = load(source)
     if not config.schemas:
         raise click.UsageError("No schemas were found: give a --url, a --config, or their folder with --schemas.")
     caller = operator(config, workspace, schema)
-    return local_decider(config, caller, caller.workspace.schema(schema), run)
+    return local_decider(config, caller, caller.workspace.schema(schema), tag)
 
 
 def _print_estimate(estimate: Estimate) -> None:
@@ -144,3 +144,5 @@ def _print_summary(summary: Summary) -> None:
         f"\n{answered:,} of {summary.rows:,} rows decided by {summary.schema}, "
         f"{summary.unsure / max(answered, 1):.1%} of them unsure, for {dollars(summary.cost_usd)}{unpriced}."
     )
+    for code, count in summary.warnings.most_common():
+        click.echo(f"The warning {code} came with {count:,} of them.")

@@ -9,7 +9,7 @@ from openpyxl import load_workbook
 
 from tests.support.process import eventually
 from tests.support.site import DOLLAR_A_CALL, KEY, connection
-from tests.support.upstream import Slow
+from tests.support.upstream import Says, Slow
 
 TICKETS = 'id,state\n007,urgent refund\n008,"lookup,\nplease"\n009,unclear\n'
 
@@ -56,6 +56,7 @@ def test_rows_keep_their_order_and_columns_and_gain_their_answers(site, upstream
         ["009", "unclear", "refund", "0.2", "true", "0.55", "step, urgent", ""],
     ]
     assert {record["id"] for record in gateway.records(purpose="batch")} == {row["decision_id"] for row in rows}
+    assert {(*record["tags"], record["run"]) for record in gateway.records(purpose="batch")} == {("batch", None)}
     assert "3 of 3 rows decided by next-step@1, 33.3% of them unsure, for $3." in done.stdout
     assert ["step", "refund", "2", "66.7%"] in map(str.split, done.stdout.splitlines())
     assert all(part in done.stderr for part in ("3/3", "a second", "left", "$3.000000 so far"))
@@ -64,6 +65,13 @@ def test_rows_keep_their_order_and_columns_and_gain_their_answers(site, upstream
     lines = [json.loads(line) for line in (site.folder / "out.jsonl").read_text().splitlines()]
     assert routed.code == 0
     assert [(line["branch"], line["unsure"]) for line in lines] == [("delivery", []), (None, ["branch"])]
+
+
+def test_the_summary_counts_failed_escalations(site, upstream, fallback):
+    fallback.otherwise = Says(503)
+    connections = {"main": connection(upstream), "big": connection(fallback, model="jev-1.13.0", retries=0)}
+    site.configure(connections, escalate={"connection": "big"})
+    assert "The warning escalation_failed came with 1 of them." in site.run(*arguments(site, TICKETS)).stdout
 
 
 def test_bad_rows_get_their_errors_and_only_they_are_tried_again(site, upstream):
