@@ -212,4 +212,5 @@ def test_the_books_agree_no_wrong_answer_passes_and_good_neighbours_see_no_error
 
     outcomes = {attempt["outcome"] for record in records for attempt in record["attempts"]}
     assert {"ok", "invalid_response", "timeout"} <= outcomes and all(billed.values())
+    assert all(record["schema"] and (record["value"] or record["error"]) for record in records if record["attempts"])
     assert any(record["parent"] for record in records) and any(record.get("escalated") for record in records)

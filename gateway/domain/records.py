@@ -118,7 +118,7 @@ class DecisionRecord(DecisionAnswer, kw_only=True, omit_defaults=True, rename="c
     tags: dict[str, str] = _always_sent(dict)
     thresholds: dict[str, float] = _always_sent(dict)  # by question, as applied
     purpose: Purpose = _always_sent(lambda: "live")
-    parent: str | None = _always_sent(NoneType)  # for a shadow, the decision that it shadows
+    parent: str | None = _always_sent(NoneType)  # the decision that a shadow or a late bill belongs to
     variant: Variant | None = _always_sent(NoneType)
     audit: bool = _always_sent(bool)
     labels: dict[str, LabelRecord] = _always_sent(dict)

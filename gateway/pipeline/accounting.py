@@ -4,6 +4,7 @@ from time import monotonic
 from typing import Any
 
 from gateway.domain.entries import Recorder
+from gateway.domain.errors import GatewayError, Reason
 from gateway.domain.records import milliseconds
 from gateway.domain.verdicts import Verdict
 from gateway.pipeline.decision import Decision
@@ -43,6 +44,7 @@ class Accounting:
             if (attempt := await running) is not None:
                 late = decision.child(decision.context)
                 late.bill.add(attempt)
+                late.fail(GatewayError(Reason.TIMEOUT, "This call ended after another connection had answered."))
                 await self.account(late)
 
     async def close(self) -> None:

@@ -91,7 +91,8 @@ class Decision(Struct, kw_only=True):
 
     @property
     def schema_label(self) -> str | None:
-        return self.plan.schema.label if self.plan and self.plan.schema else None
+        plan = self.plan or (self.parent and self.parent.plan)
+        return plan.schema.label if plan and plan.schema else None
 
     @property
     def source(self) -> Result | Attempt | None:

@@ -33,8 +33,11 @@ class Shadows:
             shadow.verdict = judge(plan, shadow.result.answers)
         except Exception as error:
             shadow.fail(error)
-        if shadow.error and shadow.error.reason is Reason.OVERLOADED and not shadow.bill.attempts:
-            return  # it gave way to live calls, which says nothing about the candidate
+        if shadow.error and shadow.error.reason is Reason.OVERLOADED:
+            # It gave way to live calls, which says nothing about the candidate, so only its cost is kept.
+            if not shadow.bill.attempts:
+                return
+            shadow.plan = replace(plan, rollout=None, variant=None)
         shadow.route = route_of(plan, shadow.verdict)
         shadow.bill.saved = 0  # no caller was spared a call
         await self._accounting.account(shadow)

@@ -38,10 +38,12 @@ class Shadows:
         try:
             made, outcome = await attempt(call, target, timeout, started)
         finally:
-            slots.take_back(timeout)
+            kept_its_slot = slots.take_back(timeout)
         bill.add(made)
         await call.charge(made)
         if isinstance(outcome, ProviderError):
+            if not kept_its_slot:
+                raise GatewayError(Reason.OVERLOADED, "The shadow call gave its place to a caller's.")
             raise for_caller(target.connection.name, outcome, None)
         self._observer.note_model(call, target, outcome)
         return outcome

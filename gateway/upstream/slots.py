@@ -61,8 +61,9 @@ class Slots:
     def lend(self, workspace: str, timeout: asyncio.Timeout) -> None:
         self._shadows[timeout] = workspace
 
-    def take_back(self, timeout: asyncio.Timeout) -> None:
-        self._shadows.pop(timeout, None)
+    def take_back(self, timeout: asyncio.Timeout) -> bool:
+        """False if another call has taken the slot already."""
+        return self._shadows.pop(timeout, None) is not None
 
     def _idle(self) -> int:
         return self.count - self._live - self._low_priority - len(self._shadows)

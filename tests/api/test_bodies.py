@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import json
+import time
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -81,8 +82,13 @@ def test_a_pinned_router_still_gives_its_default_for_a_body_that_it_will_not_rea
 @pytest.mark.parametrize("path", ["/v1/decide", "/mcp", "/v1/decisions/any/feedback"])
 def test_unfinished_uploads_count_against_their_workspace_until_they_end(gateway, path):
     chunk = b"%x\r\n%b\r\n" % (MEGABYTE, bytes(MEGABYTE))
-    with Wire(gateway.url, head("transfer-encoding: chunked", path=path) + chunk * 3):
-        eventually(lambda: is_refused_while_another_is_served(gateway))
+
+    def is_refused_beside_an_upload():
+        with Wire(gateway.url, head("transfer-encoding: chunked", path=path) + chunk * 3):
+            time.sleep(0.2)  # if the upload is read second, it is the one that is refused
+            return is_refused_while_another_is_served(gateway)
+
+    eventually(is_refused_beside_an_upload)
     eventually(lambda: gateway.decide("x" * 3 * MEGABYTE).status_code == 200)
 
 

@@ -124,3 +124,4 @@ async def test_hanging_shadows_give_their_slots_up_to_live_calls():
     assert main.in_flight == 8
     assert max(each.seconds for each in await live) == pytest.approx(main.delay)
     assert [round(each.seconds) for each in await shadows if each.bill.possibly_billed] == [1, 1]
+    assert outcomes(await shadows) == {SHED}
