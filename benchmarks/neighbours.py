@@ -2,9 +2,13 @@
 
 import asyncio
 import gzip
+import multiprocessing
 import resource
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import suppress
+from functools import cache
 from typing import Any, NamedTuple
 
 import click
@@ -88,9 +92,13 @@ async def read_the_run(port: int, statuses: Statuses) -> None:
         await asyncio.gather(*(keep_reading() for _ in range(4)))
 
 
-def abuses() -> Iterable[Abuse]:
+@cache
+def abuses() -> list[Abuse]:
+    return list(_abuses())
+
+
+def _abuses() -> Iterable[Abuse]:
     def numbered(body: bytes) -> Callable[[int], bytes]:
-        """Copying is all that a large body costs this process, which also times the other workspace."""
         return lambda number: body.replace(b"NUMBER", b"%d" % number, 1)
 
     def naming_a_model(number: int) -> bytes:
@@ -118,19 +126,29 @@ def abuses() -> Iterable[Abuse]:
     yield Abuse("A new model name in every call", sending(naming_a_model, 32))
 
 
-async def measure(abuse: Abuse, upstream: Upstream, seconds: float) -> tuple[object, ...]:
+def be_the_neighbour(number: int, port: int, seconds: float) -> Statuses:
+    """In a process of its own, or the time to send its bodies would count as the other workspace's wait."""
+    statuses: Statuses = Counter()
+
+    async def run() -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(abuses()[number].run(port, statuses), seconds)
+
+    uvloop.run(run())
+    return statuses
+
+
+async def measure(number: int, neighbour: Executor, upstream: Upstream, seconds: float) -> tuple[object, ...]:
+    abuse = abuses()[number]
     async with running(ours(connection(upstream), workspaces=2, neighbour=abuse.settings)) as gateway:
         resource.prlimit(gateway.pid, resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
         if abuse.prepare:
             await abuse.prepare(gateway.port)
         usual = await open_loop(gateway.port, distinct_messages(), RATE, seconds / 3)
-        statuses: Statuses = Counter()
-        abusing = asyncio.ensure_future(abuse.run(gateway.port, statuses))
+        abusing = asyncio.wrap_future(neighbour.submit(be_the_neighbour, number, gateway.port, seconds))
         meanwhile = await open_loop(gateway.port, distinct_messages(), RATE, seconds)
-        if abusing.done() or not statuses:
-            raise SystemExit(f"{abuse.label}: the neighbour stopped, or never got a reply. {abusing}")
-        abusing.cancel()
-        await asyncio.gather(abusing, return_exceptions=True)
+        if not (statuses := await abusing):
+            raise SystemExit(f"{abuse.label}: the neighbour never got a reply.")
         usual_ms, meanwhile_ms = (percentile(tally.latencies, 0.99) * 1000 for tally in (usual, meanwhile))
         got = ", ".join(f"{count} × {status or 'closed'}" for status, count in statuses.most_common())  # noqa: RUF001
         return abuse.label, got, meanwhile.failed, meanwhile_ms - usual_ms, gateway.peak_memory_mb()
@@ -139,9 +157,11 @@ async def measure(abuse: Abuse, upstream: Upstream, seconds: float) -> tuple[obj
 async def measure_all(seconds: float, only: str) -> None:
     upstream = await HangsOnRequest(0.02).start()
     print_heading(("The neighbour", "It gets", "The other's errors", "Rise in its p99, ms", "Peak memory, MB"))
-    for abuse in abuses():
-        if only in abuse.label:
-            print_row(await measure(abuse, upstream, seconds))
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=abuses) as neighbour:
+        neighbour.submit(int).result()  # it is running before anything is timed
+        for number, abuse in enumerate(abuses()):
+            if only in abuse.label:
+                print_row(await measure(number, neighbour, upstream, seconds))
 
 
 @click.command(help=__doc__)
