@@ -25,7 +25,7 @@ from gateway.telemetry.log import LibraryLines, make_log
 
 _LAME_DUCK_SECONDS = 1  # time for a load balancer to see /readyz fail, while requests are still served
 _BACKLOG = 4096
-_THREAD_SWITCH_SECONDS = 0.0001  # how long work on another thread may keep a decision waiting at a time
+_THREAD_SWITCH_SECONDS = 0.0005  # how long work on another thread may keep a decision waiting at a time
 _OBJECTS_PER_COLLECTION = 20_000  # more than a busy moment's decisions hold, so that they end before one visits them
 
 

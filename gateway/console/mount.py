@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import sys
 from contextlib import suppress
 
 from litestar.types import ASGIApp, Receive, Scope, Send
@@ -9,6 +10,9 @@ from litestar.types import ASGIApp, Receive, Scope, Send
 from gateway.domain.errors import GatewayError
 from gateway.service import Service
 from gateway.store.console_sessions import cookie_secret
+
+# A page's thread gives way to decisions this soon. It is set only while a page is made, as switching costs CPU.
+_THREAD_SWITCH_SECONDS = 0.0001
 
 
 class Console:
@@ -22,13 +26,22 @@ class Console:
         self._app: ASGIApp | None = None
         self._has_shared_secret = False
         self._building = asyncio.Lock()
+        self._requests = 0
+        self._usual_switch_seconds = sys.getswitchinterval()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if not self._has_shared_secret:
             async with self._building:
                 await self._build()
         assert self._app is not None
-        await self._app(scope, receive, send)
+        self._requests += 1
+        sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
+        try:
+            await self._app(scope, receive, send)
+        finally:
+            self._requests -= 1
+            if not self._requests:
+                sys.setswitchinterval(self._usual_switch_seconds)
 
     async def _build(self) -> None:
         ledger, secret = self._service.ledger, None
