@@ -3,8 +3,8 @@
 import asyncio
 import gzip
 import json
-import time
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 

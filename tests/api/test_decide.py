@@ -4,6 +4,7 @@ import httpx
 import jsonschema
 import pytest
 
+from tests.support import needs
 from tests.support.site import KEY, outcome
 from tests.support.upstream import answers
 
@@ -214,6 +215,8 @@ class TestPinning:
 
 
 def test_junk_makes_no_new_metric_series(gateway):
+    needs.slow("it makes two thousand calls")
+
     def send_junk(numbers):
         for number in numbers:
             gateway.get(f"/junk/{number}")

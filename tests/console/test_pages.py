@@ -33,6 +33,7 @@ def decisions_in(response):
 
 
 def test_the_example_fills_every_page_and_every_link_leads_somewhere(admin):
+    needs.slow("it follows every link")
     pages = admin.crawl()
     assert [page.url for page in pages if page.status_code != 200] == []
     assert {"/console/run", "/console/quality/question", "/console/usage.csv"} < {page.url.path for page in pages}

@@ -58,6 +58,8 @@ def run(shared_site):
 
 @pages_with("sh")
 def test_commands(run, page):
+    if "decide-gateway" in "".join(examples(page, "sh")):
+        slow("each of its commands starts a new Python")
     program("curl")
     for example in examples(page, "sh"):
         assert run("sh", "-ec", example.replace("curl ", "curl --fail "))
@@ -102,6 +104,7 @@ def test_the_whole_loop(tmp_path):
 
 
 def test_the_example_agent(run):
+    slow("it starts LangGraph twice")
     script = ROOT / "examples" / "support_agent.py"
     clear, vague = re.findall(r'support_agent.py "(.*)"', script.read_text())
     assert run(sys.executable, script, clear).startswith("I have started your refund.")

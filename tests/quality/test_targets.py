@@ -63,6 +63,7 @@ def test_only_labels_on_drawn_and_accepted_answers_count(team):
 
 
 def test_the_metric_follows_a_target_that_breaks_and_is_mended(team):
+    needs.slow("it waits for the metric to be refreshed")
     breaks = team("breaks")
 
     def broken(workspace="breaks", question="step"):

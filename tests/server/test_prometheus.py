@@ -9,6 +9,7 @@ import httpx
 import pytest
 from ruamel.yaml import YAML
 
+from tests.support import needs
 from tests.support.needs import ROOT, program
 from tests.support.process import eventually
 from tests.support.servers import free_port, is_listening
@@ -66,6 +67,7 @@ def test_metrics_can_need_a_key(site):
 
 
 def test_a_real_prometheus_has_data_for_every_query_in_the_dashboard(gateway, tmp_path):
+    needs.slow("it waits for Prometheus to scrape")
     config = YAML(typ="safe").load(FOLDER / "prometheus.yml")
     config["global"] = {"scrape_interval": "200ms"}
     config["rule_files"] = [str(FOLDER / name) for name in config["rule_files"]]

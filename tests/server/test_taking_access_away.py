@@ -60,7 +60,8 @@ def test_a_key_file_that_is_deleted_or_emptied_revokes_its_key_with_a_warning(sh
     warnings = len(gateway.log("this key is refused"))
     spoil(shared_site.folder / "sales.key")
     assert_only_sales_is_refused(gateway, config_ok=1)
-    assert "workspaces.sales.keys[0].key_file" in gateway.log("this key is refused")[warnings]["event"]
+    logged = eventually(lambda: gateway.log("this key is refused")[warnings:])
+    assert "workspaces.sales.keys[0].key_file" in logged[0]["event"]
     assert shared_site.run("check").code == 1
 
 

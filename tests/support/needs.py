@@ -28,7 +28,7 @@ def program(name):
 
 
 def module(name):
-    if importlib.util.find_spec(name) is None:
+    if importlib.util.find_spec(name.partition(".")[0]) is None:
         missing(f"{name} is not installed: it is in the dependency group `sdks`")
     return importlib.import_module(name)
 
