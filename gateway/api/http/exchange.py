@@ -75,10 +75,10 @@ class Exchange:
         if length > self.body_limit:
             raise too_large(self.body_limit)
         self.hold(length)
-        start: bytes = b""
+        start = b""
         if 0 < length <= _SMALL_BYTES:  # it nearly always comes whole, so it is spared a timer of its own
             message: Any = await self.receive()
-            start = message.get("body", b"")
+            start = bytes(message.get("body", b""))
             if len(start) == length:
                 return start
         return await receive_body(self.receive, self.body_limit, self.hold, start)
