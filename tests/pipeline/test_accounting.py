@@ -24,7 +24,7 @@ def test_mixed_calls_reconcile_to_the_nano_dollar(site, upstream, fallback, eith
     chance = random.Random(1)
     upstream.delay = fallback.delay = 0.01
     upstream.choose = lambda _: Says(503) if chance.random() < 0.1 else None
-    fallback.choose = lambda _: Says(503) if chance.random() < 0.1 else None
+    fallback.choose = lambda _: Says(503) if chance.random() < 0.3 else None  # so that some calls meet both faults
     answered = ask_all(gateway, (number // 3 + chance.randrange(9) for number in range(count)), at_once=32)
 
     def books():
