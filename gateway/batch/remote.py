@@ -17,7 +17,7 @@ from gateway.domain.errors import ErrorBody, GatewayError, Reason
 from gateway.domain.labels import flattened
 from gateway.domain.money import to_pico
 from gateway.domain.question_format import WrittenQuestion, read_questions
-from gateway.domain.records import DecisionAnswer
+from gateway.domain.records import Caveat, DecisionAnswer
 from gateway.domain.schemas import BRANCH, OnLowConfidence, Routing, Schema
 from gateway.domain.verdicts import certainty
 
@@ -53,6 +53,7 @@ class _Routed(Struct):
     reason: str | None
     choice: str | None
     confidence: float | None
+    warnings: list[Caveat] = []
 
 
 class _Remote:
@@ -129,6 +130,7 @@ def _answered(schema: Schema, response: httpx.Response) -> Outcome:
         values={BRANCH: routed.choice},
         certainties={BRANCH: routed.confidence or 0.0},
         unsure=[] if routed.status == "picked" else [BRANCH],
+        warnings=[warning.code for warning in routed.warnings],
         branch=routed.branch,
     )
 

@@ -70,8 +70,10 @@ def test_rows_keep_their_order_and_columns_and_gain_their_answers(site, upstream
 def test_the_summary_counts_failed_escalations(site, upstream, fallback):
     fallback.otherwise = Says(503)
     connections = {"main": connection(upstream), "big": connection(fallback, model="jev-1.13.0", retries=0)}
-    site.configure(connections, escalate={"connection": "big"})
+    gateway = site.configure(connections, escalate={"connection": "big"}).start()
     assert "The warning escalation_failed came with 1 of them." in site.run(*arguments(site, TICKETS)).stdout
+    routing = arguments(site, "state\nunclear billing\n", "--json", schema="support-desk", output="routed.csv")
+    assert through(site, gateway, *routing).json()["warnings"] == {"escalation_failed": 1}
 
 
 def test_bad_rows_get_their_errors_and_only_they_are_tried_again(site, upstream):
