@@ -4,6 +4,8 @@ import csv
 import json
 from contextlib import closing
 from datetime import date
+from io import BytesIO
+from zipfile import ZipFile
 
 import pytest
 from openpyxl import Workbook, load_workbook
@@ -50,6 +52,16 @@ def workbook(*rows):
     for row in rows:
         made.active.append(row)
     return made
+
+
+def edited_workbook(old, new):
+    """As another program might have written it."""
+    saved, edited = BytesIO(), BytesIO()
+    workbook(["state", "count"], ["Thanks", 7]).save(saved)
+    with ZipFile(saved) as source, ZipFile(edited, "w") as target:
+        for name in source.namelist():
+            target.writestr(name, source.read(name).replace(old, new))
+    return edited.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -107,6 +119,25 @@ def test_a_workbook_gives_what_its_cells_show(load):
     backlog = load(made, "in.xlsx")
     assert states(backlog) == ["00042", "2026-03-01", "true"]
     assert backlog.notes == ["Only the sheet 'Tickets' is read, and not 'Old'."]
+
+
+def test_an_emoji_that_a_workbook_spells_in_two_halves_is_read(load):
+    assert states(load(edited_workbook(b"Thanks", b"Thanks _xD83D__xDE00_ _xD83D_"), "in.xlsx")) == ["Thanks 😀 \ufffd"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b"gray125", b"no such"),
+        (b"<fill>", b"<fill/><fill>"),
+        (b"<v>7", b"<v>x"),
+        (b"</sheetData>", b""),
+        (b"sheet.main", b"x"),
+    ],
+)
+def test_a_workbook_that_is_damaged_inside_is_refused(load, old, new):
+    with pytest.raises(GatewayError, match="save it again"):
+        load(edited_workbook(old, new), "in.xlsx")
 
 
 @pytest.mark.parametrize(

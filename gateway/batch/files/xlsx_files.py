@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import ParseError
-from zipfile import BadZipFile
 
 from msgspec import Raw
 
@@ -35,18 +33,17 @@ def open_xlsx(path: Path, header: Header, note: Callable[[str], None]) -> Iterat
     require_openpyxl()
     from openpyxl import load_workbook
 
-    try:
-        with closing(load_workbook(path, read_only=True, data_only=True)) as workbook:
-            visible = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
-            found = [(sheet, row) for sheet in visible if (row := header.find(_rows(sheet)))]
-            if not found:
-                raise header.missing_from(chain.from_iterable(map(_rows, visible)))
-            sheet, header_row = found[0]
-            for other, _ in found[1:]:
-                note(f"Only the sheet {quoted(sheet.title)} is read, and not {quoted(other.title)}.")
-            yield sheet_under(header_row, _rows(sheet))
-    except (BadZipFile, KeyError, ParseError):
-        raise malformed(_DAMAGED) from None
+    with path.open("rb") as file:
+        with _refusing_damage():
+            workbook = load_workbook(file, read_only=True, data_only=True)
+        visible = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+        found = [(sheet, row) for sheet in visible if (row := header.find(_rows(sheet)))]
+        if not found:
+            raise header.missing_from(chain.from_iterable(map(_rows, visible)))
+        sheet, header_row = found[0]
+        for other, _ in found[1:]:
+            note(f"Only the sheet {quoted(sheet.title)} is read, and not {quoted(other.title)}.")
+        yield sheet_under(header_row, _rows(sheet))
 
 
 def write_xlsx(path: Path, columns: list[str], rows: Iterable[list[Cell]]) -> None:
@@ -75,8 +72,17 @@ def write_xlsx(path: Path, columns: list[str], rows: Iterable[list[Cell]]) -> No
 
 def _rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs state a size that leaves rows out
-    for number, cells in enumerate(sheet.iter_rows(), 1):
-        yield Row(number, [_value(cell) for cell in cells])
+    with _refusing_damage():
+        for number, cells in enumerate(sheet.iter_rows(), 1):
+            yield Row(number, [_value(cell) for cell in cells])
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except Exception:  # openpyxl has no error of its own for a damaged file, and raises many kinds
+        raise malformed(_DAMAGED) from None
 
 
 def _value(cell: Any) -> Cell:
@@ -84,7 +90,8 @@ def _value(cell: Any) -> Cell:
 
     value: Cell = cell.value
     if isinstance(value, str):
-        return str(unescape(value))
+        # Some programs escape an emoji as two UTF-16 halves, which are joined here.
+        return str(unescape(value)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if type(value) is int and re.fullmatch("00+", cell.number_format or ""):
         return f"{value:0{len(cell.number_format)}}"  # a code that is shown with leading zeros
     return value
