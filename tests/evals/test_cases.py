@@ -9,6 +9,7 @@ from gateway.config import Source
 from gateway.config.load import load_schemas_alone
 from gateway.domain.errors import GatewayError
 from gateway.evals.cases.cases import read_cases
+from gateway.evals.cases.recorded import read_recorded
 from tests.support.needs import ROOT
 
 SCHEMAS, _ = load_schemas_alone(Source(None, ROOT / "config" / "schemas"), None)
@@ -44,3 +45,15 @@ def test_a_routers_answers_are_each_listed_once(tmp_path):
     (tmp_path / "cases.csv").write_text("state,branch\na,sales\n")
     with pytest.raises(GatewayError, match=r"use one of billing, delivery, other\.$"):
         read(tmp_path / "cases.csv", "support-desk@1")
+
+
+def test_a_null_label_is_no_label_even_where_an_option_is_named_none(tmp_path):
+    questions = {"risk": {"type": "choice", "instructions": "Which?", "criteria": {"none": None, "fraud": None}}}
+    case = {"state": "a", "questions": questions, "recorded": {"risk": {"choice": "fraud", "confidence": 0.9}}}
+    path = tmp_path / "recorded.json"
+    path.write_text(json.dumps([case | {"gold": {"risk": gold}} for gold in (None, "fraud")]))
+    with pytest.raises(GatewayError, match="item 1: There is no right answer"):
+        read_recorded(path)
+    case["questions"] |= {"spam": {"type": "noul", "instructions": "Spam"}}
+    path.write_text(json.dumps([case | {"gold": {"risk": "fraud", "spam": None}}]))
+    assert [(answer.question, answer.right) for answer in read_recorded(path)] == [("risk", True)]

@@ -17,7 +17,7 @@ from gateway.domain.errors import GatewayError, malformed, quoted
 from gateway.domain.json_text import compact_state, decode
 from gateway.domain.labels import Label, allowed_labels, flattened, spelt_out
 from gateway.domain.schemas import Schema
-from gateway.evals.cases.labels import meant_label
+from gateway.evals.cases.labels import given_labels, meant_label
 
 T = TypeVar("T")
 
@@ -110,11 +110,8 @@ def _case(row: int, state: bytes, written: dict[str, Any], schema: Schema) -> Ca
     default = [schema.routing.default] if schema.routing else []  # a router's default need not be a branch
     gold = {
         name: meant_label(name, label, [*dict.fromkeys([*allowed_labels(name, schema.questions), *default])])
-        for name, label in written.items()
-        if label is not None
+        for name, label in given_labels(written).items()
     }
-    if not gold:
-        raise malformed("There is no right answer: give one, or remove the case.")
     return Case(row, as_conversation(state) if schema.routing else state, gold)
 
 

@@ -13,6 +13,14 @@ _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?", re.ASCII)
 _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
+def given_labels(written: dict[str, Any]) -> dict[str, Any]:
+    """A null leaves its question unlabelled, but a case needs at least one label."""
+    given = {name: label for name, label in written.items() if label is not None}
+    if not given:
+        raise malformed("There is no right answer: give one, or remove the case.")
+    return given
+
+
 def meant_label(name: str, written: Any, allowed: list[Label]) -> Label:
     text = label_text(written).strip()
     matches: list[Label]

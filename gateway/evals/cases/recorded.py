@@ -13,7 +13,7 @@ from gateway.domain.labels import Label, allowed_labels, flattened
 from gateway.domain.questions import QuestionSet
 from gateway.domain.verdicts import certainty
 from gateway.evals.cases.cases import CaseLine, read_json_cases
-from gateway.evals.cases.labels import meant_label
+from gateway.evals.cases.labels import given_labels, meant_label
 from gateway.pipeline.judge import interpret
 from gateway.quality.calibration import UNNAMED_MODEL
 from gateway.quality.evidence import LabelledAnswer
@@ -44,7 +44,7 @@ def read_recorded(path: Path) -> list[LabelledAnswer]:
         questions, state = questions_of(bytes(line.questions)), compact_state(line.state)
         answers = decode(_ANSWERS, line.recorded, "`recorded`")
         labelled = []
-        for name, written in flattened(line.gold, questions):
+        for name, written in given_labels(dict(flattened(line.gold, questions))).items():
             gold = meant_label(name, written, allowed_labels(name, questions))
             given, sureness = _judged(name, questions, answers.get(name) or _RecordedAnswer())
             labelled.append(
