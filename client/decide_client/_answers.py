@@ -52,12 +52,15 @@ def to_decision(shape: type[T], envelope: Envelope) -> Decision[T]:
     )
 
 
-def to_value(right: object) -> dict[str, Any]:
-    """An instance of a decision's type, or a mapping with some of its answers, as the gateway spells it."""
+def to_value(right: object, *, as_levels: bool = False) -> dict[str, Any]:
+    """An instance of a decision's type, or a mapping with some of its answers, as the gateway spells it.
+
+    A Literal of ints is spelt as a choice's option, or with `as_levels` as a score's level.
+    """
     flat = dict(flatten(to_json_value(_by_wire_name(right))))
     for field in () if isinstance(right, Mapping) else fields_of(type(right)):
         spellings = {msgspec.to_builtins(member): name for name, member in (field.values or {}).items()}
-        if field.id in flat:
+        if field.id in flat and not (as_levels and field.may_be_levels):
             flat[field.id] = spellings.get(flat[field.id], flat[field.id])
     return nest(flat)
 
@@ -91,8 +94,7 @@ def _typed_answers(shape: type, answered: dict[str, Any], meta: dict[str, Answer
 def _typed_answer(shape: type, field: Field, answer: Any, meta: AnswerMeta) -> Any:
     kind = field.question["type"]
     answered_kind = "yesNo" if meta.probability is not None else "choice" if meta.score is None else "score"
-    is_literal_of_levels = field.values and all(type(member) is int for member in field.values.values())
-    if answered_kind != kind and not (answered_kind == "score" and is_literal_of_levels):
+    if answered_kind != kind and not (answered_kind == "score" and field.may_be_levels):
         raise SchemaMismatch(f"{field.id} is a {kind} in {shape.__name__}, but a {answered_kind} in the answer.")
     if field.values is None:
         return answer

@@ -125,7 +125,12 @@ class Calls:
     def feedback(self, decision: Decision[Any] | Route | str, right: object) -> Operation[Step]:
         decision_id = decision if isinstance(decision, str) else decision.id
         path = f"{_path('decisions', decision_id)}/feedback"
-        return _read((yield self._request(path, {"value": to_value(right)})), Step)
+        # Only the gateway knows whether a Literal of ints stood for a score or a choice, so both are offered.
+        as_levels, as_options = to_value(right, as_levels=True), to_value(right)
+        response = yield self._request(path, {"value": as_levels})
+        if response.status_code == 400 and as_options != as_levels:
+            response = yield self._request(path, {"value": as_options})
+        return _read(response, Step)
 
     def trace(self, run_id: str) -> Operation[Trace]:
         steps, cursor = [], ""

@@ -33,6 +33,11 @@ class Field:
     # What the gateway may answer, and what the type calls each. None if only a pinned schema can say.
     values: dict[Any, Any] | None
 
+    @property
+    def may_be_levels(self) -> bool:
+        """A Literal of ints is asked as a choice, but also fits a pinned schema's score."""
+        return self.values is not None and all(type(member) is int for member in self.values.values())
+
 
 def fields_of(shape: type) -> tuple[Field, ...]:
     if not is_record(shape):

@@ -210,6 +210,13 @@ def test_an_int_in_steps_is_asked_at_its_multiples(client, shared_upstream):
     assert len(shared_upstream.calls[0].body["questions"]["percent"]["criteria"]) == 4
 
 
+def test_feedback_on_a_choice_between_numbers(client):
+    class Floor(msgspec.Struct):
+        floor: Literal[1, 2]
+
+    assert client.feedback(client.decide(Floor, "x"), Floor(2)).feedback == {"value": {"floor": "2"}}
+
+
 def test_feedback_keeps_answers_that_equal_their_defaults(client):
     class Flags(msgspec.Struct, omit_defaults=True):
         spam: bool = False

@@ -62,6 +62,12 @@ def test_python_types_decode_real_answers(gateway, python_file):
     assert made["Answer3Odd"] is made["Answer3OddV2"]
 
 
+def test_python_types_can_be_given_as_feedback(gateway, python_file):
+    client = Client(gateway.url, KEY)
+    decision = client.decide(runpy.run_path(python_file)["Triage"], "bug", schema="triage")
+    assert client.feedback(decision.id, decision.value).feedback["value"]["tone"]["anger"] == 3
+
+
 def test_mypy_sees_the_callers_type_and_rejects_a_misspelt_option(python_file):
     (python_file.parent / "app.py").write_text(PROGRAM)
     command = [sys.executable, "-m", "mypy", "--strict", "--output=json", "--cache-dir=/dev/null", "app.py"]
