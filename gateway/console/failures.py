@@ -26,7 +26,8 @@ _HTTP_FAILURES = {
 def failure_page(request: AnyRequest, error: Exception) -> Response[Any]:
     if isinstance(error, NotSignedIn):
         wanted = f"{request.url.path}?{request.url.query}".removesuffix("?")
-        return Redirect(SIGN_IN if wanted == HOME else f"{SIGN_IN}?{urlencode({'next': wanted})}", status_code=303)
+        goes_back = request.method == "GET" and wanted != HOME  # a form's address may not be a page
+        return Redirect(f"{SIGN_IN}?{urlencode({'next': wanted})}" if goes_back else SIGN_IN, status_code=303)
     if isinstance(error, GatewayError) and error.reason is Reason.UNAVAILABLE:
         status, title, advice = 503, "The ledger did not answer", f"{error.message} {_LEDGER_ADVICE}"
     elif isinstance(error, GatewayError):

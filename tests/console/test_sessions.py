@@ -24,6 +24,12 @@ def test_a_stranger_is_sent_to_sign_in_and_then_to_the_page_they_wanted(gateway)
     assert reader.sign_in(f" {KEY}\n", str(form)).url.raw_path == b"/console/decisions?unsure=true"
 
 
+def test_a_form_sent_after_the_session_ended_leads_back_to_a_page(gateway):
+    reader = Reader(gateway)
+    form = reader.submit("/console/review/dec_1?queue=unsure", form_page=SIGN_IN).url
+    assert reader.sign_in(KEY, str(form)).status_code == 200
+
+
 @pytest.mark.parametrize("elsewhere", ["//127.0.0.1:1/console/", "/v1/status", "/console/%0d%0aa:b"])
 def test_signing_in_leads_only_into_the_console(gateway, elsewhere):
     assert Reader(gateway).sign_in(KEY, f"{SIGN_IN}?next={elsewhere}").url == f"{gateway.url}/console"
