@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any, TextIO
 
+from gateway.domain.spreadsheets import as_inert_text
 from gateway.store.reading.usage import read_grouping
 
 
@@ -20,5 +21,4 @@ def write_usage_csv(file: TextIO, by: Sequence[str], workspace: str | None, item
 def _cell(value: object) -> object:
     if isinstance(value, float):
         return f"{Decimal(repr(value)).normalize():f}"
-    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if is_formula else value  # a spreadsheet would run it
+    return as_inert_text(value) if isinstance(value, str) else value
