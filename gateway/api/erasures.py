@@ -8,8 +8,7 @@ from gateway.api.http.guards import viewer_with
 from gateway.domain.errors import malformed
 from gateway.pipeline.context import checked_id
 from gateway.service import Service
-from gateway.store.reading.paging import EPOCH
-from gateway.store.reading.usage import spending
+from gateway.store.reading.usage import has_records
 from gateway.workspaces.keys import Viewer, no_such_workspace
 
 
@@ -37,11 +36,10 @@ async def erase(
     subject = checked_id(payload.subject, "subject")
     if subject is None:
         raise malformed("`subject` is empty: give the value that was sent as `Decide-Subject`.")
-    if viewer.workspace and viewer.workspace not in service.config.workspaces:
-        with_records = await service.ledger.read(spending, EPOCH.date())
-        if viewer.workspace not in with_records:
-            raise no_such_workspace(viewer.workspace)
-    return Erasure(await service.ledger.erase(viewer.workspace, subject))
+    name = viewer.workspace
+    if name and name not in service.config.workspaces and not await service.ledger.read(has_records, name):
+        raise no_such_workspace(name)
+    return Erasure(await service.ledger.erase(name, subject))
 
 
 HANDLERS = (erase,)

@@ -11,8 +11,7 @@ from gateway.config.storage import data_folder
 from gateway.pipeline.context import checked_id
 from gateway.store.database import writing
 from gateway.store.local_files import LocalFiles
-from gateway.store.reading.paging import EPOCH
-from gateway.store.reading.usage import spending
+from gateway.store.reading.usage import has_records, workspaces_with_records
 from gateway.store.upkeep import erasure
 from gateway.store.writing.committer import Committer
 from gateway.store.writing.spool import Spool
@@ -34,9 +33,10 @@ def erase(source: Source, subject: str, workspace: str | None, as_json: bool) ->
         committer = Committer(engine, files, make_log(logging.ERROR))
         erased = erasure.erase(engine, Spool(files), committer, workspace, subject)
         with engine.connect() as connection:
-            known = spending(connection, since=EPOCH.date())
-    if workspace and workspace not in known:
-        raise click.ClickException(f"The workspace {workspace} has no records: {suggestion(workspace, known)}")
+            # Checked last, since its only records may have been in the spool or on their way.
+            if workspace and not has_records(connection, workspace):
+                advice = suggestion(workspace, workspaces_with_records(connection))
+                raise click.ClickException(f"The workspace {workspace} has no records: {advice}")
     if as_json:
         print_json({"erased": erased})
     else:

@@ -13,7 +13,7 @@ from gateway.store.reading.filters import Filters
 from gateway.store.reading.paging import Window, microseconds
 from gateway.store.reading.queries import find_decision, list_runs
 from gateway.store.reading.search import matching
-from gateway.store.reading.usage import usage
+from gateway.store.reading.usage import has_records, usage
 from gateway.store.rows.storing import store
 from gateway.store.upkeep.erasure import erase, expire_states
 from gateway.store.writing.committer import Committer
@@ -77,6 +77,11 @@ def test_a_record_from_another_replicas_spool_does_not_bring_a_subject_back(ledg
     late_bill = about("zelda", NOW + 24, is_late_bill=True, parent=late.id)
     committer.commit(rows := [late, elsewhere, newer, shadow, late_bill])
     assert [find_decision(ledger, None, made.id).subject for made in rows] == [None, "zelda", "zelda", None, None]
+
+
+def test_a_workspace_has_records_even_if_they_cost_nothing(ledger):
+    store(ledger, [row(attempts=[])])
+    assert has_records(ledger, "support") and not has_records(ledger, "sales")
 
 
 def test_old_states_go_and_the_rest_of_their_records_stays(ledger):

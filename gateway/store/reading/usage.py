@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from typing import Any
 from urllib.parse import quote, unquote
 
-from sqlalchemy import ColumnElement, Connection, Table, func, select, true
+from sqlalchemy import ColumnElement, Connection, Table, exists, func, select, true
 
 from gateway.domain.errors import malformed
 from gateway.domain.money import to_usd
@@ -57,6 +57,15 @@ def spending(connection: Connection, since: date) -> dict[str, int]:
         query = select(table.c.workspace, func.sum(table.c[amount])).where(table.c.day >= (since - EPOCH.date()).days)
         spent.update({name: int(total) for name, total in connection.execute(query.group_by(table.c.workspace))})
     return dict(spent)
+
+
+def has_records(connection: Connection, workspace: str) -> bool:
+    """Totals count too, as they outlive the decisions."""
+    return bool(connection.scalar(select(exists().where(daily_usage.c.workspace == workspace))))
+
+
+def workspaces_with_records(connection: Connection) -> Sequence[str]:
+    return connection.scalars(select(daily_usage.c.workspace).distinct()).all()
 
 
 def _parts(connection: Connection, workspace: str | None, columns: list[str], window: Window) -> Iterator[_Part]:
