@@ -1,7 +1,6 @@
 """The figures of one side of a rollout. Counts cover all of its decisions, and the rest its newest."""
 
 from collections.abc import Iterator
-from functools import partial
 from statistics import fmean, median
 from typing import Any
 
@@ -9,11 +8,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from gateway.domain.records import DecisionRecord, Variant
+from gateway.domain.records import DecisionRecord, LabelRecord, Variant
 from gateway.quality.intervals import mean_interval, median_interval, share_interval
+from gateway.store.reading.excerpts import Excerpt, excerpts
 from gateway.store.reading.filters import Filters
-from gateway.store.reading.paging import Window, pages
-from gateway.store.reading.search import search, shadows_of
+from gateway.store.reading.paging import Window
+from gateway.store.reading.search import newest_ids, shadow_ids
 from gateway.store.reading.traffic import rollout_traffic
 from gateway.store.rows.facts import flat_values
 from gateway.workspaces.workspace import Rollout
@@ -61,7 +61,7 @@ def summarise_side(connection: Connection, workspace: str, rollout: Rollout, var
 
     source: tuple[str | None, str | None] | None = None
     costs, latencies, was_unsure = [], [], []
-    for record in (record for page in _newest(connection, workspace, answered) for record in page):
+    for record in excerpts(connection, newest_ids(connection, workspace, answered, Window(SAMPLE))):
         source = source or (record.model, record.connection)
         record = _before_escalation(record) if rollout.mode == "shadow" else record
         was_unsure.append(bool(record.unsure))
@@ -73,7 +73,12 @@ def summarise_side(connection: Connection, workspace: str, rollout: Rollout, var
         unsure_share = _share(sum(was_unsure), len(was_unsure))
     model, connection_name = source or (None, None)
 
-    marks = [*_marks(connection, workspace, rollout, variant)]
+    were_wrong = [
+        label.value != answers[name]
+        for labels, answers in _labelled_answers(connection, workspace, rollout, variant)
+        for name, label in labels.items()
+        if label.value is not None and name in answers
+    ]
     return Side(
         schema=schema.label,
         model=model,
@@ -87,19 +92,19 @@ def summarise_side(connection: Connection, workspace: str, rollout: Rollout, var
         unpriced=totals.unpriced,
         cost_per_decision_usd=Estimate(fmean(costs), *mean_interval(costs)) if costs else None,
         latency_ms=Estimate(median(latencies), *median_interval(sorted(latencies))) if latencies else None,
-        labelled=len(marks),
-        wrong=marks.count(False),
-        error=_share(marks.count(False), len(marks)),
+        labelled=len(were_wrong),
+        wrong=sum(were_wrong),
+        error=_share(sum(were_wrong), len(were_wrong)),
     )
 
 
-def first_values(record: DecisionRecord) -> dict[str, Any]:
+def first_values(record: DecisionRecord | Excerpt) -> dict[str, Any]:
     """By question, before any escalation: a shadow is never escalated, so this is what it is compared with."""
     overruled = {name: first.value for name, first in record.first_answers.items()}
     return flat_values(record.value, record.meta or ()) | overruled
 
 
-def _before_escalation(record: DecisionRecord) -> DecisionRecord:
+def _before_escalation(record: Excerpt) -> Excerpt:
     """What was unsure, and what the first answers cost and took."""
     attempts = [attempt for attempt in record.attempts if not attempt.escalation]
     costs = [attempt.cost_usd for attempt in attempts if attempt.cost_usd is not None]
@@ -113,28 +118,20 @@ def _before_escalation(record: DecisionRecord) -> DecisionRecord:
     )
 
 
-def _marks(connection: Connection, workspace: str, rollout: Rollout, variant: Variant) -> Iterator[bool]:
-    """Whether each labelled answer was right. A shadow is marked by its parent's labels."""
-    labelled = Filters(rollout=rollout.identity, variant=variant, labelled=True)
-    if rollout.mode == "shadow":
-        labelled = replace(labelled, variant="baseline")
-    for records in _newest(connection, workspace, labelled):
-        if rollout.mode == "canary":
-            given = {record.id: flat_values(record.value, record.meta or ()) for record in records}
-        elif variant == "baseline":
-            given = {record.id: first_values(record) for record in records}
-        else:
-            shadows = shadows_of(connection, workspace, [record.id for record in records])
-            given = {shadow.parent or "": first_values(shadow) for shadow in shadows}
-        for record in records:
-            answers = given.get(record.id, {})
-            for name, label in record.labels.items():
-                if label.value is not None and name in answers:
-                    yield label.value == answers[name]
-
-
-def _newest(connection: Connection, workspace: str, filters: Filters) -> Iterator[list[DecisionRecord]]:
-    return (page.items for page in pages(partial(search, connection, workspace, filters), Window(limit=SAMPLE)))
+def _labelled_answers(
+    connection: Connection, workspace: str, rollout: Rollout, variant: Variant
+) -> Iterator[tuple[dict[str, LabelRecord], dict[str, Any]]]:
+    """Each decision's labels and answers, by question. A shadow has its parent's labels."""
+    is_canary = rollout.mode == "canary"
+    labelled = Filters(rollout=rollout.identity, variant=variant if is_canary else "baseline", labelled=True)
+    ids = newest_ids(connection, workspace, labelled, Window(SAMPLE))
+    if is_canary:
+        return ((record.labels, flat_values(record.value, record.meta or ())) for record in excerpts(connection, ids))
+    if variant == "baseline":
+        return ((record.labels, first_values(record)) for record in excerpts(connection, ids))
+    shadows = excerpts(connection, shadow_ids(connection, workspace, ids))
+    by_parent = {shadow.parent or "": first_values(shadow) for shadow in shadows}
+    return ((parent.labels, by_parent[parent.id]) for parent in excerpts(connection, [*by_parent]))
 
 
 def _share(count: int, total: int) -> Estimate | None:

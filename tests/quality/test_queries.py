@@ -1,6 +1,7 @@
 """What the quality of a schema is worked out from, on made-up ledgers."""
 
 from datetime import timedelta
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
@@ -9,6 +10,7 @@ from gateway.domain.records import AnswerMeta, FirstAnswer, Source
 from gateway.domain.schemas import Schema
 from gateway.quality.charts import coverage_chart, history_chart, reliability_chart
 from gateway.quality.evidence import reliability
+from gateway.quality.rollouts import rollout_report
 from gateway.quality.targets import Stream, list_quality, quality_of
 from gateway.quality.tradeoffs import tradeoff_of
 from gateway.store.labels import add_labels
@@ -100,3 +102,17 @@ def test_what_other_thresholds_would_accept_and_cost(ledger):
     evidence = tradeoff.evidence
     for chart in (reliability_chart(reliability(evidence.answers)), coverage_chart(evidence.cuts(), 0.05, 0.7)):
         assert len([*ElementTree.fromstring(chart).iter("circle")]) == 3
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_a_shadow_is_scored_by_its_parents_labels_and_its_late_bill_is_not(kind, tmp_path):
+    rollout = SimpleNamespace(baseline=SCHEMA, candidate=SCHEMA, mode="shadow", share=1, identity="tried")
+    parents = [row(hour, variant="baseline", rollout="tried") for hour in range(30)]
+    of_candidate = {"purpose": "shadow", "variant": "candidate", "rollout": "tried", "step": "lookup"}
+    shadows = [row(40, parent=parent.id, **of_candidate) for parent in parents[:3]]
+    late_bill = row(41, parent=parents[3].id, purpose="shadow", is_late_bill=True)
+    with opened(empty_url(kind, tmp_path)) as ledger:
+        keep(ledger, [*shadows, late_bill])
+        keep(ledger, parents, "refund")
+        report = rollout_report(ledger, "support", rollout)
+    assert [(side.labelled, side.wrong) for side in (report.baseline, report.candidate)] == [(30, 0), (3, 3)]

@@ -50,7 +50,7 @@ async def list_decisions(visit: CurrentVisit) -> ASGIResponse:
 async def show_decision(visit: CurrentVisit, decision_id: FromPath[str]) -> ASGIResponse:
     record = await visit.decision(decision_id)
     shadow = await visit.read(find_shadow, record) if record.variant == "baseline" else None
-    return await visit.page("decision.html", record=record, shadow=shadow and await visit.decision(shadow.id))
+    return await visit.page("decision.html", record=record, shadow=shadow)
 
 
 @get(f"{HOME}/decisions/{{decision_id:str}}/record")

@@ -16,6 +16,7 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from gateway.domain.records import DecisionRecord
 from gateway.store.reading.filters import Filters
 from gateway.store.reading.paging import MAX_PAGE, Page, Window, pages, within
+from gateway.store.reading.queries import find_decision
 from gateway.store.rows.batches import leading_rows
 from gateway.store.rows.row import to_record
 from gateway.store.rows.terms import Field, term
@@ -49,7 +50,7 @@ class _Match(NamedTuple):
 def search(connection: Connection, workspace: str | None, filters: Filters, window: Window) -> Page[DecisionRecord]:
     """A page of large records may be shorter than `limit`, and still have a `next`."""
     limit = min(window.limit, MAX_PAGE)
-    ids = _newest_ids(connection, workspace, filters, replace(window, limit=limit + 1))
+    ids = newest_ids(connection, workspace, filters, replace(window, limit=limit + 1))
     rows, taken = leading_rows(connection, ids[:limit])
     records = [to_record(row) for row in rows if workspace in (None, row.workspace)]
     return Page(records, ids[taken - 1] if taken < len(ids) else None)
@@ -62,19 +63,18 @@ def matching(connection: Connection, workspace: str | None, filters: Filters, sp
 
 
 def find_shadow(connection: Connection, record: DecisionRecord) -> DecisionRecord | None:
-    return next(shadows_of(connection, record.workspace, [record.id]), None)
+    ids = shadow_ids(connection, record.workspace, [record.id])
+    return find_decision(connection, record.workspace, ids[0]) if ids else None
 
 
-def shadows_of(connection: Connection, workspace: str, parent_ids: Sequence[str]) -> Iterator[DecisionRecord]:
-    terms = [term(workspace, "parent", parent) for parent in parent_ids]
-    ids = sorted(connection.scalars(select(search_index.c.decision_id).where(search_index.c.term.in_(terms))))
-    while ids:
-        rows, taken = leading_rows(connection, ids)
-        yield from (to_record(row) for row in rows if row.purpose == "shadow" and row.decisions)
-        ids = ids[taken:]
+def shadow_ids(connection: Connection, workspace: str, parent_ids: Sequence[str]) -> Sequence[str]:
+    terms, entry = [term(workspace, "parent", parent) for parent in parent_ids], search_index.c
+    children = select(entry.decision_id).join(decisions, decisions.c.id == entry.decision_id)
+    is_shadow = (decisions.c.purpose == "shadow", decisions.c.repeats.is_distinct_from(0))  # 0 marks a late bill
+    return connection.scalars(children.where(entry.term.in_(terms), *is_shadow)).all()
 
 
-def _newest_ids(connection: Connection, workspace: str | None, filters: Filters, window: Window) -> Sequence[str]:
+def newest_ids(connection: Connection, workspace: str | None, filters: Filters, window: Window) -> Sequence[str]:
     if filters == Filters():  # this needs no index, and so also lists the rows that are not indexed yet
         not_shadow = decisions.c.purpose.is_distinct_from("shadow")
         query = select(decisions.c.id).where(*within(decisions, workspace), not_shadow, *window.holds(decisions.c.id))
