@@ -19,7 +19,7 @@ from gateway.store.reading.paging import Page
 @json_option
 def rollouts(source: Source, workspace: str | None, as_json: bool) -> None:
     """Compare each shadow's or canary's candidate with its baseline."""
-    known = load(source).workspaces
+    known = load(source, read_secrets=False).workspaces
     if workspace is not None and workspace not in known:
         raise click.UsageError(f"There is no workspace {workspace}: {suggestion(workspace, known)}")
     with reading(load_ledger_url(source)) as ledger:
