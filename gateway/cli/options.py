@@ -16,6 +16,7 @@ from gateway.workspaces.keys import Caller, key_digest
 Command = Callable[..., Any]
 
 FILE = click.Path(dir_okay=False, path_type=Path)
+_USUAL_CONFIG = Path("gateway.yaml")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 workspace_option = click.option("--workspace", help="The workspace, if the config has several.")
@@ -28,6 +29,8 @@ def source_options(command: Command) -> Command:
     @click.option("--schemas", type=click.Path(path_type=Path), help="The folder of pinned schemas.")
     @functools.wraps(command)
     def with_source(config: Path | None, schemas: Path | None, **flags: Any) -> Any:
+        if not (config or schemas or flags.get("url")) and _USUAL_CONFIG.is_file():
+            click.echo(f"{_USUAL_CONFIG} is in this folder, but is not read: add --config {_USUAL_CONFIG}.", err=True)
         return command(source=Source(config, schemas), **flags)
 
     return with_source
