@@ -17,7 +17,7 @@ from gateway.service import Service
 from gateway.telemetry.log import make_log
 
 
-@click.command()
+@click.command(short_help="Make one decision, with no server.")
 @click.argument("schema")
 @click.argument("state", default="-")
 @source_options

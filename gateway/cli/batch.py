@@ -25,7 +25,7 @@ from gateway.domain.schemas import Schema
 _CARRY_ON = "The same command carries on from here."
 
 
-@click.command()
+@click.command(short_help="Decide every row of a file.")
 @click.argument("schema")
 @click.argument("input_file", metavar="INPUT", type=FILE)
 @click.option("--output", type=FILE, callback=writable, help="A .csv, .tsv, .xlsx, .jsonl or .json file to write.")

@@ -24,7 +24,7 @@ from gateway.store.reading.queries import decisions_with_feedback
 from gateway.store.reading.search import matching
 
 
-@click.command()
+@click.command(short_help="Find each question's threshold from labelled cases.")
 @click.argument("schema", required=False)
 @click.argument("cases_file", metavar="[CASES]", type=FILE, required=False)
 @source_options

@@ -14,7 +14,7 @@ from gateway.evals.report.tables import EvalResult, changes_summary, escalation_
 from gateway.evals.trials import Trial
 
 
-@click.command("eval")
+@click.command("eval", short_help="Rank connections or models on labelled cases.")
 @click.argument("schema")
 @click.argument("cases_file", metavar="CASES", type=FILE)
 @source_options

@@ -5,7 +5,7 @@ import click
 from gateway.workspaces.keys import key_digest
 
 
-@click.command()
+@click.command(short_help="Make a key, and its hash for the config.")
 def key() -> None:
     """Make a workspace key, and the hash of it that goes in the config."""
     new_key = f"dgk_{secrets.token_urlsafe(32)}"

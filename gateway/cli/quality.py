@@ -11,7 +11,7 @@ from gateway.quality.targets import Quality, list_quality
 _HEADINGS = ("workspace", "schema", "question", "model", "labelled", "wrong", "waiting", "skipped")
 
 
-@click.command()
+@click.command(short_help="Say whether each error target holds.")
 @source_options
 @click.option("--workspace", help="Only this workspace. All by default.")
 @json_option

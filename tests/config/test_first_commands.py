@@ -22,3 +22,13 @@ def test_a_config_that_is_passed_over_is_pointed_out(site, monkeypatch, flags, i
     ran = CliRunner().invoke(main, ["types", "--lang", "ts", *flags])
     assert ran.exit_code == 0 and "gateway.yaml" not in ran.stdout
     assert ("add --config gateway.yaml" in ran.stderr) == is_told
+
+
+def test_the_list_of_commands_cuts_no_sentence_short():
+    commands = CliRunner().invoke(main, ["--help"], terminal_width=78).stdout.partition("Commands:")[2]
+    assert "calibrate" in commands and "..." not in commands
+
+
+@pytest.mark.parametrize("console", [True, False])
+def test_the_start_names_the_console_if_there_is_one(site, console):
+    assert ("/console" in site.serve(top={"console": console}).stdout) == console
