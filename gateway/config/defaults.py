@@ -19,7 +19,7 @@ def stand_in(schema_labels: list[str], place: Place, fake: bool = False) -> Conf
     if not names and not local.is_installed():
         place.problem(
             f"There is no model to ask. Set {' or '.join(hosted.values())}, "
-            'or install the local model with pip install ".[local]".'
+            f"try `serve --fake` for made-up answers, or install the local model with {local.INSTALL_COMMAND}"
         )
         return ConfigFile()
     connections = {name: ConnectionEntry(name) for name in names or ["local"]}

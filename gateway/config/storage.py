@@ -32,7 +32,7 @@ def parse_ledger_url(text: str, place: Place, folder: Path) -> URL:
     except (ArgumentError, ValueError):
         url = URL.create("unknown")
     if url.get_backend_name() in ("postgres", "postgresql"):
-        _require_extra("psycopg", "postgres", place)
+        _require_extra("psycopg", "postgres", "psycopg[binary]>=3.2", place)
         return url.set(drivername="postgresql+psycopg")
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return URL.create("sqlite", database=str(folder / str(url.database)))
@@ -44,7 +44,7 @@ def redis_url(entry: UrlEntry, place: Place, secrets: Secrets) -> str | None:
     if not (entry.url_env or entry.url_file):
         place.problem("needs url_env or url_file")
     text = secrets.read("url", entry.url_env, entry.url_file, place)
-    if text is None or not _require_extra("redis", "redis", place):
+    if text is None or not _require_extra("redis", "redis", "redis>=6", place):
         return None
     from redis.asyncio import ConnectionPool
 
@@ -64,8 +64,8 @@ def redis_url(entry: UrlEntry, place: Place, secrets: Secrets) -> str | None:
     return url
 
 
-def _require_extra(module: str, extra: str, place: Place) -> bool:
+def _require_extra(module: str, extra: str, package: str, place: Place) -> bool:
     installed = find_spec(module) is not None
     if not installed:
-        place.problem(f'needs the `{extra}` extra: run pip install ".[{extra}]"')
+        place.problem(f'needs the `{extra}` extra: run pip install "{package}"')
     return installed

@@ -39,7 +39,8 @@ def start_tracing(log: Log) -> Tracing:
 
         return OtlpTracing()
     except ImportError:
-        log.warning('no spans are exported: they need the `otel` extra: run pip install ".[otel]"')
+        packages = '"opentelemetry-exporter-otlp-proto-http>=1.40" "opentelemetry-sdk>=1.40"'
+        log.warning(f"no spans are exported: they need the `otel` extra: run pip install {packages}")
     except ValueError as error:
         log.warning(f"no spans are exported: an OTEL_* variable is not valid: {error}")
     return TraceIdsOnly()

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 _DEFAULT_REVISION = "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8"
 _EXTRA = ("huggingface_hub", "numpy", "onnx", "onnxruntime", "tokenizers")
+# It names the extra's packages, as the gateway itself is on no index and its checkout may be elsewhere.
+INSTALL_COMMAND = 'pip install "huggingface-hub>=1" "numpy>=2" "onnx>=1.20" "onnxruntime>=1.24" "tokenizers>=1,<2"'
 
 
 def is_installed() -> bool:
@@ -42,7 +44,7 @@ class Local(Provider):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         if not is_installed():
-            raise SettingsError("provider", 'the local model is not installed: run pip install ".[local]"')
+            raise SettingsError("provider", f"the local model needs the `local` extra: run {INSTALL_COMMAND}")
         self._options: Local.Options = settings.options or Local.Options()
         self._thread = ThreadPoolExecutor(1, "local-model")
 

@@ -1,9 +1,13 @@
 """What the command line tells someone who is new to it."""
 
+import tomllib
+
 import pytest
 from click.testing import CliRunner
 
 from gateway.cli import main
+from providers import local
+from tests.support.needs import ROOT
 
 
 def test_rollouts_are_read_without_any_key(site):
@@ -32,3 +36,25 @@ def test_the_list_of_commands_cuts_no_sentence_short():
 @pytest.mark.parametrize("console", [True, False])
 def test_the_start_names_the_console_if_there_is_one(site, console):
     assert ("/console" in site.serve(top={"console": console}).stdout) == console
+
+
+@pytest.mark.parametrize(
+    ("extra", "module"),
+    [
+        ("local", "providers/local/__init__.py"),
+        ("postgres", "gateway/config/storage.py"),
+        ("redis", "gateway/config/storage.py"),
+        ("otel", "gateway/pipeline/tracing.py"),
+        ("xlsx", "gateway/batch/files/xlsx_files.py"),
+    ],
+)
+def test_the_advice_for_a_missing_extra_names_the_packages_that_it_has(extra, module):
+    packages = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"][extra]
+    assert " ".join(f'"{package}"' for package in packages) in (ROOT / module).read_text()
+
+
+def test_with_no_model_every_way_to_get_one_is_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(local, "is_installed", lambda: False)
+    said = CliRunner().invoke(main, ["check"], env={"TYPESAFE_API_KEY": None, "OPENROUTER_API_KEY": None}).stderr
+    assert all(fix in said for fix in ("TYPESAFE_API_KEY", "onnxruntime", "serve --fake"))

@@ -61,9 +61,10 @@ def test_without_extras_it_says_what_to_install(site, environment):
             [command, *arguments], env=environment, cwd=site.folder, capture_output=True, text=True
         ).stderr
 
-    assert all(fix in refusal("serve") for fix in ("TYPESAFE_API_KEY", '".[local]"'))
+    assert all(fix in refusal("serve") for fix in ("TYPESAFE_API_KEY", "onnxruntime", "serve --fake"))
     environment["REDIS_URL"] = "redis://127.0.0.1:1"
-    assert '".[redis]"' in refusal("check", "--config", site.configure(top={"redis": {"url_env": "REDIS_URL"}}).config)
+    config = site.configure(top={"redis": {"url_env": "REDIS_URL"}}).config
+    assert 'pip install "redis>=' in refusal("check", "--config", config)
 
 
 def test_the_client_needs_only_httpx_and_msgspec(site, environment, gateway):

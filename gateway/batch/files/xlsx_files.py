@@ -24,7 +24,7 @@ _PLAIN_NUMBER = re.compile(r"-?[\d.]{1,15}")  # Excel keeps 15 digits
 
 def require_openpyxl() -> None:
     if find_spec("openpyxl") is None:
-        raise malformed('xlsx files need the `xlsx` extra: run pip install ".[xlsx]"')
+        raise malformed('xlsx files need the `xlsx` extra: run pip install "openpyxl>=3.1"')
 
 
 @contextmanager
