@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from gateway.config.file_format import EscalateEntry
-from gateway.config.problems import Place, defined, suggestion
+from gateway.config.problems import Place, defined_connection, suggestion
 from gateway.upstream.connection import Connection
 from gateway.workspaces.workspace import Escalation
 
@@ -14,8 +14,9 @@ def load_escalation(
     known = dict.fromkeys(name for label in listed_schemas for name in (label.partition("@")[0], label))
     for name in entry.schemas or ():
         if name not in known:
-            (place / "schemas").problem(f"{name} is not among this workspace's schemas: {suggestion(name, known)}")
-    connection = defined(entry.connection, connections, place / "connection")
+            fix = suggestion(name, known, "add it to the workspace's `schemas`")
+            (place / "schemas").problem(f"{name} is not among this workspace's schemas: {fix}")
+    connection = defined_connection(entry.connection, connections, place / "connection")
     if connection is None:
         return None
     return Escalation(

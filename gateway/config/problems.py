@@ -54,15 +54,25 @@ class Place(Struct, frozen=True):
         return ": ".join(part for part in (self.file, self.key, text) if part)
 
 
-def defined(name: str, known: Mapping[str, T | None], place: Place) -> T | None:
+def defined_connection(name: str, known: Mapping[str, T | None], place: Place) -> T | None:
+    return _defined(name, known, place, "add it under `connections`")
+
+
+def defined_schema(label: str, known: Mapping[str, T | None], place: Place) -> T | None:
+    name, _, version = label.partition("@")
+    path = f"schemas/{name}.v{version or 1}.yaml"
+    return _defined(label, known, place, f"no schema was found, so save it as {path}, or check `schemas_dir`")
+
+
+def _defined(name: str, known: Mapping[str, T | None], place: Place, if_none: str) -> T | None:
     """What a name refers to. None if it is unknown, which is a problem here, or has problems of its own."""
     if name not in known:
-        place.problem(f"{name} is not defined: {suggestion(name, known)}")
+        place.problem(f"{name} is not defined: {suggestion(name, known, if_none)}")
     return known.get(name)
 
 
-def suggestion(wrong: str, known: Iterable[str]) -> str:
+def suggestion(wrong: str, known: Iterable[str], if_none: str = "there are none here") -> str:
     choices = list(known)
     if close := difflib.get_close_matches(wrong.casefold(), choices, n=1):
         return f"did you mean {close[0]}?"
-    return f"use one of {', '.join(choices[:30])}" if choices else "there are none here"
+    return f"use one of {', '.join(choices[:30])}" if choices else if_none

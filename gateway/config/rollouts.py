@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from gateway.config.file_format import RolloutEntry
-from gateway.config.problems import Place, defined, suggestion
+from gateway.config.problems import Place, defined_connection, defined_schema, suggestion
 from gateway.domain.schema_changes import changes_for_callers
 from gateway.domain.schemas import Schema
 from gateway.upstream.connection import Connection
@@ -20,12 +20,11 @@ def load_rollout(
 ) -> Rollout | None:
     baseline = workspace.latest_schemas.get(name)
     if baseline is None:
-        place.problem(
-            f"is not the name of a schema that this workspace lists: {suggestion(name, workspace.latest_schemas)}"
-        )
+        fix = suggestion(name, workspace.latest_schemas, "add it to the workspace's `schemas`")
+        place.problem(f"is not the name of a schema that this workspace lists: {fix}")
         return None
-    candidate = defined(f"{name}@{entry.version or baseline.version}", schemas, place / "version")
-    connection = defined(entry.connection, connections, place / "connection") if entry.connection else None
+    candidate = defined_schema(f"{name}@{entry.version or baseline.version}", schemas, place / "version")
+    connection = defined_connection(entry.connection, connections, place / "connection") if entry.connection else None
     if candidate is None or (entry.connection and connection is None):
         return None
     rollout = Rollout(

@@ -2,18 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from typing import TypeVar
 
 from gateway.config.escalation import load_escalation
 from gateway.config.file_format import Limits, WorkspaceEntry, checked_amount
-from gateway.config.problems import Place, defined, suggestion
+from gateway.config.problems import Place, defined_connection, defined_schema, suggestion
 from gateway.config.rollouts import load_rollout, warn_of_changes
 from gateway.domain.schemas import Schema
 from gateway.upstream.connection import Connection
 from gateway.upstream.wait_limits import WaitLimit
 from gateway.workspaces.workspace import Budget, RateLimit, Workspace
-
-T = TypeVar("T")
 
 
 def load_workspace(
@@ -25,12 +22,17 @@ def load_workspace(
     limits: Limits,
 ) -> Workspace:
     if not entry.connections:
-        (place / "connections").problem(f"list at least one: {suggestion('', connections)}")
+        fix = suggestion("", connections, "first add it under `connections`")
+        (place / "connections").problem(f"list at least one: {fix}")
+    listed_connections = [
+        defined_connection(name, connections, place / "connections") for name in dict.fromkeys(entry.connections)
+    ]
+    listed_schemas = [defined_schema(label, schemas, place / "schemas") for label in dict.fromkeys(entry.schemas)]
     rate, budget = entry.rate_limit, entry.budget
     workspace = Workspace(
         name=name,
-        connections=_listed(entry.connections, connections, place / "connections"),
-        schemas=_listed(entry.schemas, schemas, place / "schemas"),
+        connections=[connection for connection in listed_connections if connection],
+        schemas=[schema for schema in listed_schemas if schema],
         allow_questions=entry.allow_questions,
         decide_tool=entry.allow_questions if entry.decide_tool is None else entry.decide_tool,
         timeout=entry.timeout,
@@ -74,7 +76,3 @@ def _check_priced(workspace: Workspace, place: Place) -> None:
     for connection in workspace.all_connections:
         if not connection.prices.prices_default_model():
             place.problem(f"needs priced connections: give connections.{connection.name} a `price`")
-
-
-def _listed(names: list[str], known: Mapping[str, T | None], place: Place) -> list[T]:
-    return [item for name in dict.fromkeys(names) if (item := defined(name, known, place)) is not None]

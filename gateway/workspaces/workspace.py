@@ -10,6 +10,8 @@ from gateway.domain.schemas import Schema
 from gateway.upstream.connection import Connection, Target
 from gateway.upstream.wait_limits import WaitLimit
 
+ADD_A_SCHEMA = "list one under its `schemas` in the config or, with no config, give the gateway --schemas"
+
 
 class RateLimit(Struct, frozen=True):
     interval: float  # seconds between requests
@@ -120,8 +122,9 @@ class Workspace:
         """`name` or `name@N`."""
         schema = self._schemas_by_reference.get(reference)
         if schema is None:
-            known = ", ".join(schema.label for schema in self.schemas[:20]) or "none"
-            raise GatewayError(Reason.NOT_FOUND, f"No schema {quoted(reference)} here. This workspace has: {known}.")
+            known = ", ".join(schema.label for schema in self.schemas[:20])
+            has = f"has: {known}" if known else f"has none: {ADD_A_SCHEMA}"
+            raise GatewayError(Reason.NOT_FOUND, f"No schema {quoted(reference)} here. This workspace {has}.")
         return schema
 
     def question_schema(self, reference: str) -> Schema:

@@ -102,6 +102,7 @@ def test_a_workspace_neither_lists_nor_calls_anothers_tools(site):
         refused = gateway.post(f"/v1/tools/{name}", json={"context": "x", "question": "q"}, headers=PINNED)
         assert outcome(refused) == (404, "invalid_request", "not_found")
         assert refused.json()["message"].endswith("The tools are: decide_triage.")
+        assert ("`decide_tool: true`" in refused.json()["message"]) == (name == "decide")
 
 
 def test_every_way_in_shares_one_cache(gateway, upstream):

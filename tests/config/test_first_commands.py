@@ -58,3 +58,18 @@ def test_with_no_model_every_way_to_get_one_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(local, "is_installed", lambda: False)
     said = CliRunner().invoke(main, ["check"], env={"TYPESAFE_API_KEY": None, "OPENROUTER_API_KEY": None}).stderr
     assert all(fix in said for fix in ("TYPESAFE_API_KEY", "onnxruntime", "serve --fake"))
+
+
+def test_with_nothing_to_choose_from_a_missing_name_still_has_a_fix(tmp_path):
+    def said(config, *command):
+        (tmp_path / "gateway.yaml").write_text(config)
+        return CliRunner().invoke(main, [*command, "--config", str(tmp_path / "gateway.yaml")]).stderr
+
+    checked = said("workspaces: {a: {connections: [main], schemas: [next-step@1]}, b: {}}", "check")
+    assert "next-step@1 is not defined: no schema was found, so save it as schemas/next-step.v1.yaml" in checked
+    assert "main is not defined: add it under `connections`" in checked
+    assert "b.connections: list at least one: first add it under `connections`" in checked
+    (tmp_path / "schemas").mkdir()
+    (tmp_path / "schemas" / "desk.v1.yaml").write_text("{branches: [billing, other], default: other}")
+    asked = said("{connections: {main: {provider: fake}}, workspaces: {a: {connections: [main]}}}", "ask", "desk", "x")
+    assert "This workspace has none: list one under its `schemas`" in asked

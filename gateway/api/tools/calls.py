@@ -12,7 +12,7 @@ from gateway.domain.json_text import compact_state
 from gateway.domain.question_format import ChoiceQuestion, WrittenQuestion, YesNoQuestion, described, read_questions
 from gateway.pipeline.ask import Ask, CacheUse
 from gateway.pipeline.decision import Decision
-from gateway.workspaces.workspace import Workspace
+from gateway.workspaces.workspace import ADD_A_SCHEMA, Workspace
 from providers.questions import Content
 
 _PINNED_EXAMPLE = '{"context": "<the text to judge>"}'
@@ -45,8 +45,7 @@ _FREE_FORM: Decoder[_PinnedArguments] = Decoder(ToolArguments)
 def tool_ask(workspace: Workspace, name: str, arguments: bytes, cache: CacheUse = "use") -> Ask:
     schema = schema_tools(workspace).get(name)
     if schema is None and not (name == FREE_FORM and workspace.decide_tool):
-        known = ", ".join(tool.name for tool in tool_definitions(workspace)) or "none"
-        raise GatewayError(Reason.NOT_FOUND, f"There is no tool {quoted(name)}. The tools are: {known}.")
+        raise _no_such_tool(workspace, name)
     try:
         given = decode_body(_PINNED if schema else _FREE_FORM, arguments, "The arguments", enclosing=1)
         if bytes(given.context) in (b"null", b'""'):
@@ -82,6 +81,13 @@ def tool_result(name: str, decision: Decision) -> dict[str, Any]:
     if warnings := decision.warnings():
         result["warnings"] = warnings
     return result
+
+
+def _no_such_tool(workspace: Workspace, name: str) -> GatewayError:
+    why = ", as this workspace lacks `decide_tool: true`" if name == FREE_FORM else ""
+    known = ", ".join(tool.name for tool in tool_definitions(workspace))
+    others = f"The tools are: {known}." if known else f"The workspace has no tools: {ADD_A_SCHEMA}."
+    return GatewayError(Reason.NOT_FOUND, f"There is no tool {quoted(name)}{why}. {others}")
 
 
 def _question(given: ToolArguments) -> WrittenQuestion:
