@@ -79,7 +79,7 @@ def _copy_changes(source: Connection, target: Connection, decision_id: str) -> b
     """Feedback, labels, and what was removed. What the target has erased stays erased. True if it is erased now."""
     lock_rows(target, [decision_id])
     (original,), (copy,) = leading_rows(source, [decision_id])[0], leading_rows(target, [decision_id])[0]
-    if original.feedback:
+    if original.feedback:  # it has no time by which to tell the newer, so the source's wins
         target.execute(update(decisions).where(decisions.c.id == decision_id).values(feedback=original.feedback))
     if labels := _newest_labels(original, copy):
         replace_labels(target, copy, labels)
