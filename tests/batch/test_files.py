@@ -72,6 +72,7 @@ def edited_workbook(old, new):
         ("in.csv", CSV.replace("\n", "\r")),
         ("in.csv", 'sep=;\nID;State;\n1;Refund me, please;\n;;\n\n2;"Where is\nmy order?";\n3; 007 ;'),
         ("in.csv", 'State\nTickets, March\n\nid, state\n1, "Refund me, please"\n2, "Where is\nmy order?"\n3, 007'),
+        ("in.csv", 'id,state\n1,"Refund me, please",\n2,"Where is\nmy order?",\n3,007,\n'),
         ("in.csv", 'state\nRefund me, please\n"Where is\nmy order?"\n007\n'),
         ("in.txt", 'id\tSTATE\n1\tRefund me, please\nid\tSTATE\n2\t"Where is\nmy order?"\n3\t007\n'),
         ("in.jsonl", "\ufeff" + "\r\n\r\n".join(map(json.dumps, ITEMS))),
@@ -79,7 +80,7 @@ def edited_workbook(old, new):
         ("in.jsonl", json.dumps(ITEMS, indent=2)),
         ("in.XLSX", workbook(["Tickets"], [], [None, "id", "State"], *([None, *item.values()] for item in ITEMS))),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_every_way_of_saving_gives_the_same_states(load, name, content):
     assert states(load(content, name)) == STATES
@@ -89,6 +90,12 @@ def test_rows_above_the_header_are_not_left_out_in_silence(load):
     assert load("Tickets\n\n" + CSV).notes == [
         "Row 3 of in.csv is read as the header, and what is above it is left out."
     ]
+
+
+@pytest.mark.parametrize("rest", [[], ["thanks"], ["a, b, c", "well, hello", "thanks"]])
+def test_a_line_of_a_one_column_file_is_not_taken_for_the_header(load, rest):
+    lines = ["hello", "call, text, or email", *rest]
+    assert states(load("\n".join(["text", *lines]), columns=["text"])) == lines
 
 
 def test_several_columns_make_an_object(load):
@@ -145,6 +152,8 @@ def test_a_workbook_that_is_damaged_inside_is_refused(load, old, new):
     [
         ("in.csv", "id,state\n1,a\n2,\n3,b\n", "Row 3 has no state"),
         ("in.csv", "id,state\n1,a\n2,well, hello\n3,b\n", "Row 3 has more cells than the header"),
+        ("in.csv", "id,state,notes\n1,a,\n2,well, hello,\n3,b,\n", "Row 3 has more cells than the header"),
+        ("in.csv", "id,state,notes\n1,a,,\n2,well, hello,,\n3,b,,\n", "Row 3 has more cells than the header"),
         ("in.tsv", 'id\tstate\n1\ta\n2\t"Great" service\n3\tb\n', "Row 3 has a quotation mark out of place"),
         ("in.jsonl", '{"state": "a"}\n{"state": "cut\n{"state": "b"}', "Line 2 cannot be read"),
         ("in.json", '[{"state": "a"}, {"text": "c"}, {"state": "b"}]', "Item 2 has no state"),
@@ -163,6 +172,7 @@ def test_a_bad_row_has_its_error_and_the_rest_go_on(load, name, content, said):
     [
         ("in.csv", "", "it is empty"),
         ("in.csv", "id,state\n", "it has no row to decide"),
+        ("in.csv", "id,state,notes\n1,well, hello,\n", "Row 2 has more cells than the header"),
         ("in.csv", "id;text\n1;a\n", "it needs a `state` column, and has only 'id', 'text'"),
         ("in.csv", "State,STATE\na,b\n", "more than one column could be 'state'"),
         ("in.csv", 'id,state\n1,"never closed\n2,b\n', "row 2 has a quotation mark out of place"),

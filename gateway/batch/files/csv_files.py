@@ -6,7 +6,17 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, count, islice
 from pathlib import Path
 
-from gateway.batch.files.sheets import MAX_TITLE_ROWS, Cell, Header, Row, Sheet, cell_text, header_rank, sheet_under
+from gateway.batch.files.sheets import (
+    MAX_TITLE_ROWS,
+    Cell,
+    Header,
+    Row,
+    Sheet,
+    cell_text,
+    header_rank,
+    heads_a_table,
+    sheet_under,
+)
 from gateway.domain.errors import malformed
 from gateway.domain.spreadsheets import as_inert_text
 
@@ -25,6 +35,9 @@ def read_csv(lines: Iterator[str], header: Header) -> Sheet:
     if not found:
         raise header.missing_from(max(readings.values(), key=lambda rows: sum(len(row.cells) for row in rows[:3])))
     header_row, separator = min(found, key=lambda pair: (header_rank(pair[0]), -len(pair[0].cells)))
+    alone = header.find(_rows(head, _NO_SEPARATOR, strict=False))
+    if alone and alone.number < header_row.number and not heads_a_table(header_row, readings[separator]):
+        header_row = alone  # the wider row is only a text that has the column's name between its commas
     if len(header_row.cells) == 1:
         return sheet_under(header_row, _rows(chain(head, lines), _NO_SEPARATOR, strict=True))
     return sheet_under(header_row, _rows(chain(head, lines), separator, strict=True), separator)

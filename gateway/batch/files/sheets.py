@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from msgspec import Raw
@@ -15,6 +15,7 @@ from gateway.domain.labels import label_text, spelt_out
 Cell = str | bool | int | float | date | time | timedelta | Raw | None
 
 MAX_TITLE_ROWS = 30
+_SAMPLE_ROWS = 30
 
 
 class Row(NamedTuple):
@@ -59,6 +60,13 @@ def header_rank(row: Row) -> tuple[bool, int]:
     return len(_filled(row)) == 1, row.number
 
 
+def heads_a_table(header: Row, rows: Iterable[Row]) -> bool:
+    """Whether most of the rows below it have its columns."""
+    below = [row for row in rows if row.number > header.number and _filled(row)]
+    fitting = [row for row in below if len(_filled(row)) <= len(_filled(header)) <= len(row.cells)]
+    return 2 * len(fitting) > len(below)
+
+
 def missing_column(name: str, columns: list[str]) -> GatewayError:
     found = spelt_out([quoted(column) for column in columns if column])
     return malformed(f"it needs a `{name}` column, and has only {found or 'empty ones'}.")
@@ -69,11 +77,16 @@ def sheet_under(header: Row, rows: Iterable[Row], separator: str | None = None) 
     width = max(index for index, cell in enumerate(header.cells, 1) if cell_text(cell).strip())
     headings = header.cells[:width]
 
+    def is_data(row: Row) -> bool:
+        return row.number > header.number and bool(_filled(row)) and (width == 1 or row.cells[:width] != headings)
+
     def body() -> Iterator[Row]:
-        for row in rows:
-            if row.number <= header.number or not _filled(row) or (width > 1 and row.cells[:width] == headings):
-                continue
-            if any(cell_text(cell).strip() for cell in row.cells[width:]):
+        data = filter(is_data, rows)
+        first = list(islice(data, _SAMPLE_ROWS))
+        max_cells = _max_cells(header, first)
+        for row in chain(first, data):
+            is_split = separator is not None and len(row.cells) > max_cells
+            if is_split or any(cell_text(cell).strip() for cell in row.cells[width:]):
                 fix = f"put quotes round text that holds {separator!r}" if separator else "give every column a heading"
                 rest = (separator or " ").join(map(cell_text, row.cells[width - 1 :]))
                 problem = row.problem or f"has more cells than the header: {fix}."
@@ -82,6 +95,12 @@ def sheet_under(header: Row, rows: Iterable[Row], separator: str | None = None) 
                 yield Row(row.number, padded(row.cells[:width], width), row.problem)
 
     return Sheet(Row(header.number, headings), body(), separator)
+
+
+def _max_cells(header: Row, rows: list[Row]) -> int:
+    """An extra empty cell shows that a text was split, unless the header or all the rows end in a separator too."""
+    in_every_row = min(len(row.cells) for row in rows) if len(rows) > 1 else 0
+    return max(len(header.cells), in_every_row)
 
 
 def padded(cells: Sequence[Cell], width: int) -> list[Cell]:
