@@ -21,7 +21,7 @@ _CACHE_BYTES = 4 * 2**20  # enough for states that are often repeated, without m
 
 @asynccontextmanager
 async def local_decider(config: Config, caller: Caller, schema: Schema, tag: str) -> AsyncIterator[Decider]:
-    context = Context(tags={"batch": tag}, purpose="batch")
+    workspace, context = caller.workspace, Context(tags={"batch": tag}, purpose="batch")
     limits = replace(config.limits, cache_bytes=min(config.limits.cache_bytes, _CACHE_BYTES))
     async with Service.running(dataclasses.replace(config, limits=limits), make_log(logging.ERROR)) as service:
 
@@ -29,4 +29,5 @@ async def local_decider(config: Config, caller: Caller, schema: Schema, tag: str
             ask = Ask(state=state, schema=schema, cache="use" if use_cache else "refresh")
             return outcome_of(await service.pipeline.decide(Arrival.of("cli", caller, ask, context)))
 
-        yield Decider(schema, decide)
+        fakes = sorted(connection.name for connection in workspace.all_connections if connection.provider.is_fake)
+        yield Decider(schema, decide, workspace.name, fakes)

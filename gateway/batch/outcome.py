@@ -34,6 +34,8 @@ Decide = Callable[[bytes], Awaitable[Outcome]]  # from a state, as compact JSON
 class Decider(NamedTuple):
     schema: Schema
     decide: Callable[[bytes, bool], Awaitable[Outcome]]  # from a state, and whether the cache may answer
+    workspace: str | None  # None: a key chooses it, and the gateway does not say which
+    fakes: list[str]  # the connections that make their answers up
 
 
 def outcome_of(decision: Decision) -> Outcome:

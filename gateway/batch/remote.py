@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from decimal import Decimal
+from functools import partial
+from typing import TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -13,6 +15,7 @@ from msgspec import Struct
 
 from gateway.batch.outcome import Decider, Outcome
 from gateway.config.defaults import KEY_VARIABLE
+from gateway.config.fake import FAKE
 from gateway.domain.errors import ErrorBody, GatewayError, Reason
 from gateway.domain.labels import flattened
 from gateway.domain.money import to_pico
@@ -20,6 +23,8 @@ from gateway.domain.question_format import WrittenQuestion, read_questions
 from gateway.domain.records import Caveat, DecisionAnswer
 from gateway.domain.schemas import BRANCH, OnLowConfidence, Routing, Schema
 from gateway.domain.verdicts import certainty
+
+T = TypeVar("T")
 
 _PAUSES_BEFORE_RESENDING = (0.2, 1, 2, 4, 8)  # long enough for a gateway to restart
 _LIMITS = {reason.label for reason in Reason if reason.status == 429}
@@ -33,7 +38,7 @@ async def remote_decider(url: str, key: bytes, workspace: str | None, name: str,
     async with HttpxAiohttpClient(headers=headers, timeout=300) as client:
         gateway = _Remote(client, url.rstrip("/"))
         schema = await gateway.schema(name)
-        yield Decider(schema, lambda state, use_cache: gateway.decide(schema, state, use_cache))
+        yield Decider(schema, partial(gateway.decide, schema), workspace, await gateway.fakes())
 
 
 class _Description(Struct, rename="camel"):
@@ -44,6 +49,14 @@ class _Description(Struct, rename="camel"):
     thresholds: dict[str, float]
     default: str | None = None
     on_low_confidence: OnLowConfidence = "default"
+
+
+class _Model(Struct):
+    name: str
+
+
+class _Models(Struct):
+    models: list[_Model]
 
 
 class _Routed(Struct):
@@ -62,17 +75,7 @@ class _Remote:
         self._url = url
 
     async def schema(self, reference: str) -> Schema:
-        try:
-            response = await self._client.get(f"{self._url}/v1/schemas/{quote(reference, safe='@')}")
-            if not response.is_success:
-                error = msgspec.json.decode(response.content, type=ErrorBody)
-                fix = f" Set {KEY_VARIABLE} to a workspace's key." if response.status_code == 401 else ""
-                fix += " Here, give --workspace." if "Decide-Workspace" in error.message else ""
-                raise GatewayError(Reason.MALFORMED, error.message + fix)
-            found = msgspec.json.decode(response.content, type=_Description)
-        except (httpx.HTTPError, httpx.InvalidURL, ValueError):
-            message = "No gateway answers at --url: give one like http://127.0.0.1:8400."
-            raise GatewayError(Reason.UNAVAILABLE, message) from None
+        found = await self._get(f"/v1/schemas/{quote(reference, safe='@')}", _Description)
         return Schema(
             name=found.name,
             version=found.version,
@@ -83,6 +86,10 @@ class _Remote:
             model=found.model,
             routing=None if found.default is None else Routing(found.default, found.on_low_confidence),
         )
+
+    async def fakes(self) -> list[str]:
+        """A gateway shows the fake provider only by its model's name, which under `serve --fake` is always this."""
+        return [model.name for model in (await self._get("/v1/models", _Models)).models if model.name == FAKE]
 
     async def decide(self, schema: Schema, state: bytes, use_cache: bool) -> Outcome:
         route, field = ("route", b"messages") if schema.routing else ("decide", b"state")
@@ -100,6 +107,19 @@ class _Remote:
         elif outcome.error is None:
             outcome.cost = None
         return outcome
+
+    async def _get(self, path: str, kind: type[T]) -> T:
+        try:
+            response = await self._client.get(self._url + path)
+            if not response.is_success:
+                error = msgspec.json.decode(response.content, type=ErrorBody)
+                fix = f" Set {KEY_VARIABLE} to a workspace's key." if response.status_code == 401 else ""
+                fix += " Here, give --workspace." if "Decide-Workspace" in error.message else ""
+                raise GatewayError(Reason.MALFORMED, error.message + fix)
+            return msgspec.json.decode(response.content, type=kind)
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError):
+            message = "No gateway answers at --url: give one like http://127.0.0.1:8400."
+            raise GatewayError(Reason.UNAVAILABLE, message) from None
 
     async def _post(self, path: str, body: bytes, use_cache: bool) -> httpx.Response:
         headers = {} if use_cache else {"cache-control": "no-cache"}

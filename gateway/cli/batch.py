@@ -61,7 +61,7 @@ def batch(
             journal = None
             if output:
                 check_output(output, backlog)
-                journal = held.enter_context(resuming(output, backlog, decider.schema, note, restart=restart))
+                journal = held.enter_context(resuming(output, backlog, decider, note, restart=restart))
             job = Job(decider, backlog, journal, concurrency)
             if estimate:
                 return decider.schema, await job.estimate()

@@ -128,6 +128,24 @@ def test_it_notices_a_changed_input_or_schema(site, upstream):
     assert site.run(*arguments(site, TICKETS, "--restart")).code == 0 and output(site)[0]["unsure"] == "step"
 
 
+@pytest.mark.parametrize("way", ["config", "url"])
+def test_the_made_up_answers_of_a_trial_are_not_kept_by_a_real_run(site, upstream, way):
+    command = arguments(site, TICKETS)
+    if way == "config":
+        assert site.configure({"main": {"provider": "fake", "model": "cheap"}}).run(*command).code == 0
+    else:
+        assert through(site, site.configure().start("--config", site.config, "--fake"), *command).code == 0
+    refused = site.configure().run(*command)
+    assert refused.code == 1 and "began with made-up answers" in refused.stderr and "--restart" in refused.stderr
+    assert not upstream.calls
+
+
+def test_one_workspace_does_not_carry_on_anothers_batch(site):
+    command = (*arguments(site.configure(others={"sales": {}}), TICKETS), "--workspace")
+    assert site.run(*command, "support").code == 0
+    assert "began in the workspace support, not sales" in site.run(*command, "sales").stderr
+
+
 def test_an_estimate_pays_for_a_sample_which_the_run_then_keeps(site, upstream):
     command = arguments(priced(site), numbered(50))
     assert (
