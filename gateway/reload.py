@@ -102,7 +102,11 @@ async def _has_settled_change(files: Files, settle_seconds: float) -> bool:
 
 
 def _refuse_edited_versions(serving: Config, new: Config) -> None:
-    served = {schema.label: schema for workspace in serving.workspaces.values() for schema in workspace.schemas}
+    served = {
+        schema.label: schema
+        for workspace in serving.workspaces.values()
+        for schema in (*workspace.schemas, *(rollout.candidate for rollout in workspace.rollouts.values()))
+    }
     edited = [
         f"{label}: its questions have changed while it is being served: put the change in a new version"
         for label, schema in new.schemas.items()

@@ -1,6 +1,7 @@
 """Shadows and canaries: who gets the candidate's answer, and what trying it may cost the others."""
 
 import itertools
+import signal
 from contextlib import closing
 
 import pytest
@@ -179,3 +180,13 @@ def test_check_names_what_changes_and_what_is_wrong(site, settings, said):
     add_version_2(site)
     checked = site.configure(**settings).run("check")
     assert said in checked.stdout + checked.stderr
+
+
+def test_a_candidates_questions_cannot_be_edited_while_it_is_tried(site):
+    add_version_2(site)
+    gateway, file = site.serve(**rolling_out("canary", version=2)), site.schemas / "next-step.v2.yaml"
+    file.write_text(file.read_text().replace("cancel:", "leave:"))
+    gateway.signal(signal.SIGHUP)
+    eventually(lambda: gateway.log("reloaded"))
+    assert "cancel" in gateway.decide().json()["meta"]["step"]["probabilities"]
+    assert "next-step@2: its questions have changed" in gateway.log("not reloaded")[0]["problems"][0]
