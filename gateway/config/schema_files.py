@@ -24,6 +24,7 @@ from gateway.domain.schemas import (
     Schema,
     router_questions,
 )
+from providers import Choice
 
 ErrorRate = Annotated[float, Meta(gt=0, lt=1)]
 
@@ -97,6 +98,7 @@ def _load(path: Path, name: str, version: int, files: Files, place: Place) -> Sc
         return None
     if questions is None or len(place.findings.problems) > earlier_problems:
         return None
+    _warn_of_split_descriptions(questions, files.yaml_text[path], place)
     return Schema(
         name=name,
         version=version,
@@ -139,6 +141,16 @@ def _router(file: _SchemaFile, branches: Options, place: Place) -> tuple[Questio
     except GatewayError as error:
         (place / "branches").problem(error.message)
         return None, routing
+
+
+def _warn_of_split_descriptions(questions: QuestionSet, text: str, place: Place) -> None:
+    """In `{billing: Charges, refunds}`, YAML reads `refunds` as another option, with no description."""
+    for question in questions.questions.values():
+        if isinstance(question, Choice) and any(question.criteria.values()):
+            for option in (option for option, description in question.criteria.items() if description is None):
+                if re.search(rf"\{{[^{{}}]*,\s*{re.escape(option)}\s*[,}}]", text):
+                    fix = "if it belongs to the description before it, put that in quotes"
+                    place.warning(f"{option!r} is read as an option of its own: {fix}")
 
 
 def _max_errors(file: _SchemaFile, questions: QuestionSet) -> dict[str, float]:

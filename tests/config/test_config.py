@@ -2,6 +2,9 @@ import re
 
 import pytest
 
+from gateway.config.files import Files
+from gateway.config.problems import Findings
+from gateway.config.schema_files import load_schemas
 from tests.support.needs import ROOT
 from tests.support.site import connection, outcome
 
@@ -51,6 +54,22 @@ def test_an_invisible_mistake_is_named(site, saved):
 def test_a_default_that_is_almost_a_branch_gets_a_warning(site):
     (site.schemas / "desk.v1.yaml").write_text("branches: [billing, other]\ndefault: Billing.\n")
     assert "Billing. is not one of the branches: did you mean billing?" in site.configure().run("check").stdout
+
+
+@pytest.mark.parametrize(
+    ("schema", "is_split"),
+    [
+        ("{default: other, branches: {billing: Charges, invoices and refunds, other: The rest}}", True),
+        ("questions: {q: {type: choice, instructions: x, options: {a: Charges, invoices and refunds}}}", True),
+        ("default: other\nbranches:\n  billing: Charges, other, refunds\n  other:\n", False),
+        ("{default: other, branches: {billing, other}}", False),
+    ],
+)
+def test_a_description_that_a_comma_splits_into_an_option_gets_a_warning(tmp_path, schema, is_split):
+    (tmp_path / "desk.v1.yaml").write_text(schema)
+    load_schemas(tmp_path, Files(), findings := Findings(), 10)
+    assert not findings.problems
+    assert ["'invoices and refunds' is read as an option" in it for it in findings.warnings] == [True] * is_split
 
 
 def test_a_budget_needs_priced_connections(site, upstream):
