@@ -14,6 +14,7 @@ from gateway.telemetry.log import make_log
 from gateway.workspaces.keys import Caller
 
 _BAD_KEY = f"Set {KEY_VARIABLE} to a workspace key that has the `decide` scope."
+_NO_GATEWAY = "No gateway answers at --url: give one like http://127.0.0.1:8400."
 
 
 @click.command()
@@ -47,13 +48,20 @@ async def _relay(url: str) -> None:
 
     headers = {b"authorization": b"Bearer " + own_key()} if own_key() else {}
     root = url.rstrip("/").removesuffix("/mcp")
-    async with httpx.AsyncClient(base_url=root, headers=headers, timeout=120) as client:
+    try:
+        client = httpx.AsyncClient(base_url=root, headers=headers, timeout=120)
+    except httpx.InvalidURL:
+        raise click.ClickException(_NO_GATEWAY) from None
+    async with client:
         toolbox = RemoteToolbox(client)
         try:
             await toolbox.definitions()
         except (httpx.HTTPError, ValueError) as error:
-            refused = isinstance(error, httpx.HTTPStatusError) and error.response.status_code in (401, 403)
-            raise click.ClickException(
-                _BAD_KEY if refused else "No gateway answers at --url: give one like http://127.0.0.1:8400."
-            ) from None
+            refused = isinstance(error, httpx.HTTPStatusError) and _refuses_the_key(error.response)
+            raise click.ClickException(_BAD_KEY if refused else _NO_GATEWAY) from None
         await serve_stdio(toolbox)
+
+
+def _refuses_the_key(response: httpx.Response) -> bool:
+    """An admin's key is accepted, but is asked to name a workspace."""
+    return response.status_code in (401, 403) or "Decide-Workspace" in response.text

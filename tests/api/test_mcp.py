@@ -10,6 +10,7 @@ import mcp
 import pytest
 from mcp.client.streamable_http import streamable_http_client
 
+from gateway.workspaces.keys import key_digest
 from tests.support import needs
 from tests.support.process import eventually
 from tests.support.site import KEY
@@ -117,8 +118,11 @@ def test_each_caller_has_its_own_tools(gateway):
 
 
 def test_stdio_says_what_is_wrong_before_it_serves(site):
-    needs.slow("three commands must each import the MCP SDK")
-    gateway = site.serve()
+    needs.slow("its commands must each import the MCP SDK")
+    gateway = site.serve(top={"admins": [{"name": "ops", "sha256": key_digest(b"of-an-admin")}]})
+    site.environment["DECIDE_API_KEY"] = "of-an-admin"
+    assert "to a workspace key" in site.run("mcp", "--url", gateway.url).stderr
+    assert "No gateway answers" in site.run("mcp", "--url", "http://127.0.0.1:port").stderr
     site.environment["DECIDE_API_KEY"] = "wrong"
     for refused in (site.run("mcp"), site.run("mcp", "--url", gateway.url)):
         assert (refused.code, refused.stdout) == (1, "") and "DECIDE_API_KEY" in refused.stderr
