@@ -6,7 +6,7 @@ import msgspec
 import uvloop
 
 from gateway.api.formats.route import route_answer
-from gateway.cli.display import dollars, plain, print_answers, print_json
+from gateway.cli.display import dollars, note, plain, print_answers, print_json
 from gateway.cli.options import json_option, operator, source_options, workspace_option
 from gateway.config import Config, Source, load
 from gateway.domain.conversation import Message, router_state
@@ -32,7 +32,7 @@ def ask(schema: str, state: str, source: Source, workspace: str | None, json_sta
         raise click.UsageError("No schemas were found: give their folder with --schemas, or a --config.")
     pinned = caller.workspace.schema(schema)
     given = sys.stdin.buffer.read() if state == "-" else state.encode(errors="surrogateescape")
-    text = given.decode("utf-8-sig", "replace").strip()
+    text = _text_of(given).strip()
     if json_state:
         encoded = compact_state(text.encode())
     else:
@@ -52,6 +52,14 @@ def ask(schema: str, state: str, source: Source, workspace: str | None, json_sta
     if decision.route:
         click.echo(plain(f"  {decision.route.status}: {decision.route.branch or 'a person chooses'}"))
     return None
+
+
+def _text_of(given: bytes) -> str:
+    try:
+        return given.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        note("STATE is not UTF-8, so the model is asked about a damaged text: save it as UTF-8.")
+        return given.decode("utf-8-sig", "replace")
 
 
 async def _decide(config: Config, arrival: Arrival) -> Decision:

@@ -73,3 +73,10 @@ def test_with_nothing_to_choose_from_a_missing_name_still_has_a_fix(tmp_path):
     (tmp_path / "schemas" / "desk.v1.yaml").write_text("{branches: [billing, other], default: other}")
     asked = said("{connections: {main: {provider: fake}}, workspaces: {a: {connections: [main]}}}", "ask", "desk", "x")
     assert "This workspace has none: list one under its `schemas`" in asked
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
+def test_ask_says_when_it_could_not_read_all_of_a_state(site, encoding):
+    command = ["ask", "next-step", "--config", str(site.configure({"main": {"provider": "fake"}}).config)]
+    asked = CliRunner().invoke(main, command, input="Café \ufffd".encode(encoding, "ignore"), env=site.environment)
+    assert asked.exit_code == 0 and ("is not UTF-8" in asked.stderr) == (encoding != "utf-8-sig")
