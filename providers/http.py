@@ -11,6 +11,7 @@ from providers import network
 from providers.errors import SettingsError
 from providers.http_reply import HttpReply
 from providers.provider import Provider, Settings
+from providers.stages import next_stage
 
 if TYPE_CHECKING:
     from providers.transport import Transport
@@ -36,7 +37,10 @@ class HttpProvider(Provider):
 
     async def post(self, body: bytes, headers: Mapping[str, str] | None = None) -> HttpReply:
         """Send one JSON body. Network faults raise `ProviderError`; any status is returned."""
-        return await (self._transport or self._open_transport()).post(body, headers)
+        await next_stage()
+        reply = await (self._transport or self._open_transport()).post(body, headers)
+        await next_stage()
+        return reply
 
     async def close(self) -> None:
         if self._transport:

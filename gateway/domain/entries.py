@@ -1,5 +1,6 @@
 """What the pipeline hands to the ledger."""
 
+import asyncio
 from typing import Protocol
 
 from msgspec import Struct
@@ -24,5 +25,11 @@ class Entry(Struct, frozen=True, kw_only=True):
 
 
 class Recorder(Protocol):
-    async def record(self, entry: Entry) -> None:
-        """Keep a decision. A paid one waits briefly for its commit."""
+    def add(self, entry: Entry) -> None:
+        """Take a decision. Call `save` before anything is awaited."""
+
+    def save(self) -> asyncio.Event | None:
+        """Put the paid decisions that were added where they would survive a kill.
+
+        If that cannot be done at once, the event is set when it has been, which takes a moment at most.
+        """

@@ -1,5 +1,6 @@
 """The last step of every decision, failed ones too: the metrics, the trace, the ledger and one log line."""
 
+import asyncio
 from time import monotonic
 from typing import Any
 
@@ -14,6 +15,15 @@ from gateway.telemetry.log import Log
 from gateway.telemetry.metrics import Metrics
 from gateway.telemetry.scrubbing import crash_site
 from gateway.workspaces.workspace import Rollout
+from providers.stages import next_stage
+
+
+class _Group:
+    """Decisions that ended in the same turn of the event loop, and share one write to the ledger."""
+
+    def __init__(self) -> None:
+        self.decisions: list[Decision] = []
+        self.saved: asyncio.Event | None = None
 
 
 class Accounting:
@@ -22,18 +32,20 @@ class Accounting:
         self._ledger = ledger
         self._log = log
         self._tracing = start_tracing(log)
+        self._group = _Group()
 
     async def account(self, decision: Decision) -> None:
         decided = monotonic()
         decision.seconds = decided - decision.started
+        group = self._group
+        group.decisions.append(decision)
+        await next_stage()
         try:
-            self._count(decision)
-            decision.trace_id = self._tracing.trace(decision)
-        except Exception as bug:
-            self._report(bug, decision)
-        try:
-            if decision.caller is not None:  # a caller with no key must not be able to fill the ledger
-                await self._ledger.record(ledger_entry(decision, decision.caller))
+            if group is self._group:  # the first to go on does the work of all
+                self._group = _Group()
+                self._record(group)
+            if group.saved and decision.bill.paid:
+                await group.saved.wait()
             self._log.info("decision", **_log_fields(decision, monotonic() - decided))
         except Exception as bug:
             self._report(bug, decision)
@@ -49,6 +61,22 @@ class Accounting:
 
     async def close(self) -> None:
         await self._tracing.close()
+
+    def _record(self, group: _Group) -> None:
+        for step in (self._count, self._trace, self._add_to_ledger):
+            for decision in group.decisions:
+                try:
+                    step(decision)
+                except Exception as bug:
+                    self._report(bug, decision)
+        group.saved = self._ledger.save()
+
+    def _trace(self, decision: Decision) -> None:
+        decision.trace_id = self._tracing.trace(decision)
+
+    def _add_to_ledger(self, decision: Decision) -> None:
+        if decision.caller is not None:  # a caller with no key must not be able to fill the ledger
+            self._ledger.add(ledger_entry(decision, decision.caller))
 
     def _report(self, bug: Exception, decision: Decision) -> None:
         """The answer is paid for, so its caller still gets it, and the log keeps its cost."""

@@ -21,6 +21,7 @@ from gateway.pipeline.rollouts import apply_rollout
 from gateway.pipeline.shadows import Shadows
 from gateway.workspaces.budgets import Budgets
 from gateway.workspaces.workspace import Redactor, Workspace
+from providers.stages import next_stage
 
 T = TypeVar("T")
 
@@ -39,6 +40,7 @@ class Pipeline:
         try:
             decision.caller = arrival.identify()
             ask = await self._accept(decision, decision.caller.workspace, arrival)
+            await next_stage()
             await self._answer(decision, decision.caller.workspace, ask)
         except Exception as error:
             decision.fail(error)
@@ -117,4 +119,5 @@ class Pipeline:
 async def _redacted(redactor: Redactor, ask: Ask) -> bytes:
     if ask.images:
         raise GatewayError(Reason.UNSUPPORTED, "This workspace redacts personal data, which it cannot do in images.")
+    await next_stage()
     return await redactor.redact(ask.state)

@@ -51,7 +51,7 @@ def test_an_erased_subject_is_gone_from_the_files_bytes_and_everything_else_stay
     for start in range(0, 490, 70):
         committer.commit(rows[start : start + 70])
     file = SpoolFile(files)
-    assert all(map(file.append, rows[490:])) and b"zelda" in bytes_in(tmp_path)
+    assert file.append(*rows[490:]) and b"zelda" in bytes_in(tmp_path)
     file.release()
 
     assert erase(ledger.engine, Spool(files), committer, None, "zelda") == people.count("zelda")

@@ -28,7 +28,7 @@ def files(tmp_path):
 
 def spooled(files, *rows):
     file = SpoolFile(files)
-    assert all(map(file.append, rows))
+    assert file.append(*rows)
     return file
 
 

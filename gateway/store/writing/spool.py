@@ -32,12 +32,12 @@ class SpoolFile:
         self._descriptor: int | None = None
         self._ending = ""
 
-    def append(self, row: Row) -> bool:
-        """True once the row would survive a kill; False if the disk does not take it."""
-        line = as_line(row)
+    def append(self, *rows: Row) -> bool:
+        """True once the rows would survive a kill; False if the disk does not take them all."""
+        lines = _ENCODER.encode_lines(rows)
         with suppress(OSError):
-            if os.write(self._create() if self._descriptor is None else self._descriptor, line) == len(line):
-                self.size += len(line)
+            if os.write(self._create() if self._descriptor is None else self._descriptor, lines) == len(lines):
+                self.size += len(lines)
                 return True
         # Nothing may follow half a line, so the next row starts a new file.
         if self.size:

@@ -52,6 +52,7 @@ class LedgerWriter:
         self._committer = committer
         self._log = log
         self._filling = _Batch(spool)
+        self._unsaved: list[Row] = []  # those of its rows that `save` has yet to deal with
         self._committing: _Batch | None = None
         self._commit_now = asyncio.Event()
         self._refusals = RefusalTotals()
@@ -65,7 +66,7 @@ class LedgerWriter:
     def dropped(self) -> int:
         return self.replayer.backlog.dropped
 
-    async def record(self, entry: Entry) -> None:
+    def add(self, entry: Entry) -> None:
         row = to_row(entry, with_questions=False)
         if row.is_refusal and self._refusals.absorb(row):
             return
@@ -73,9 +74,15 @@ class LedgerWriter:
         # A failure that cost nothing must not be a way to fill the ledger with large questions.
         if questions and (paid or entry.record.error is None or len(questions.json) <= _MAX_UNPAID_QUESTION_BYTES):
             self._attach_questions(row, questions)
-        if batch := self._queue(row, paid):
-            self._commit_now.set()
-            await batch.safe.wait()
+        self._queue(row, paid)
+
+    def save(self) -> asyncio.Event | None:
+        batch, rows, self._unsaved = self._filling, self._unsaved, []
+        if not rows or (self._spool_is_enough and batch.file.append(*rows)):
+            return None
+        batch.only_in_memory += rows
+        self._commit_now.set()
+        return batch.safe
 
     async def flush(self) -> None:
         """Wait briefly for all that is queued, so that a read sees it."""
@@ -119,18 +126,17 @@ class LedgerWriter:
         for row in rows:
             self._queue(row, paid=False)
 
-    def _queue(self, row: Row, paid: bool) -> _Batch | None:
-        """Returns the batch whose commit the caller must wait for, if any."""
+    def _queue(self, row: Row, paid: bool) -> None:
         batch, needs_commit = self._filling, paid and not self._spool_is_enough
         if not self.up or (batch.size > _MAX_BATCH_BYTES and not needs_commit):
             self._keep_for_later(row)
-            return None
+            return
         batch.rows.append(row)
         batch.size += size_of(row)
-        if self._spool_is_enough and (paid or row.questions) and batch.file.append(row):
-            return None
-        batch.only_in_memory.append(row)
-        return batch if paid else None
+        if paid or (row.questions and self._spool_is_enough):  # later paid rows rely on the questions
+            self._unsaved.append(row)
+        else:
+            batch.only_in_memory.append(row)
 
     async def _commit(self) -> None:
         batch = self._committing = self._filling
