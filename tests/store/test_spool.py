@@ -2,6 +2,7 @@
 
 import logging
 from collections import namedtuple
+from unittest.mock import Mock
 
 import pytest
 from msgspec import Raw
@@ -57,8 +58,8 @@ def test_a_file_is_left_while_its_writer_holds_it_or_its_rows_cannot_be_stored(f
     file = spooled(files, one := row())
     assert (replayed(files), replayed(files, in_use_too=True)) == (([], 0), ([one], 0))
     file.release()
-    with pytest.raises(ZeroDivisionError):
-        Spool(files).replay(lambda rows: 1 / 0)
+    with pytest.raises(ConnectionError):
+        Spool(files).replay(Mock(side_effect=ConnectionError))
     assert (replayed(files), replayed(files)) == (([one], 0), ([], 0))
 
 

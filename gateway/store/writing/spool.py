@@ -10,7 +10,7 @@ import re
 import secrets
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import msgspec
@@ -106,15 +106,19 @@ class Spool:
         """
         damaged = 0
         for path in self.paths():
-            with suppress(OSError), path.open("rb") as file:
-                taken = _take(file.fileno())
-                if taken or in_use_too:
+            with ExitStack() as until_stored:
+                try:
+                    file = until_stored.enter_context(path.open("rb"))
+                    taken = _take(file.fileno())
                     # A last line without its end was cut off by a kill or a full disk, before anyone relied on it.
-                    rows = [_decode(line) for line in file if line.endswith(b"\n")]
-                    store([row for row in rows if row])
+                    rows = [_decode(line) for line in file if line.endswith(b"\n")] if taken or in_use_too else []
+                except OSError:
+                    continue
+                store([row for row in rows if row])
                 if taken:
                     damaged += sum(row is None for row in rows)
-                    path.unlink()
+                    with suppress(OSError):
+                        path.unlink()
         return damaged
 
     def rows_with(self, text: str, since: float) -> Iterator[Row]:
