@@ -61,9 +61,7 @@ class Pipeline:
     async def _accept(self, decision: Decision, workspace: Workspace, arrival: Arrival) -> Ask:
         """Admit the request, read it, and pin its questions and model."""
         decision.context = arrival.context()
-        over_limit = None
-        if workspace.rate_limit and not arrival.is_admitted:
-            over_limit = await self.rate_limit_error(workspace, decision.context)
+        over_limit = None if arrival.is_admitted else await self.rate_limit_error(workspace, decision.context)
         try:
             if over_limit and not arrival.is_small:  # so that it cannot make the gateway parse megabytes
                 raise over_limit

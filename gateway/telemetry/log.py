@@ -55,13 +55,13 @@ class Log:
                 self._waiting += line
             else:
                 self.dropped += 1
+        if (due_on := self._flush_is_due_on) and due_on.is_running():
+            return  # the lines of one turn of the loop are written together
         try:
-            loop = asyncio.get_running_loop()
+            loop = self._flush_is_due_on = asyncio.get_running_loop()
         except RuntimeError:
             self._write_waiting()
-            return
-        if self._flush_is_due_on is not loop:  # the lines of one turn of the loop are written together
-            self._flush_is_due_on = loop
+        else:
             loop.call_soon(self._flush_on, loop)
 
     def _flush_on(self, loop: asyncio.AbstractEventLoop) -> None:

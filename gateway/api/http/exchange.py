@@ -67,8 +67,7 @@ class Exchange:
 
     async def read_body(self, parse: Callable[[bytes], T]) -> T:
         """Receive the body, decompress it and parse it, at its owner's expense."""
-        body = await self.receive_body()
-        return parse(body) if self.has_small_body(body) else await self.parse(await self.decompress(body), parse)
+        return await self.parse(await self.decompress(await self.receive_body()), parse)
 
     async def receive_body(self) -> bytes:
         length = headers.declared_length(self.headers) or 0
