@@ -115,9 +115,9 @@ async def closed_loop(port: int, jobs: Iterator[Job], callers: int, seconds: flo
     return tally
 
 
-async def open_loop(port: int, jobs: Iterator[Job], rate: float, seconds: float) -> Tally:
+async def open_loop(port: int, jobs: Iterator[Job], rate: float, seconds: float, seed: int = 0) -> Tally:
     """Requests arrive at random at a set rate, answered or not, so that a stall cannot hide in a thinner load."""
-    tally, chance = Tally(), random.Random(0)
+    tally, chance = Tally(), random.Random(seed)
     idle = [await Caller.connect(port) for _ in range(int(rate * 0.2) + 8)]
 
     async def ask() -> None:

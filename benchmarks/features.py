@@ -10,7 +10,7 @@ import uvloop
 
 from benchmarks import workload
 from benchmarks.callers import Job, closed_loop, distinct_numbers
-from benchmarks.figures import print_table, throughput
+from benchmarks.figures import print_table, throughputs
 from benchmarks.gateways import Recipe, connection, ours, running
 from benchmarks.upstream import Collector, Upstream
 
@@ -49,11 +49,12 @@ async def measure(rounds: int, seconds: float) -> None:
     cpu: dict[str, list[float]] = {name: [] for name in variants}
     async with AsyncExitStack() as stack:
         started = {name: await stack.enter_async_context(running(recipe)) for name, (recipe, _) in variants.items()}
-        for name, gateway in started.items():
-            await closed_loop(gateway.port, tickets(variants[name][1]), 64, 1)
+        loads = {name: (started[name], tickets(tagged)) for name, (_, tagged) in variants.items()}
+        for gateway, jobs in loads.values():
+            await closed_loop(gateway.port, jobs, 64, 1)
         for _ in range(rounds):
-            for name, gateway in started.items():
-                cpu[name].append((await throughput(gateway, upstream, tickets(variants[name][1]), seconds)).cpu_us)
+            for name, result in (await throughputs(loads, upstream, seconds)).items():
+                cpu[name].append(result.cpu_us)
     if not collector.calls:
         raise SystemExit("No spans arrived: install the `otel` extra.")
     ratios = {name: [on / off for on, off in zip(cpu[name], cpu["all off"], strict=True)] for name in variants}
@@ -63,7 +64,7 @@ async def measure(rounds: int, seconds: float) -> None:
 
 @click.command(help=__doc__)
 @click.option("--rounds", default=5)
-@click.option("--seconds", default=2.0, help="For each measurement.")
+@click.option("--seconds", default=5.0, help="For each measurement.")
 def main(rounds: int, seconds: float) -> None:
     uvloop.run(measure(rounds, seconds))
 

@@ -2,11 +2,14 @@
 
 import asyncio
 from collections.abc import Iterable, Iterator, Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 from benchmarks.callers import Job, closed_loop
 from benchmarks.gateways import Running
 from benchmarks.upstream import Upstream
+
+TURNS = 5  # a shared machine's speed drifts within seconds, so those that are compared take short turns
 
 
 class Throughput(NamedTuple):
@@ -32,6 +35,17 @@ async def throughput(
             f"Statuses {dict(tally.statuses)}, and {upstream.calls - calls} upstream calls for {expected}."
         )
     return Throughput(tally.answered / tally.seconds, (gateway.cpu_seconds() - cpu) / tally.answered * 1e6)
+
+
+async def throughputs(
+    loads: dict[str, tuple[Running, Iterator[Job]]], upstream: Upstream, seconds: float, *, cached: bool = False
+) -> dict[str, Throughput]:
+    """One round of a comparison, in which each gateway gets its jobs for `seconds` in all."""
+    turns: dict[str, list[Throughput]] = {name: [] for name in loads}
+    for _ in range(TURNS):
+        for name, (gateway, jobs) in loads.items():
+            turns[name].append(await throughput(gateway, upstream, jobs, seconds / TURNS, cached=cached))
+    return {name: Throughput(*map(fmean, zip(*turns[name], strict=True))) for name in loads}
 
 
 async def _until_idle(gateway: Running) -> None:

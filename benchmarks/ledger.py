@@ -15,7 +15,7 @@ import uvloop
 from sqlalchemy import Connection, func, make_url, select, text
 
 from benchmarks.callers import KEY, closed_loop, distinct_messages
-from benchmarks.figures import print_table, throughput
+from benchmarks.figures import print_table, throughputs
 from benchmarks.gateways import Running, connection, ours, running
 from benchmarks.ledger_fill import DAYS, STEPS_IN_A_RUN, fill
 from benchmarks.upstream import Upstream
@@ -116,10 +116,11 @@ async def _measure_reads(gateway: Running, ledger: Connection, count: int) -> No
 async def _measure_writes(old: Running, new: Running, upstream: Upstream) -> None:
     for gateway in (old, new):
         await closed_loop(gateway.port, distinct_messages(), 64, 1)
-    rounds = [[await throughput(gateway, upstream, distinct_messages(), 2) for gateway in (old, new)] for _ in range(7)]
+    loads = {"old": (old, distinct_messages()), "new": (new, distinct_messages())}
+    rounds = [(await throughputs(loads, upstream, 5)).values() for _ in range(5)]
     rates = [after.per_second / before.per_second for before, after in rounds]
     cpu = [after.cpu_us / before.cpu_us for before, after in rounds]
-    rows = [("median of 7 rounds", median(rates), median(cpu)), ("worst round", min(rates), max(cpu))]
+    rows = [("median of 5 rounds", median(rates), median(cpu)), ("worst round", min(rates), max(cpu))]
     print_table(("Deciding: format 2 over release 1.0", "decisions/s", "CPU each"), rows)
 
 

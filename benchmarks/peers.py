@@ -1,5 +1,6 @@
 """This gateway beside its peers: the same requests, the same fake upstream, in interleaved rounds."""
 
+import asyncio
 import itertools
 from collections import defaultdict
 from contextlib import AsyncExitStack
@@ -10,11 +11,12 @@ import uvloop
 
 from benchmarks import gateways
 from benchmarks.callers import closed_loop, distinct_messages, open_loop
-from benchmarks.figures import percentile, print_table, throughput
+from benchmarks.figures import TURNS, percentile, print_table, throughputs
 from benchmarks.gateways import Running, running
 from benchmarks.upstream import Upstream
 
 OURS, RELEASE, GO, FUSE, LITELLM = "decide-gateway", "release 1.0", "rlcd-gateway", "jev-fuse", "LiteLLM"
+DIRECT = "no gateway"
 UPSTREAM_SECONDS = 0.1
 
 Figures = dict[tuple[str, str], list[float]]  # each round's value, by gateway and measure
@@ -37,38 +39,49 @@ async def compare(rounds: int, seconds: float, without: tuple[str, ...]) -> None
         async with AsyncExitStack() as stack:
             started = {name: await stack.enter_async_context(running(recipes[name])) for name in order}
             upstream.delay = 0
-            for name, gateway in started.items():
-                await _measure_capacity(name, gateway, upstream, seconds, figures)
+            await _measure_capacity(started, upstream, seconds, figures)
             upstream.delay = UPSTREAM_SECONDS
             await _measure_latency(started, upstream, seconds, figures)
     _report(figures, [*recipes])
 
 
-async def _measure_capacity(name: str, gateway: Running, upstream: Upstream, seconds: float, figures: Figures) -> None:
+async def _measure_capacity(started: dict[str, Running], upstream: Upstream, seconds: float, figures: Figures) -> None:
     repeated = list(itertools.islice(distinct_messages(), 200))
-    await closed_loop(gateway.port, iter(repeated), 64, 60)  # warms it up, and fills its cache if it has one
-    missed = await throughput(gateway, upstream, distinct_messages(), seconds)
-    measures = {"rate": missed.per_second, "cpu": missed.cpu_us, "start": gateway.start_seconds}
-    if name in (OURS, RELEASE, FUSE):
-        hit = await throughput(gateway, upstream, itertools.cycle(repeated), seconds, cached=True)
-        measures |= {"hit rate": hit.per_second, "hit cpu": hit.cpu_us}
-    for measure, value in (measures | {"memory": gateway.memory_mb()}).items():
-        figures[name, measure].append(value)
+    for gateway in started.values():
+        await closed_loop(gateway.port, iter(repeated), 64, 60)  # warms it up, and fills its cache if it has one
+    misses = {name: (gateway, distinct_messages()) for name, gateway in started.items()}
+    for name, missed in (await throughputs(misses, upstream, seconds)).items():
+        figures[name, "rate"].append(missed.per_second)
+        figures[name, "cpu"].append(missed.cpu_us)
+    hits = {name: (started[name], itertools.cycle(repeated)) for name in started if name in (OURS, RELEASE, FUSE)}
+    for name, hit in (await throughputs(hits, upstream, seconds, cached=True)).items():
+        figures[name, "hit rate"].append(hit.per_second)
+        figures[name, "hit cpu"].append(hit.cpu_us)
+    for name, gateway in started.items():
+        figures[name, "start"].append(gateway.start_seconds)
+        figures[name, "memory"].append(gateway.memory_mb())
 
 
 async def _measure_latency(started: dict[str, Running], upstream: Upstream, seconds: float, figures: Figures) -> None:
     """Ours, its release and the Go peer get half the slowest one's capacity; the others, half their own."""
-    capacity = {name: figures[name, "rate"][-1] for name in started}
-    capacity |= dict.fromkeys((OURS, RELEASE, GO), min(capacity[OURS], capacity[RELEASE], capacity[GO]))
-    direct = (await open_loop(upstream.port, distinct_messages(), capacity[OURS] / 2, seconds)).latencies
+    rates = {name: figures[name, "rate"][-1] / 2 for name in started}
+    rates |= dict.fromkeys((DIRECT, OURS, RELEASE, GO), min(rates[OURS], rates[RELEASE], rates[GO]))
+    ports = {DIRECT: upstream.port} | {name: gateway.port for name, gateway in started.items()}
+    latencies: dict[str, list[float]] = {name: [] for name in ports}
     for name, gateway in started.items():
-        await open_loop(gateway.port, distinct_messages(), capacity[name] / 2, 1)  # opens its upstream sockets
-        tally = await open_loop(gateway.port, distinct_messages(), capacity[name] / 2, seconds)
-        if tally.failed:
-            raise SystemExit(f"{name} answered {dict(tally.statuses)}.")
-        figures[name, "load"].append(capacity[name] / 2)
+        await open_loop(gateway.port, distinct_messages(), rates[name], 1)  # opens its upstream sockets
+    for turn in range(TURNS):
+        for name, port in ports.items():
+            tally = await open_loop(port, distinct_messages(), rates[name], seconds / TURNS, seed=turn)
+            if tally.failed:
+                raise SystemExit(f"{name} answered {dict(tally.statuses)}.")
+            latencies[name] += tally.latencies
+            await asyncio.sleep(0.3)  # so that its last writes do not slow the next one's turn
+    for name in started:
+        figures[name, "load"].append(rates[name])
         for measure, share in (("p50", 0.5), ("p99", 0.99)):
-            figures[name, measure].append((percentile(tally.latencies, share) - percentile(direct, share)) * 1000)
+            added = percentile(latencies[name], share) - percentile(latencies[DIRECT], share)
+            figures[name, measure].append(added * 1000)
 
 
 def _report(figures: Figures, names: list[str]) -> None:

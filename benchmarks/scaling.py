@@ -9,7 +9,7 @@ import uvloop
 
 from benchmarks import workload
 from benchmarks.callers import Job, closed_loop, distinct_messages, key_of
-from benchmarks.figures import print_table, throughput
+from benchmarks.figures import print_table, throughputs
 from benchmarks.gateways import connection, ours, running
 from benchmarks.upstream import Upstream
 
@@ -33,22 +33,20 @@ async def measure(rounds: int, seconds: float) -> None:
     upstream, rows = await Upstream().start(), []
     async with running(ours(connection(upstream))) as one, running(ours(connection(upstream), workspaces=1000)) as many:
         await closed_loop(many.port, itertools.islice(_keys(1000), 2000), 64, 60)  # each one's first is dearer
-        for label, *pair in (
+        for label, large, small in (
             ("a 100 kB state, against 10 kB", (one, _states(100)), (one, _states(10))),
             ("100 questions, against 10", (one, _questions(100)), (one, _questions(10))),
             ("1,000 workspaces, against 1", (many, _keys(1000)), (one, _keys(1))),
         ):
-            cpu = [
-                [(await throughput(gateway, upstream, jobs, seconds)).cpu_us for gateway, jobs in pair]
-                for _ in range(rounds)
-            ]
-            rows.append((label, *map(median, zip(*cpu, strict=True)), median(large / small for large, small in cpu)))
-    print_table(("", "CPU µs, larger", "CPU µs, smaller", "ratio"), rows)
+            results = [await throughputs({"large": large, "small": small}, upstream, seconds) for _ in range(rounds)]
+            ratios = [result["large"].cpu_us / result["small"].cpu_us for result in results]
+            rows.append((label, median(ratios), max(ratios)))
+    print_table(("CPU for each decision", "median", "worst round"), rows)
 
 
 @click.command(help=__doc__)
-@click.option("--rounds", default=9)
-@click.option("--seconds", default=2.0, help="For each measurement.")
+@click.option("--rounds", default=5)
+@click.option("--seconds", default=5.0, help="For each measurement.")
 def main(rounds: int, seconds: float) -> None:
     uvloop.run(measure(rounds, seconds))
 
