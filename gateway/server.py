@@ -59,11 +59,11 @@ class _Server(uvicorn.Server):
 
 
 async def serve(source: Source, host: str, port: int, announce: Callable[[Config, int], None]) -> None:
+    _prepare_process()
     files = Files()
     config = load(source, files)
     if config.keyring.anyone is not None and not is_loopback(host):
         raise ConfigError([f"--host {host} would open a gateway with no key to others: set DECIDE_API_KEY."])
-    _prepare_process()
     with _bind(host, port) as listener:
         async with Service.running(config, make_log(), prune=True) as service:
             logging.root.addHandler(LibraryLines(service.log))
@@ -72,7 +72,6 @@ async def serve(source: Source, host: str, port: int, announce: Callable[[Config
             service.keep_running("reload", reloader.watch)
             asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, reloader.ask)
             gc.freeze()  # what is loaded by now stays, so collections need not visit it
-            gc.set_threshold(_OBJECTS_PER_COLLECTION)
             listener.listen(_BACKLOG)
             announce(config, listener.getsockname()[1])
             await server.serve([listener])
@@ -96,6 +95,7 @@ def _bind(host: str, port: int) -> socket.socket:
 
 
 def _prepare_process() -> None:
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is a config to reload
     _, max_files = resource.getrlimit(resource.RLIMIT_NOFILE)
