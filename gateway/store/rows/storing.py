@@ -1,11 +1,11 @@
 """Storing decisions, with their index entries and totals, in the caller's transaction."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from operator import attrgetter
 
 from sqlalchemy import Connection, select
 
-from gateway.store.rows.bulk import BulkInsert, Values, insert_all, update_existing
+from gateway.store.rows.bulk import BulkInsert, Inserts, Values, insert_all, update_existing
 from gateway.store.rows.facts import describe
 from gateway.store.rows.indexing import claim, index_inserts
 from gateway.store.rows.row import Row
@@ -20,17 +20,17 @@ _QUESTIONS = BulkInsert(
 )
 
 
-def store(connection: Connection, rows: Sequence[Row]) -> None:
-    """A row that is stored already makes all of it fail, so nothing is ever counted twice."""
+def store(connection: Connection, rows: Sequence[Row], pause: Callable[[], None] = lambda: None) -> None:
+    """A row that is stored already makes all of it fail, so nothing is ever counted twice.
+
+    `pause` is called between the steps.
+    """
     described = describe(rows)
-    inserts = {
-        _DECISIONS: [*map(_COLUMNS_OF, rows)],
-        **index_inserts(described),
-        **format_1_totals(rows),
-        **format_2_totals(described),
-        _QUESTIONS: _question_sets(rows),
-    }
-    insert_all(connection, inserts)
+    pause()
+    inserts: Inserts = {_DECISIONS: [*map(_COLUMNS_OF, rows)], **index_inserts(described)}
+    pause()
+    inserts |= {**format_1_totals(rows), **format_2_totals(described), _QUESTIONS: _question_sets(rows)}
+    insert_all(connection, inserts, pause)
 
 
 def not_yet_stored(connection: Connection, rows: Sequence[Row]) -> list[Row]:

@@ -2,11 +2,12 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
-from sqlalchemy import Engine
+from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, SQLAlchemyError, StatementError
 
 from gateway.domain.records import DecisionRecord
@@ -35,28 +36,30 @@ class Committer:
         self._files = files
         self._log = log
 
-    def commit(self, rows: Sequence[Row], *, all_new: bool = False) -> None:
-        """Raises if the database cannot be written. Rows that are stored already are skipped.
-
-        `all_new` saves the query that looks for those.
-        """
+    def commit(self, rows: Sequence[Row]) -> None:
+        """Raises if the database cannot be written. Rows that are stored already are skipped."""
         for chunk in _chunks(rows):
-            self._commit_or_split(chunk, all_new)
+            self._commit_or_split(chunk)
 
-    def _commit_or_split(self, rows: Sequence[Row], all_new: bool = False) -> None:
-        refusal = self._try(rows, all_new)
+    def commit_new(self, rows: Sequence[Row], pause: Callable[[], None]) -> None:
+        """The same, but it looks for rows that are stored already only after a failure."""
+        for chunk in _chunks(rows):
+            if self._try(chunk, partial(store, pause=pause)):
+                self._commit_or_split(chunk)
+
+    def _commit_or_split(self, rows: Sequence[Row]) -> None:
+        refusal = self._try(rows, _store_missing)
         if refusal and len(rows) == 1:
             self._set_aside(rows[0], refusal)
         elif refusal:
             self._commit_or_split(rows[: len(rows) // 2])
             self._commit_or_split(rows[len(rows) // 2 :])
 
-    def _try(self, rows: Sequence[Row], all_new: bool = False) -> Exception | None:
+    def _try(self, rows: Sequence[Row], write: Callable[[Connection, Sequence[Row]], None]) -> Exception | None:
         """The error, if the rows themselves are at fault."""
         try:
             with self._engine.begin() as connection:
-                rows = without_erased(connection, rows)
-                store(connection, rows if all_new else not_yet_stored(connection, rows))
+                write(connection, without_erased(connection, rows))
         except Exception as error:
             if not _blames_the_rows(error):
                 raise
@@ -70,7 +73,7 @@ class Committer:
                 return  # another process or thread has just stored it
         in_totals = False
         with suppress(ValueError):  # its record cannot even be read
-            in_totals = self._try([_plain_copy(row)]) is None
+            in_totals = self._try([_plain_copy(row)], _store_missing) is None
             # Neither erasure nor retention reaches the file, so it gets nothing that they would have to remove.
             row = rewritten(row, remove_personal_data if row.subject else remove_state)
         with suppress(OSError), open(self._files.open(SET_ASIDE_ENDING, os.O_WRONLY | os.O_APPEND), "ab") as file:
@@ -79,6 +82,10 @@ class Committer:
         self.set_aside += 1
         facts = {"id": row.id, "workspace": row.workspace, "cause": _without_data(refusal), "inTotals": in_totals}
         self._log.error("the database refused a record, which is set aside", **facts)
+
+
+def _store_missing(connection: Connection, rows: Sequence[Row]) -> None:
+    store(connection, not_yet_stored(connection, rows))
 
 
 def _chunks(rows: Sequence[Row]) -> Iterator[list[Row]]:
