@@ -37,13 +37,8 @@ class Accounting:
     async def account(self, decision: Decision) -> None:
         decided = monotonic()
         decision.seconds = decided - decision.started
-        group = self._group
-        group.decisions.append(decision)
-        await next_stage()
         try:
-            if group is self._group:  # the first to go on does the work of all
-                self._group = _Group()
-                self._record(group)
+            group = await self._record_in_group(decision)
             if group.saved and decision.bill.paid:
                 await group.saved.wait()
             self._log.info("decision", **_log_fields(decision, monotonic() - decided))
@@ -61,6 +56,18 @@ class Accounting:
 
     async def close(self) -> None:
         await self._tracing.close()
+
+    async def _record_in_group(self, decision: Decision) -> _Group:
+        """The first of a group to go on records all of it, even if that one has been cancelled meanwhile."""
+        group = self._group
+        group.decisions.append(decision)
+        try:
+            await next_stage()
+        finally:
+            if group is self._group:
+                self._group = _Group()
+                self._record(group)
+        return group
 
     def _record(self, group: _Group) -> None:
         for step in (self._count, self._trace, self._add_to_ledger):

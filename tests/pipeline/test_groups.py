@@ -79,3 +79,16 @@ def test_a_decision_that_cannot_be_recorded_leaves_its_cost_in_the_log_and_spare
     asyncio.run(run())
     assert books.ledger.saves == [[group[0].id, group[2].id]]
     assert books.logged("accounting failed") == {broken.id: 1.0}
+
+
+def test_a_decision_is_recorded_though_it_is_cancelled_while_its_group_gathers(books):
+    decision = decided(paid=True)
+
+    async def run():
+        accounting = asyncio.create_task(books.account(decision))
+        await asyncio.sleep(0)
+        assert not books.ledger.saves and accounting.cancel()
+        await asyncio.wait([accounting])
+
+    asyncio.run(run())
+    assert books.ledger.saves == [[decision.id]]

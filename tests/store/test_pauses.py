@@ -23,7 +23,7 @@ def test_even_an_endless_pause_is_ended(ended_by, tmp_path, monkeypatch):
     began, take = asyncio.Event(), threads.Pauses.take
     monkeypatch.setattr(threads, "_REST_PER_SECOND_OF_WORK", 10**6)
     monkeypatch.setattr(writer_module, "_SQLITE_LATE_AFTER", 60)
-    monkeypatch.setattr(writer_module, "_SPREAD_OVER", 0.01 if ended_by == "its time limit" else 60)
+    monkeypatch.setattr(writer_module, "_SHARE_WITH_PAUSES", 0.0001 if ended_by == "its time limit" else 1)
 
     async def run(ledger):
         loop, log, files = asyncio.get_running_loop(), make_log(logging.ERROR), LocalFiles(tmp_path, "ledger")

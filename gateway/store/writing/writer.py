@@ -18,9 +18,9 @@ from gateway.store.writing.spool import Spool, SpoolFile
 from gateway.telemetry.log import Log
 
 _COMMIT_EVERY = 0.25  # unless someone is waiting: each commit has a fixed cost
-_SPREAD_OVER = 0.08  # the longest that a commit takes pauses, which spare decisions a wait behind all of its work
 _POSTGRESQL_LATE_AFTER = 0.25  # callers wait this long for a commit
 _SQLITE_LATE_AFTER = 1.0
+_SHARE_WITH_PAUSES = 0.08  # of the time until a commit is late; after that it runs at full speed
 _MAX_BATCH_BYTES = 16 * 1024 * 1024
 _MAX_UNPAID_QUESTION_BYTES = 16 * 1024
 _FLUSH_SECONDS = 2
@@ -150,7 +150,7 @@ class LedgerWriter:
     async def _commit(self) -> None:
         batch = self._committing = self._filling
         self._filling = _Batch(self._spool)
-        asyncio.get_running_loop().call_later(_SPREAD_OVER, batch.pauses.end)
+        asyncio.get_running_loop().call_later(_SHARE_WITH_PAUSES * self._late_after, batch.pauses.end)
         try:
             committed = in_thread(self._committer.commit_new, batch.rows, batch.pauses.take)
             await asyncio.wait_for(committed, self._late_after)
