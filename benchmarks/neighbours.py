@@ -132,7 +132,8 @@ def be_the_neighbour(number: int, port: int, seconds: float) -> Statuses:
 
     async def run() -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(abuses()[number].run(port, statuses), seconds)
+            async with asyncio.timeout(seconds):
+                await abuses()[number].run(port, statuses)
 
     uvloop.run(run())
     return statuses

@@ -41,7 +41,8 @@ class Reloader:
     async def _watch_all_files(self) -> None:
         while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._asked.wait(), self._poll_seconds)
+                async with asyncio.timeout(self._poll_seconds):
+                    await self._asked.wait()
             if self._asked.is_set() or await _has_settled_change(self._files, _SETTLE_SECONDS):
                 self._asked.clear()
                 await self._reload()

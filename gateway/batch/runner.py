@@ -60,7 +60,8 @@ class Runner:
         await asyncio.sleep(0)  # answers that need no call must not keep a signal from being handled
         while not self._stopped.is_set() and (pause := self._paused_until - monotonic()) > 0:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._stopped.wait(), pause)
+                async with asyncio.timeout(pause):
+                    await self._stopped.wait()
         return not self._stopped.is_set()
 
 

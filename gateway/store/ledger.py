@@ -1,6 +1,5 @@
 """The ledger as the running gateway uses it: reads that never block the loop, and never hang a caller."""
 
-import asyncio
 import time
 from collections.abc import Callable
 from functools import partial
@@ -17,7 +16,7 @@ from gateway.store.local_files import LocalFiles
 from gateway.store.read_slots import ReadSlots
 from gateway.store.reading import queries
 from gateway.store.reading.paging import is_decision_id
-from gateway.store.threads import in_thread
+from gateway.store.threads import in_thread, result_within
 from gateway.store.upkeep.erasure import erase
 from gateway.store.upkeep.maintenance import Maintenance
 from gateway.store.writing.committer import Committer
@@ -49,7 +48,7 @@ class Ledger:
     async def start(self, background: BackgroundTasks) -> None:
         """A database that is merely away does not stop the start: records go to the spool until it is back."""
         try:
-            refuse_newer_format(await asyncio.wait_for(in_thread(migrate, self._engine), self._read_seconds))
+            refuse_newer_format(await result_within(self._read_seconds, in_thread(migrate, self._engine)))
         except (OperationalError, TimeoutError) as error:
             self.writer.replayer.mark_down(error)
         except DBAPIError as error:
@@ -121,7 +120,7 @@ class Ledger:
         await self.writer.flush()
         deadline = time.monotonic() + self._read_seconds
         try:
-            return await asyncio.wait_for(slots.run(reader, run), self._read_seconds)
+            return await result_within(self._read_seconds, slots.run(reader, run))
         except DataError:
             raise malformed("The request has a character that the ledger's database cannot hold.") from None
         except (SQLAlchemyError, TimeoutError) as error:

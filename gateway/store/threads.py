@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from time import thread_time
 from typing import ParamSpec, TypeVar
@@ -26,6 +26,18 @@ def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> asynci
 
     threading.Thread(target=run, daemon=True).start()
     return asyncio.wrap_future(outcome)
+
+
+async def result_within(seconds: float, work: Awaitable[T]) -> T:
+    """Unlike `asyncio.timeout`, it accepts work that ended while the event loop was busy past the time limit."""
+    running = asyncio.ensure_future(work)
+    try:
+        await asyncio.wait([running], timeout=seconds)
+        if not running.done():
+            raise TimeoutError
+        return running.result()
+    finally:
+        running.cancel()
 
 
 class Pauses:

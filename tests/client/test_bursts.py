@@ -71,7 +71,8 @@ def test_a_live_call_does_not_wait_behind_a_backlog():
         client = client_of(hold_the_backlog)
         backlog = burst(client, 10, priority="low")
         await backlog_began.wait()
-        live = await asyncio.wait_for(client.call_tool("decide", {}), 20)
+        async with asyncio.timeout(20):
+            live = await client.call_tool("decide", {})
         release.set()
         return [live, *await backlog]
 

@@ -9,7 +9,7 @@ from sqlalchemy import Engine
 from gateway.domain.entries import Entry
 from gateway.domain.questions import QuestionSet
 from gateway.store.rows.row import Row, questions_text, to_row
-from gateway.store.threads import Pauses, in_thread
+from gateway.store.threads import Pauses, in_thread, result_within
 from gateway.store.writing.backlog import size_of
 from gateway.store.writing.committer import Committer
 from gateway.store.writing.refusals import RefusalTotals
@@ -153,7 +153,7 @@ class LedgerWriter:
         asyncio.get_running_loop().call_later(_SHARE_WITH_PAUSES * self._late_after, batch.pauses.end)
         try:
             committed = in_thread(self._committer.commit_new, batch.rows, batch.pauses.take)
-            await asyncio.wait_for(committed, self._late_after)
+            await result_within(self._late_after, committed)
             batch.file.delete()
             batch.safe.set()
         except Exception as error:  # a late commit may still succeed, and the replay then skips its rows
