@@ -45,6 +45,7 @@ lock:
 
 .peers/release/installed:
 	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet --constraint constraints.txt --upgrade pip
 	git show $(RELEASE):constraints.txt > $(@D)/constraints.txt
 	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/constraints.txt \
 		"decide-gateway[postgres] @ git+file://$(CURDIR)@$(RELEASE)"
