@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from gateway.config import Config, ConfigError, Source, load
+from gateway.config import Config, ConfigError, ConfigSource, load
 from gateway.config.files import Files
 from gateway.config.problems import RefusedReload
 from gateway.config.revocation import without_revoked_keys
@@ -19,7 +19,9 @@ _SETTLE_SECONDS = 0.2
 class Reloader:
     """Serves the files' new config if it is sound. Keys that they no longer grant are revoked in any case."""
 
-    def __init__(self, service: Service, source: Source, files: Files, poll_seconds: float = _POLL_SECONDS) -> None:
+    def __init__(
+        self, service: Service, source: ConfigSource, files: Files, poll_seconds: float = _POLL_SECONDS
+    ) -> None:
         self._service = service
         self._source = source
         self._files = self._key_files = files

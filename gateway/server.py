@@ -15,8 +15,8 @@ import uvicorn
 
 from gateway.api.app import create_app
 from gateway.api.http.cors import is_loopback
-from gateway.api.http.protocol import HttpProtocol, NotingWaits
-from gateway.config import Config, ConfigError, Source, load
+from gateway.api.http.protocol import HttpProtocol, StallTracking
+from gateway.config import Config, ConfigError, ConfigSource, load
 from gateway.config.files import Files
 from gateway.console.mount import Console
 from gateway.reload import Reloader
@@ -35,7 +35,7 @@ class _Server(uvicorn.Server):
     def __init__(self, service: Service) -> None:
         super().__init__(
             uvicorn.Config(
-                NotingWaits(create_app(service, Console(service))),
+                StallTracking(create_app(service, Console(service))),
                 http=HttpProtocol,
                 ws="none",
                 lifespan="off",
@@ -58,7 +58,7 @@ class _Server(uvicorn.Server):
         self.config.timeout_graceful_shutdown = int(longest) + 5
 
 
-async def serve(source: Source, host: str, port: int, announce: Callable[[Config, int], None]) -> None:
+async def serve(source: ConfigSource, host: str, port: int, announce: Callable[[Config, int], None]) -> None:
     _prepare_process()
     files = Files()
     config = load(source, files)

@@ -21,9 +21,9 @@ from gateway.store.spending_files import SpendingFiles
 from gateway.telemetry.background import BackgroundTasks
 from gateway.telemetry.log import Log
 from gateway.telemetry.metrics import Metrics
+from gateway.upstream.admission.wait_limits import WaitLimits
 from gateway.upstream.connection import Connection
 from gateway.upstream.dispatch import Dispatcher
-from gateway.upstream.wait_limits import WaitLimits
 from gateway.workspaces.budgets import Budgets, period_start
 from providers import SettingsError
 

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct, defstruct
 from msgspec.structs import fields
 
 from gateway.domain.records import DecisionRecord, TokenUsage
-from gateway.quality.rollouts import RolloutReport
+from gateway.quality.rollout_reports import RolloutReport
 from gateway.store.reading.filters import BOOLEAN_FILTERS, FILTERS, PAIR_FILTERS
 from gateway.store.reading.paging import MAX_PAGE, Page, Window, parse_time
 from gateway.store.reading.queries import RunSummary

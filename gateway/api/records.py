@@ -26,7 +26,7 @@ from gateway.api.record_types import (
 from gateway.domain.errors import GatewayError, Reason, malformed
 from gateway.domain.records import DecisionRecord
 from gateway.pipeline.context import is_id
-from gateway.quality.rollouts import rollout_reports
+from gateway.quality.rollout_reports import rollout_reports
 from gateway.service import Service
 from gateway.store import labels
 from gateway.store.reading import queries

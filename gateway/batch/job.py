@@ -5,9 +5,9 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from gateway.batch.backlog import Backlog
 from gateway.batch.journal import Journal
-from gateway.batch.outcome import Decider, Outcome
+from gateway.batch.outcome import Decider, RowOutcome
+from gateway.batch.pending_rows import PendingRows
 from gateway.batch.progress import showing
 from gateway.batch.runner import Runner
 from gateway.domain.errors import GatewayError, Reason
@@ -41,7 +41,7 @@ class Estimate(Struct, kw_only=True, rename="camel"):
 
 
 class Job:
-    def __init__(self, decider: Decider, backlog: Backlog, journal: Journal | None, at_once: int) -> None:
+    def __init__(self, decider: Decider, backlog: PendingRows, journal: Journal | None, at_once: int) -> None:
         self._decider = decider
         self._backlog = backlog
         self._journal = journal
@@ -51,7 +51,7 @@ class Job:
         backlog = self._backlog
         done, outages_in_a_row = backlog.size - backlog.count_unanswered(), 0
 
-        def advance_unless_down(outcome: Outcome) -> None:
+        def advance_unless_down(outcome: RowOutcome) -> None:
             nonlocal outages_in_a_row
             advance(outcome)
             outages_in_a_row = outages_in_a_row + 1 if outcome.reason in _OUTAGES else 0
@@ -66,7 +66,7 @@ class Job:
             await self._run(backlog.never_asked(), advance_unless_down, use_cache=True)
 
     async def estimate(self) -> Estimate:
-        rows, outcomes = self._backlog.count_unanswered(), list[Outcome]()
+        rows, outcomes = self._backlog.count_unanswered(), list[RowOutcome]()
         if not rows:
             return Estimate(rows=0, sampled=0, cost_usd=0, cost_interval_usd=(0, 0))
         # A cache hit is free, and would make the other rows look free too.
@@ -80,9 +80,9 @@ class Job:
         return Estimate(rows=rows, sampled=len(totals), cost_usd=fmean(totals), cost_interval_usd=mean_interval(totals))
 
     async def _run(
-        self, pending: Iterator[tuple[str, bytes]], on_outcome: Callable[[Outcome], None], *, use_cache: bool
+        self, pending: Iterator[tuple[str, bytes]], on_outcome: Callable[[RowOutcome], None], *, use_cache: bool
     ) -> None:
-        def keep(key: str, outcome: Outcome) -> None:
+        def keep(key: str, outcome: RowOutcome) -> None:
             if self._journal:
                 self._journal.add(key, outcome)
             self._backlog.keep([(key, outcome)])

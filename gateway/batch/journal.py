@@ -7,9 +7,9 @@ from pathlib import Path
 
 import msgspec
 
-from gateway.batch.outcome import Outcome
+from gateway.batch.outcome import RowOutcome
 
-_ENTRY = msgspec.json.Decoder(tuple[str, Outcome])
+_ENTRY = msgspec.json.Decoder(tuple[str, RowOutcome])
 
 
 class Journal:
@@ -18,13 +18,13 @@ class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def entries(self) -> Iterator[tuple[str, Outcome]]:
+    def entries(self) -> Iterator[tuple[str, RowOutcome]]:
         with suppress(FileNotFoundError), self.path.open("rb") as file:
             for line in file:
                 with suppress(msgspec.DecodeError):  # the heading, or a line that was cut short
                     yield _ENTRY.decode(line)
 
-    def add(self, key: str, outcome: Outcome) -> None:
+    def add(self, key: str, outcome: RowOutcome) -> None:
         self._append(b"\n" + msgspec.json.encode((key, outcome)))
 
     def heading(self) -> bytes:

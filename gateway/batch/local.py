@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 from msgspec.structs import replace
 
-from gateway.batch.outcome import Decider, Outcome, outcome_of
+from gateway.batch.outcome import Decider, RowOutcome, outcome_of
 from gateway.config import Config
 from gateway.domain.schemas import Schema
 from gateway.pipeline.ask import Arrival, Ask
@@ -25,7 +25,7 @@ async def local_decider(config: Config, caller: Caller, schema: Schema, tag: str
     limits = replace(config.limits, cache_bytes=min(config.limits.cache_bytes, _CACHE_BYTES))
     async with Service.running(dataclasses.replace(config, limits=limits), make_log(logging.ERROR)) as service:
 
-        async def decide(state: bytes, use_cache: bool) -> Outcome:
+        async def decide(state: bytes, use_cache: bool) -> RowOutcome:
             ask = Ask(state=state, schema=schema, cache="use" if use_cache else "refresh")
             return outcome_of(await service.pipeline.decide(Arrival.of("cli", caller, ask, context)))
 

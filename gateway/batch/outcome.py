@@ -11,7 +11,7 @@ from gateway.domain.verdicts import certainty
 from gateway.pipeline.decision import Decision
 
 
-class Outcome(Struct, kw_only=True, omit_defaults=True):
+class RowOutcome(Struct, kw_only=True, omit_defaults=True):
     """This is stored in journals, so a new field needs a default."""
 
     id: str | None = None
@@ -28,24 +28,24 @@ class Outcome(Struct, kw_only=True, omit_defaults=True):
     retry_after: float | None = None  # set when the error only says to come back later
 
 
-Decide = Callable[[bytes], Awaitable[Outcome]]  # from a state, as compact JSON
+Decide = Callable[[bytes], Awaitable[RowOutcome]]  # from a state, as compact JSON
 
 
 class Decider(NamedTuple):
     schema: Schema
-    decide: Callable[[bytes, bool], Awaitable[Outcome]]  # from a state, and whether the cache may answer
+    decide: Callable[[bytes, bool], Awaitable[RowOutcome]]  # from a state, and whether the cache may answer
     workspace: str | None  # None: a key chooses it, and the gateway does not say which
     fakes: list[str]  # the connections that make their answers up
 
 
-def outcome_of(decision: Decision) -> Outcome:
+def outcome_of(decision: Decision) -> RowOutcome:
     error, verdict, bill = decision.error, decision.verdict, decision.bill
     cost = None if bill.unpriced else bill.known_cost
     if error is not None:
         reason = error.reason.label
-        return Outcome(id=decision.id, cost=cost, error=error.message, reason=reason, retry_after=error.retry_after)
+        return RowOutcome(id=decision.id, cost=cost, error=error.message, reason=reason, retry_after=error.retry_after)
     assert verdict is not None and decision.result is not None
-    return Outcome(
+    return RowOutcome(
         id=decision.id,
         values={name: value for name, value in verdict.values.items() if isinstance(value, Label)},
         certainties={name: certainty(meta) or 0.0 for name, meta in verdict.meta.items()},

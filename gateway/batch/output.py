@@ -7,11 +7,11 @@ from pathlib import Path
 import msgspec
 from msgspec import Raw, Struct
 
-from gateway.batch.backlog import Backlog
 from gateway.batch.files import xlsx_files
 from gateway.batch.files.formats import write_table
 from gateway.batch.files.sheets import Cell
-from gateway.batch.outcome import Outcome
+from gateway.batch.outcome import RowOutcome
+from gateway.batch.pending_rows import PendingRows
 from gateway.domain.errors import malformed, quoted
 from gateway.domain.labels import label_text
 from gateway.domain.money import to_usd
@@ -34,7 +34,7 @@ class Summary(Struct, kw_only=True, rename="camel"):
     first_error: str | None = None
 
 
-def check_output(path: Path, backlog: Backlog) -> None:
+def check_output(path: Path, backlog: PendingRows) -> None:
     """Refuses, before anything is paid for, what could not be written at the end."""
     if path.suffix.lower() == ".xlsx":
         xlsx_files.require_openpyxl()
@@ -46,7 +46,7 @@ def check_output(path: Path, backlog: Backlog) -> None:
         raise malformed(f"Two columns are named {quoted(repeated)}, which JSON cannot hold: name each column once.")
 
 
-def write_output(path: Path, backlog: Backlog, schema: Schema, note: Callable[[str], None]) -> Summary:
+def write_output(path: Path, backlog: PendingRows, schema: Schema, note: Callable[[str], None]) -> Summary:
     questions = [*schema.questions.questions]
     summary = Summary(schema=schema.label, answers={name: Counter() for name in questions}, warnings=Counter())
     is_json = path.suffix.lower() in (".json", ".jsonl")
@@ -67,12 +67,12 @@ def write_output(path: Path, backlog: Backlog, schema: Schema, note: Callable[[s
     return summary
 
 
-def _answers(schema: Schema, outcome: Outcome) -> dict[str, Cell]:
+def _answers(schema: Schema, outcome: RowOutcome) -> dict[str, Cell]:
     """A router's answer is its branch, of which there is none where a person must choose."""
     return {name: outcome.branch if schema.routing else value for name, value in outcome.values.items()}
 
 
-def _count(summary: Summary, outcome: Outcome, answers: dict[str, Cell]) -> None:
+def _count(summary: Summary, outcome: RowOutcome, answers: dict[str, Cell]) -> None:
     summary.rows += 1
     summary.failed += outcome.error is not None
     summary.unsure += bool(outcome.unsure)

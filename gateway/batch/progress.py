@@ -8,7 +8,7 @@ from time import monotonic
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from gateway.batch.outcome import Outcome
+from gateway.batch.outcome import RowOutcome
 from gateway.domain.money import PICO
 
 _SECONDS_BETWEEN_LINES = 10
@@ -23,7 +23,7 @@ class Meter:
         self._started = monotonic()
         self._cost = self._unpriced = self._failed = 0
 
-    def add(self, outcome: Outcome) -> None:
+    def add(self, outcome: RowOutcome) -> None:
         self.done += 1
         self._cost += outcome.cost or 0
         self._unpriced += outcome.cost is None
@@ -41,7 +41,7 @@ class Meter:
 
 
 @contextmanager
-def showing(label: str, total: int, done: int) -> Iterator[Callable[[Outcome], None]]:
+def showing(label: str, total: int, done: int) -> Iterator[Callable[[RowOutcome], None]]:
     """Gives the function to tell of each outcome. A terminal gets a bar, and a log a line now and then."""
     console, meter = Console(stderr=True, markup=False, highlight=False), Meter(total, done)
     columns = (TextColumn("{task.description}", markup=False), BarColumn(20), TextColumn("{task.fields[meter]}"))
@@ -51,7 +51,7 @@ def showing(label: str, total: int, done: int) -> Iterator[Callable[[Outcome], N
         if not console.is_terminal:
             console.print(f"{label}: {meter}", soft_wrap=True)
 
-    def advance(outcome: Outcome) -> None:
+    def advance(outcome: RowOutcome) -> None:
         nonlocal printed_at
         meter.add(outcome)
         progress.update(bar, completed=meter.done)

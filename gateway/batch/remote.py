@@ -13,7 +13,7 @@ import msgspec
 from httpx_aiohttp import HttpxAiohttpClient
 from msgspec import Struct
 
-from gateway.batch.outcome import Decider, Outcome
+from gateway.batch.outcome import Decider, RowOutcome
 from gateway.config.defaults import KEY_VARIABLE
 from gateway.config.fake import FAKE
 from gateway.domain.errors import ErrorBody, GatewayError, Reason
@@ -91,13 +91,13 @@ class _Remote:
         """A gateway shows the fake provider only by its model's name, which under `serve --fake` is always this."""
         return [model.name for model in (await self._get("/v1/models", _Models)).models if model.name == FAKE]
 
-    async def decide(self, schema: Schema, state: bytes, use_cache: bool) -> Outcome:
+    async def decide(self, schema: Schema, state: bytes, use_cache: bool) -> RowOutcome:
         route, field = ("route", b"messages") if schema.routing else ("decide", b"state")
         response = await self._post(f"/v1/{route}/{schema.label}", b'{"%b":%b}' % (field, state), use_cache)
         try:
             outcome = _answered(schema, response) if response.is_success else _refused(response)
         except msgspec.DecodeError:  # a proxy's own page
-            outcome = Outcome(error=f"The address at --url answered {response.status_code}, and not as a gateway does.")
+            outcome = RowOutcome(error=f"The --url answered {response.status_code}, and not as a gateway does.")
             outcome.reason = Reason.UNAVAILABLE.label
         if response.status_code == 429 or outcome.reason in _LIMITS:
             asked = response.headers.get("retry-after", "")
@@ -132,10 +132,10 @@ class _Remote:
         raise GatewayError(Reason.UNAVAILABLE, "The gateway at --url has stopped answering.")
 
 
-def _answered(schema: Schema, response: httpx.Response) -> Outcome:
+def _answered(schema: Schema, response: httpx.Response) -> RowOutcome:
     if schema.routing is None:
         answer = msgspec.json.decode(response.content, type=DecisionAnswer)
-        return Outcome(
+        return RowOutcome(
             id=answer.id,
             values=dict(flattened(answer.value or {}, schema.questions)),
             certainties={name: certainty(meta) or 0.0 for name, meta in (answer.meta or {}).items()},
@@ -144,8 +144,8 @@ def _answered(schema: Schema, response: httpx.Response) -> Outcome:
         )
     routed = msgspec.json.decode(response.content, type=_Routed)
     if routed.choice is None:  # the default branch stands in for an answer, which a batch can wait for
-        return Outcome(id=routed.id, error=f"The router got no answer ({routed.reason}).", reason=routed.reason)
-    return Outcome(
+        return RowOutcome(id=routed.id, error=f"The router got no answer ({routed.reason}).", reason=routed.reason)
+    return RowOutcome(
         id=routed.id,
         values={BRANCH: routed.choice},
         certainties={BRANCH: routed.confidence or 0.0},
@@ -155,6 +155,6 @@ def _answered(schema: Schema, response: httpx.Response) -> Outcome:
     )
 
 
-def _refused(response: httpx.Response) -> Outcome:
+def _refused(response: httpx.Response) -> RowOutcome:
     error = msgspec.json.decode(response.content, type=ErrorBody)
-    return Outcome(id=error.id, error=error.message, reason=error.reason)
+    return RowOutcome(id=error.id, error=error.message, reason=error.reason)

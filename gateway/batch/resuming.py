@@ -9,9 +9,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from gateway.batch.backlog import Backlog
 from gateway.batch.journal import Journal
 from gateway.batch.outcome import Decider
+from gateway.batch.pending_rows import PendingRows
 from gateway.domain.errors import malformed
 
 
@@ -27,7 +27,7 @@ class _Heading(Struct):
 
 @contextmanager
 def resuming(
-    output: Path, backlog: Backlog, decider: Decider, note: Callable[[str], None], *, restart: bool
+    output: Path, backlog: PendingRows, decider: Decider, note: Callable[[str], None], *, restart: bool
 ) -> Iterator[Journal]:
     """The journal beside the output, whose answers are put into the backlog. One process has it at a time."""
     journal, schema = Journal(output.with_name(f"{output.name}.journal")), decider.schema

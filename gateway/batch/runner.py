@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import uvloop
 
-from gateway.batch.outcome import Decide, Outcome, total_cost
+from gateway.batch.outcome import Decide, RowOutcome, total_cost
 from gateway.domain.errors import Reason
 
 T = TypeVar("T")
@@ -18,7 +18,7 @@ _MAX_PROVIDER_LIMITS = 5  # for one state, each after the wait that was asked fo
 
 
 class Runner:
-    def __init__(self, decide: Decide, keep: Callable[[str, Outcome], None]) -> None:
+    def __init__(self, decide: Decide, keep: Callable[[str, RowOutcome], None]) -> None:
         """`keep` is given each state's key and outcome. It stops the run by raising."""
         self._decide = decide
         self._keep = keep
@@ -43,7 +43,7 @@ class Runner:
                 return
             self._keep(key, outcome)
 
-    async def _decide_patiently(self, state: bytes) -> Outcome | None:
+    async def _decide_patiently(self, state: bytes) -> RowOutcome | None:
         """A 429 for one state makes all of them wait. None means that the run has stopped."""
         cost: int | None = 0
         provider_limits = 0

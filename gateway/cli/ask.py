@@ -8,7 +8,7 @@ import uvloop
 from gateway.api.formats.route import route_answer
 from gateway.cli.display import dollars, note, plain, print_answers, print_json
 from gateway.cli.options import json_option, operator, source_options, workspace_option
-from gateway.config import Config, Source, load
+from gateway.config import Config, ConfigSource, load
 from gateway.domain.conversation import Message, router_state
 from gateway.domain.json_text import compact_state
 from gateway.pipeline.ask import Arrival, Ask
@@ -24,7 +24,7 @@ from gateway.telemetry.log import make_log
 @workspace_option
 @click.option("--json-state", is_flag=True, help="STATE is JSON, not text.")
 @json_option
-def ask(schema: str, state: str, source: Source, workspace: str | None, json_state: bool, as_json: bool) -> None:
+def ask(schema: str, state: str, source: ConfigSource, workspace: str | None, json_state: bool, as_json: bool) -> None:
     """Ask a pinned SCHEMA about STATE, which is read from standard input if left out. No server is needed."""
     config = load(source)
     caller = operator(config, workspace, schema)

@@ -5,12 +5,12 @@ from sqlite3 import OperationalError
 
 import click
 
-from gateway.batch.backlog import Backlog
 from gateway.batch.files.formats import OUTPUT_SUFFIXES
 from gateway.batch.job import Estimate, Job
 from gateway.batch.local import local_decider
 from gateway.batch.outcome import Decider
 from gateway.batch.output import Summary, check_output, write_output
+from gateway.batch.pending_rows import PendingRows
 from gateway.batch.remote import remote_decider
 from gateway.batch.resuming import resuming
 from gateway.batch.runner import run_until_stopped
@@ -18,7 +18,7 @@ from gateway.batch.states import STATE
 from gateway.cli.display import dollars, note, plain, print_json, print_table
 from gateway.cli.options import FILE, json_option, operator, own_key, source_options, workspace_option
 from gateway.cli.trials import writable
-from gateway.config import Source, load
+from gateway.config import ConfigSource, load
 from gateway.domain.errors import GatewayError
 from gateway.domain.schemas import Schema
 
@@ -45,7 +45,7 @@ def batch(
     output: Path | None,
     columns: tuple[str, ...],
     url: str | None,
-    source: Source,
+    source: ConfigSource,
     workspace: str | None,
     estimate: bool,
     concurrency: int,
@@ -55,7 +55,7 @@ def batch(
     """Decide every row of INPUT (CSV, TSV, xlsx, JSON Lines or a JSON array) with a pinned SCHEMA."""
     _check_output_name(output, input_file, is_needed=not estimate)
 
-    async def decide(backlog: Backlog, held: ExitStack) -> tuple[Schema, Estimate | None]:
+    async def decide(backlog: PendingRows, held: ExitStack) -> tuple[Schema, Estimate | None]:
         async with _decider(schema, url, source, workspace) as decider:
             backlog.load(input_file, [*columns] or [STATE], note, router=decider.schema.routing is not None)
             journal = None
@@ -72,7 +72,7 @@ def batch(
             return decider.schema, None
 
     try:
-        with closing(Backlog()) as backlog, ExitStack() as held:
+        with closing(PendingRows()) as backlog, ExitStack() as held:
             pinned, estimated = run_until_stopped(decide(backlog, held))
             if estimated:
                 (print_json if as_json else _print_estimate)(estimated)
@@ -103,10 +103,10 @@ def _check_output_name(output: Path | None, input_file: Path, *, is_needed: bool
 
 
 def _decider(
-    schema: str, url: str | None, source: Source, workspace: str | None
+    schema: str, url: str | None, source: ConfigSource, workspace: str | None
 ) -> AbstractAsyncContextManager[Decider]:
     tag = f"{datetime.now(UTC):%Y%m%dT%H%M%S}"
-    if url and source != Source(None, None):
+    if url and source != ConfigSource(None, None):
         raise click.UsageError("Give either --url, or --config and --schemas.")
     if url:
         return remote_decider(url, own_key(), workspace, schema, tag)

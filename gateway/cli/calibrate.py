@@ -7,7 +7,7 @@ from gateway.cli.display import note, plain, print_json, print_table
 from gateway.cli.ledger_options import reading
 from gateway.cli.options import FILE, json_option, source_options, workspace_option
 from gateway.cli.trials import Experiment, connection_option, find_schema, model_option, prepare, report_option
-from gateway.config import Source
+from gateway.config import ConfigSource
 from gateway.config.load import load_ledger_url, load_schemas_alone
 from gateway.domain.records import DecisionRecord
 from gateway.domain.schemas import Schema
@@ -44,7 +44,7 @@ from gateway.store.reading.search import matching
 def calibrate(
     schema: str | None,
     cases_file: Path | None,
-    source: Source,
+    source: ConfigSource,
     workspace: str | None,
     connections: tuple[str, ...],
     models: tuple[str, ...],
@@ -98,7 +98,7 @@ def _from_models(experiment: Experiment) -> Sample:
     return Sample(answers=[*answers.values()], is_random=True)
 
 
-def _from_ledger(source: Source, workspace: str | None, schema: Schema, audit: bool, since: str | None) -> Sample:
+def _from_ledger(source: ConfigSource, workspace: str | None, schema: Schema, audit: bool, since: str | None) -> Sample:
     start = parse_time(since, "--since") if since else None
     with reading(load_ledger_url(source)) as ledger:
         if audit:

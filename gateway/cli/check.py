@@ -6,7 +6,7 @@ import uvloop
 
 from gateway.cli.display import dollars
 from gateway.cli.options import source_options
-from gateway.config import Config, Source, load
+from gateway.config import Config, ConfigSource, load
 from gateway.config.load import load_schemas_alone
 from gateway.domain.questions import QuestionSet
 from gateway.pipeline.ask import Arrival, Ask
@@ -22,7 +22,7 @@ from providers import YesNo
 @source_options
 @click.option("--probe", is_flag=True, help="Also make one real call through each connection.")
 @click.option("--no-secrets", is_flag=True, help="Read no key or URL, as in a pull request's CI.")
-def check(source: Source, probe: bool, no_secrets: bool) -> None:
+def check(source: ConfigSource, probe: bool, no_secrets: bool) -> None:
     """Check the config and the schemas."""
     if no_secrets and probe:
         raise click.UsageError("--probe needs the providers' keys: leave out --no-secrets.")

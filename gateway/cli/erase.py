@@ -5,7 +5,7 @@ import click
 from gateway.cli.display import print_json
 from gateway.cli.ledger import existing_ledger
 from gateway.cli.options import json_option, source_options
-from gateway.config import Source
+from gateway.config import ConfigSource
 from gateway.config.problems import suggestion
 from gateway.config.storage import data_folder
 from gateway.pipeline.context import checked_id
@@ -23,7 +23,7 @@ from gateway.telemetry.log import make_log
 @click.option("--subject", required=True, help="As it was sent in Decide-Subject.")
 @click.option("--workspace", help="Only in this workspace. In all by default.")
 @json_option
-def erase(source: Source, subject: str, workspace: str | None, as_json: bool) -> None:
+def erase(source: ConfigSource, subject: str, workspace: str | None, as_json: bool) -> None:
     """Remove a subject's states, digests, tags and run ids. Answers and costs stay."""
     if checked_id(subject, "subject") is None or workspace == "":
         raise click.UsageError("--subject and --workspace cannot be empty.")

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from gateway.cli.display import note, plain, print_json, print_table
 from gateway.cli.options import FILE, json_option, source_options, workspace_option
 from gateway.cli.trials import Experiment, connection_option, find_connection, model_option, prepare, report_option
-from gateway.config import Source
+from gateway.config import ConfigSource
 from gateway.evals.escalation import compare_escalation
 from gateway.evals.ranking import Standing, changes, rank
 from gateway.evals.report.page import eval_page
@@ -35,7 +35,7 @@ from gateway.evals.trials import Trial
 def evaluate(
     schema: str,
     cases_file: Path,
-    source: Source,
+    source: ConfigSource,
     workspace: str | None,
     connections: tuple[str, ...],
     models: tuple[str, ...],

@@ -11,7 +11,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from sqlalchemy import URL
 
 from gateway.cli.options import FILE, source_options
-from gateway.config import Source
+from gateway.config import ConfigSource
 from gateway.config.load import load_ledger_url
 from gateway.config.problems import Findings, Place
 from gateway.config.storage import data_folder, parse_ledger_url
@@ -30,7 +30,7 @@ def ledger() -> None:
 @ledger.command()
 @source_options
 @click.argument("file", type=FILE)
-def backup(source: Source, file: Path) -> None:
+def backup(source: ConfigSource, file: Path) -> None:
     """Copy a SQLite ledger to a new FILE. The gateway may be running."""
     url = existing_ledger(source)
     if url.get_backend_name() != "sqlite":
@@ -45,7 +45,7 @@ def backup(source: Source, file: Path) -> None:
 @ledger.command()
 @source_options
 @click.option("--to-env", required=True, metavar="VAR", help="The environment variable with the other database's URL.")
-def copy(source: Source, to_env: str) -> None:
+def copy(source: ConfigSource, to_env: str) -> None:
     """Copy the ledger into another database. Run it again to catch up."""
     url, target_url = existing_ledger(source), _url_in(to_env)
     if LocalFiles.of(url, data_folder()) == LocalFiles.of(target_url, data_folder()):
@@ -55,7 +55,7 @@ def copy(source: Source, to_env: str) -> None:
     click.echo(f"Copied {copied} new {'decision' if copied == 1 else 'decisions'}.")
 
 
-def existing_ledger(source: Source) -> URL:
+def existing_ledger(source: ConfigSource) -> URL:
     url = load_ledger_url(source)
     if is_missing(url):
         raise click.ClickException(f"There is no ledger at {url.database}: is DECIDE_DATA_DIR or --config right?")

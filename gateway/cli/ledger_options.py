@@ -8,7 +8,7 @@ import click
 from sqlalchemy import URL, Connection
 
 from gateway.cli.options import Command, json_option, source_options
-from gateway.config import Source
+from gateway.config import ConfigSource
 from gateway.config.load import load_ledger_url
 from gateway.config.problems import suggestion
 from gateway.config.storage import data_folder
@@ -32,7 +32,7 @@ def ledger_options(command: Command) -> Command:
     @click.option("--workspace", help="Only this workspace. All by default.")
     @json_option
     @functools.wraps(command)
-    def with_ledger(source: Source, workspace: str | None, **flags: Any) -> Any:
+    def with_ledger(source: ConfigSource, workspace: str | None, **flags: Any) -> Any:
         with reading(load_ledger_url(source)) as ledger:
             if workspace is not None and workspace not in (known := spending(ledger, since=EPOCH.date())) and known:
                 click.echo(f"The workspace {workspace} has no records: {suggestion(workspace, known)}", err=True)

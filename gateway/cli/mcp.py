@@ -4,7 +4,7 @@ import uvloop
 
 from gateway.api.tools.toolbox import OwnToolbox, RemoteToolbox
 from gateway.cli.options import own_key, source_options
-from gateway.config import Source, load
+from gateway.config import ConfigSource, load
 from gateway.config.defaults import KEY_VARIABLE
 from gateway.config.files import Files
 from gateway.domain.errors import GatewayError
@@ -20,12 +20,12 @@ _NO_GATEWAY = "No gateway answers at --url: give one like http://127.0.0.1:8400.
 @click.command()
 @source_options
 @click.option("--url", help="A running gateway to pass calls to. Without it, this process decides by itself.")
-def mcp(source: Source, url: str | None) -> None:
+def mcp(source: ConfigSource, url: str | None) -> None:
     """Serve the tools over MCP on standard input and output. DECIDE_API_KEY picks the workspace."""
     uvloop.run(_relay(url) if url else _serve(source))
 
 
-async def _serve(source: Source) -> None:
+async def _serve(source: ConfigSource) -> None:
     from gateway.api.tools.mcp_server import serve_stdio
 
     files = Files()

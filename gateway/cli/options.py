@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from gateway.config import Config, Source
+from gateway.config import Config, ConfigSource
 from gateway.config.defaults import KEY_VARIABLE
 from gateway.config.problems import suggestion
 from gateway.workspaces.keys import Caller, key_digest
@@ -31,7 +31,7 @@ def source_options(command: Command) -> Command:
     def with_source(config: Path | None, schemas: Path | None, **flags: Any) -> Any:
         if not (config or schemas or flags.get("url")) and _USUAL_CONFIG.is_file():
             click.echo(f"{_USUAL_CONFIG} is in this folder, but is not read: add --config {_USUAL_CONFIG}.", err=True)
-        return command(source=Source(config, schemas), **flags)
+        return command(source=ConfigSource(config, schemas), **flags)
 
     return with_source
 

@@ -3,7 +3,7 @@ import click
 from gateway.cli.display import print_json, print_table
 from gateway.cli.ledger_options import reading
 from gateway.cli.options import json_option, source_options
-from gateway.config import Source
+from gateway.config import ConfigSource
 from gateway.config.load import load_ledger_url, load_schemas_alone
 from gateway.quality.calibration import rounded_up
 from gateway.quality.targets import Quality, list_quality
@@ -15,7 +15,7 @@ _HEADINGS = ("workspace", "schema", "question", "model", "labelled", "wrong", "w
 @source_options
 @click.option("--workspace", help="Only this workspace. All by default.")
 @json_option
-def quality(source: Source, workspace: str | None, as_json: bool) -> None:
+def quality(source: ConfigSource, workspace: str | None, as_json: bool) -> None:
     """Say whether each question's error target holds, from the labels on decisions drawn for audit."""
     schemas, _ = load_schemas_alone(source, workspace)
     with reading(load_ledger_url(source)) as ledger:

@@ -5,11 +5,11 @@ import click
 from gateway.cli.display import dollars, plain, print_json, print_table
 from gateway.cli.ledger_options import reading
 from gateway.cli.options import json_option, source_options
-from gateway.config import Source
+from gateway.config import ConfigSource
 from gateway.config.load import load, load_ledger_url
 from gateway.config.problems import suggestion
+from gateway.quality.rollout_reports import RolloutReport, rollout_reports
 from gateway.quality.rollout_sides import Estimate, Side
-from gateway.quality.rollouts import RolloutReport, rollout_reports
 from gateway.store.reading.paging import Page
 
 
@@ -17,7 +17,7 @@ from gateway.store.reading.paging import Page
 @source_options
 @click.option("--workspace", help="Only this workspace. All by default.")
 @json_option
-def rollouts(source: Source, workspace: str | None, as_json: bool) -> None:
+def rollouts(source: ConfigSource, workspace: str | None, as_json: bool) -> None:
     """Compare each shadow's or canary's candidate with its baseline."""
     known = load(source, read_secrets=False).workspaces
     if workspace is not None and workspace not in known:

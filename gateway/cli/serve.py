@@ -7,7 +7,7 @@ import click
 import uvloop
 
 from gateway.cli.options import source_options
-from gateway.config import Config, Source
+from gateway.config import Config, ConfigSource
 from gateway.config.defaults import KEY_VARIABLE
 from gateway.server import serve as run_server
 
@@ -25,7 +25,7 @@ _MESSAGE = "Please refund me, I was charged twice"
     metavar="[RULES]",
     help="Make the answers up, with no key or network, by the rules in this YAML file if one is given.",
 )
-def serve(source: Source, host: str, port: int, fake: str | None) -> None:
+def serve(source: ConfigSource, host: str, port: int, fake: str | None) -> None:
     """Run the gateway."""
     if fake is not None:
         source = replace(source, fake=True, fake_rules=Path(fake) if fake else None)

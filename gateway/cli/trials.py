@@ -10,7 +10,7 @@ import click
 from gateway.batch.runner import run_until_stopped
 from gateway.cli.display import note
 from gateway.cli.options import FILE, operator
-from gateway.config import Config, Source, load
+from gateway.config import Config, ConfigSource, load
 from gateway.config.problems import suggestion
 from gateway.domain.schemas import Schema
 from gateway.evals.cases.cases import Case, read_cases
@@ -50,7 +50,7 @@ class Experiment(NamedTuple):
 
 
 def prepare(
-    source: Source,
+    source: ConfigSource,
     workspace: str | None,
     references: list[str],
     connections: tuple[str, ...],

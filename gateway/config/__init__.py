@@ -1,6 +1,6 @@
 """Reading and checking the config, schema and secret files."""
 
-from gateway.config.load import Config, Source, load
+from gateway.config.load import Config, ConfigSource, load
 from gateway.config.problems import ConfigError
 
-__all__ = ["Config", "ConfigError", "Source", "load"]
+__all__ = ["Config", "ConfigError", "ConfigSource", "load"]

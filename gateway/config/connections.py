@@ -11,8 +11,8 @@ from gateway.config.file_format import ConnectionEntry, PriceEntry, checked_amou
 from gateway.config.problems import Place, suggestion
 from gateway.config.reader import read
 from gateway.config.secrets import Secrets
+from gateway.upstream.admission.gate import Gate
 from gateway.upstream.connection import Connection
-from gateway.upstream.gate import Gate
 from gateway.upstream.prices import Prices, Rate
 from providers import Provider, Settings, SettingsError
 

@@ -25,7 +25,7 @@ from gateway.workspaces.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Source:
+class ConfigSource:
     """The `--config`, `--schemas` and `--fake` flags."""
 
     file: Path | None = None
@@ -62,7 +62,7 @@ class Config:
 
 
 def load(
-    source: Source,
+    source: ConfigSource,
     files: Files | None = None,
     before: Config | None = None,
     *,
@@ -129,7 +129,7 @@ def load(
     )
 
 
-def load_ledger_url(source: Source) -> URL:
+def load_ledger_url(source: ConfigSource) -> URL:
     """Whoever only reads records needs no provider's key."""
     files, place, folder = Files(), Place(Findings(), str(source.file or "")), source.folder
     file, _ = _read_file(source, files, place)
@@ -138,7 +138,7 @@ def load_ledger_url(source: Source) -> URL:
     return url
 
 
-def load_schemas_alone(source: Source, workspace: str | None) -> tuple[dict[str, Schema], list[Schema]]:
+def load_schemas_alone(source: ConfigSource, workspace: str | None) -> tuple[dict[str, Schema], list[Schema]]:
     """All the schemas by label, and those that the workspace lists (any workspace, if none is named)."""
     files, place = Files(), Place(Findings(), str(source.file or ""))
     file, _ = _read_file(source, files, place)
@@ -155,7 +155,7 @@ def _keyring_without_a_file(grants: dict[str, Grant], workspaces: dict[str, Work
     return Keyring(admins, workspaces, None if grants else anyone)
 
 
-def _read_file(source: Source, files: Files, place: Place) -> tuple[ConfigFile, list[str]]:
+def _read_file(source: ConfigSource, files: Files, place: Place) -> tuple[ConfigFile, list[str]]:
     """The file, and the names of all its connections, sound or not."""
     raw = UNREADABLE if source.file is None else files.read_yaml(source.file, place)
     file = None if raw is UNREADABLE else read(raw, ConfigFile, place)
@@ -163,7 +163,7 @@ def _read_file(source: Source, files: Files, place: Place) -> tuple[ConfigFile, 
     return file or ConfigFile(), [*written] if isinstance(written, dict) else []
 
 
-def _load_schemas(source: Source, file: ConfigFile, files: Files, place: Place) -> dict[str, Schema | None]:
+def _load_schemas(source: ConfigSource, file: ConfigFile, files: Files, place: Place) -> dict[str, Schema | None]:
     folder = source.schemas or source.folder / (file.schemas_dir or "schemas")
     if (source.schemas or file.schemas_dir not in (None, "schemas")) and not folder.is_dir():
         at = Place(place.findings, "--schemas") if source.schemas else place / "schemas_dir"
@@ -171,7 +171,7 @@ def _load_schemas(source: Source, file: ConfigFile, files: Files, place: Place) 
     return load_schemas(folder, files, place.findings, file.limits.questions)
 
 
-def _check_reachable(source: Source, file: ConfigFile, place: Place) -> None:
+def _check_reachable(source: ConfigSource, file: ConfigFile, place: Place) -> None:
     if not file.workspaces:
         (place / "workspaces").problem("add at least one, with its keys and connections")
     for name, workspace in file.workspaces.items():

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from gateway.config.file_format import ConfigFile
 from gateway.config.files import UNREADABLE, Files
 from gateway.config.keys import digest_of_key_file, load_grants
-from gateway.config.load import Config, Source
+from gateway.config.load import Config, ConfigSource
 from gateway.config.problems import Findings, Place
 from gateway.config.reader import read
 from gateway.config.secrets import Secrets
@@ -21,7 +21,7 @@ from gateway.workspaces.keys import Grant, key_digest
 _NO_KEY_MATCHES = ""
 
 
-def without_revoked_keys(accepted: Config, serving: Config, source: Source, files: Files) -> Config:
+def without_revoked_keys(accepted: Config, serving: Config, source: ConfigSource, files: Files) -> Config:
     """`serving`, with the keys of `accepted` (the last config that loaded) that the files still allow."""
     if source.file is None:
         return serving

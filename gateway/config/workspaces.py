@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from gateway.config.escalation import load_escalation
 from gateway.config.file_format import Limits, WorkspaceEntry, checked_amount
 from gateway.config.problems import Place, defined_connection, defined_schema, suggestion
-from gateway.config.rollouts import load_rollout, warn_of_changes
+from gateway.config.rollout_entries import load_rollout, warn_of_changes
 from gateway.domain.schemas import Schema
+from gateway.upstream.admission.wait_limits import WaitLimit
 from gateway.upstream.connection import Connection
-from gateway.upstream.wait_limits import WaitLimit
 from gateway.workspaces.workspace import Budget, RateLimit, Workspace
 
 

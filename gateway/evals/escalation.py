@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gateway.batch.outcome import Outcome, total_cost
+from gateway.batch.outcome import RowOutcome, total_cost
 from gateway.domain.money import PICO
 from gateway.domain.schemas import BRANCH, Schema
 from gateway.evals.cases.cases import Case
@@ -61,11 +61,11 @@ def compare_escalation(
 
 
 def _escalated(
-    schema: Schema, first: Outcome, second: Outcome, thresholds: dict[str, float], second_threshold: float | None
-) -> Outcome:
+    schema: Schema, first: RowOutcome, second: RowOutcome, thresholds: dict[str, float], second_threshold: float | None
+) -> RowOutcome:
     """If the second call failed, the first answers stand."""
     replaced = [] if second.error else first.unsure
-    merged = Outcome(
+    merged = RowOutcome(
         values=first.values | {name: second.values[name] for name in replaced},
         certainties=first.certainties | {name: second.certainties[name] for name in replaced},
         cost=total_cost(first.cost, second.cost),
@@ -75,7 +75,7 @@ def _escalated(
     return _judged(schema, merged, thresholds)
 
 
-def _judged(schema: Schema, outcome: Outcome, thresholds: dict[str, float]) -> Outcome:
+def _judged(schema: Schema, outcome: RowOutcome, thresholds: dict[str, float]) -> RowOutcome:
     """The same answers, with what is unsure and a router's branch as these thresholds would have them."""
     unsure = [name for name, sureness in outcome.certainties.items() if sureness < thresholds[name]]
     branch = None
@@ -92,7 +92,7 @@ def _strategy(
     threshold: float | None,
     schema: Schema,
     cases: list[Case],
-    outcomes: list[Outcome],
+    outcomes: list[RowOutcome],
     escalated: float,
 ) -> Strategy:
     right = sum(

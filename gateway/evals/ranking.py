@@ -7,7 +7,7 @@ from statistics import fmean, median
 import msgspec
 from msgspec import Struct
 
-from gateway.batch.outcome import Outcome
+from gateway.batch.outcome import RowOutcome
 from gateway.domain.labels import Label
 from gateway.domain.money import PICO, to_usd
 from gateway.domain.schemas import BRANCH, Schema
@@ -84,7 +84,7 @@ def changes(before: Trial, after: Trial, cases: list[Case]) -> list[Change]:
     return found
 
 
-def acted_on(schema: Schema, outcome: Outcome) -> dict[str, Label]:
+def acted_on(schema: Schema, outcome: RowOutcome) -> dict[str, Label]:
     """What a caller would act on: for a router that is its branch, which need not be the model's choice."""
     if schema.routing is None:
         return outcome.values
@@ -126,7 +126,7 @@ def _acted_on(trial: Trial, case: Case) -> dict[str, Label]:
     return acted_on(trial.schema, trial.outcomes[case.state])
 
 
-def _costs(outcomes: list[Outcome]) -> list[int] | None:
+def _costs(outcomes: list[RowOutcome]) -> list[int] | None:
     known = [outcome.cost for outcome in outcomes if outcome.cost is not None]
     return known if len(known) == len(outcomes) else None
 

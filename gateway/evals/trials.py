@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from gateway.batch.journal import Journal
-from gateway.batch.outcome import Outcome, outcome_of
+from gateway.batch.outcome import RowOutcome, outcome_of
 from gateway.batch.progress import showing
 from gateway.batch.runner import Runner
 from gateway.config import Config
@@ -40,7 +40,7 @@ class Trial:
     schema: Schema
     connection: Connection
     timeout: float | None = None  # None: the workspace's
-    outcomes: dict[bytes, Outcome] = dataclasses.field(default_factory=dict)  # by state: a repeat is asked once
+    outcomes: dict[bytes, RowOutcome] = dataclasses.field(default_factory=dict)  # by state: a repeat is asked once
 
     @property
     def name(self) -> str:
@@ -86,13 +86,13 @@ async def _run_trial(
     trial.outcomes = {states[digest]: outcome for digest, outcome in journal.entries() if digest in states}
     pending = [(digest, state) for digest, state in states.items() if state not in trial.outcomes]
 
-    async def decide(state: bytes) -> Outcome:
+    async def decide(state: bytes) -> RowOutcome:
         ask = Ask(state=state, schema=trial.schema, cache="skip")
         outcome = outcome_of(await pipeline.decide(Arrival.of("eval", caller, ask, context)))
         outcome.model = outcome.model and trial.connection.provider.canonical(outcome.model)
         return outcome
 
-    def keep(digest: str, outcome: Outcome) -> None:
+    def keep(digest: str, outcome: RowOutcome) -> None:
         if outcome.reason == Reason.BUDGET.label:
             raise GatewayError(Reason.BUDGET, f"{outcome.error} Then run this again: it resumes where it stopped.")
         trial.outcomes[states[digest]] = outcome

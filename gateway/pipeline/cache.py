@@ -9,10 +9,10 @@ from gateway.domain.calls import Bill, Result
 from gateway.domain.errors import GatewayError, internal
 from gateway.domain.shared_state import SharedState
 from gateway.pipeline.ask import CacheUse
+from gateway.upstream.admission.wait_limits import WaitLimits
 from gateway.upstream.call import Call, CallPurpose
 from gateway.upstream.connection import Target
 from gateway.upstream.dispatch import Dispatcher
-from gateway.upstream.wait_limits import WaitLimits
 from gateway.workspaces.workspace import Workspace
 
 _RESULT = msgspec.json.Decoder(Result)

@@ -17,8 +17,8 @@ from gateway.pipeline.decision import Decision, State
 from gateway.pipeline.escalate import escalate, should_escalate
 from gateway.pipeline.judge import judge, route_of
 from gateway.pipeline.pinning import check_model, make_plan, plan_unread
-from gateway.pipeline.rollouts import apply_rollout
 from gateway.pipeline.shadows import Shadows
+from gateway.pipeline.traffic_split import apply_rollout
 from gateway.workspaces.budgets import Budgets
 from gateway.workspaces.workspace import Redactor, Workspace
 from providers.stages import next_stage

@@ -8,7 +8,7 @@ from gateway.pipeline.answering import Answering
 from gateway.pipeline.ask import Ask
 from gateway.pipeline.decision import Decision
 from gateway.pipeline.judge import judge, route_of
-from gateway.pipeline.rollouts import candidate_plan
+from gateway.pipeline.traffic_split import candidate_plan
 from gateway.workspaces.budgets import Budgets
 from gateway.workspaces.workspace import Rollout, Workspace
 

@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from gateway.domain.calls import Attempt
 from gateway.domain.errors import GatewayError
+from gateway.upstream.admission.wait_limits import WaitLimit
 from gateway.upstream.connection import Target
-from gateway.upstream.wait_limits import WaitLimit
 from providers import Request
 
 # A `batch` call has low priority. A `shadow` gets one attempt, and only if a connection has room to spare.

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
-from gateway.upstream.gate import Gate
-from gateway.upstream.health import Health
+from gateway.upstream.admission.gate import Gate
+from gateway.upstream.admission.health import Health
 from gateway.upstream.prices import Prices
 from providers import Provider
 

@@ -12,17 +12,17 @@ from gateway.domain.errors import GatewayError
 from gateway.domain.shared_state import SharedState
 from gateway.telemetry.log import Log
 from gateway.telemetry.metrics import Metrics
-from gateway.upstream.attempt import attempt, attempt_timeout
+from gateway.upstream.admission.flow import Turn
+from gateway.upstream.admission.gate import Clock
+from gateway.upstream.admission.wait_limits import WaitLimits
 from gateway.upstream.call import Call
-from gateway.upstream.failover import FailoverPlan
+from gateway.upstream.calling.attempt import attempt, attempt_timeout
 from gateway.upstream.faults import Blame, BlocksEverything, for_caller, meaning
-from gateway.upstream.flow import Turn
-from gateway.upstream.gate import Clock
-from gateway.upstream.hedging import Hedge, Tried
-from gateway.upstream.observer import Observer
-from gateway.upstream.retries import Candidate
-from gateway.upstream.shadows import Shadows
-from gateway.upstream.wait_limits import WaitLimits
+from gateway.upstream.resilience.failover import FailoverPlan
+from gateway.upstream.resilience.hedging import Hedge, Tried
+from gateway.upstream.resilience.observer import Observer
+from gateway.upstream.resilience.retries import Candidate
+from gateway.upstream.shadow_calls import ShadowCalls
 from providers import Fault, ProviderError
 
 
@@ -34,7 +34,7 @@ class Dispatcher:
         self._waiting = waiting
         self._clock = clock
         self._observer = Observer(metrics, log)
-        self._shadows = Shadows(shared, self._observer, clock)
+        self._shadows = ShadowCalls(shared, self._observer, clock)
 
     async def dispatch(self, call: Call, bill: Bill) -> Result:
         """Raises `GatewayError` if no target answers in time. Every attempt is added to the bill either way."""

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from gateway.domain.errors import GatewayError, Reason, malformed, quoted
 from gateway.domain.schemas import Schema
+from gateway.upstream.admission.wait_limits import WaitLimit
 from gateway.upstream.connection import Connection, Target
-from gateway.upstream.wait_limits import WaitLimit
 
 ADD_A_SCHEMA = "list one under its `schemas` in the config or, with no config, give the gateway --schemas"
 

@@ -10,9 +10,9 @@ from zipfile import ZipFile
 import pytest
 from openpyxl import Workbook, load_workbook
 
-from gateway.batch.backlog import Backlog
 from gateway.batch.files.formats import write_table
-from gateway.batch.outcome import Outcome
+from gateway.batch.outcome import RowOutcome
+from gateway.batch.pending_rows import PendingRows
 from gateway.domain.errors import GatewayError
 
 STATES = ["Refund me, please", "Where is\nmy order?", "007"]
@@ -23,7 +23,7 @@ ITEMS = [{"id": number, "state": state} for number, state in enumerate(STATES, 1
 @pytest.fixture
 def load(tmp_path):
     """Content is text, bytes or a workbook."""
-    with closing(Backlog()) as backlog:
+    with closing(PendingRows()) as backlog:
 
         def load(content, name="in.csv", columns=("state",)):
             path = tmp_path / name
@@ -43,7 +43,7 @@ def states(backlog):
 
 
 def results(backlog):
-    backlog.keep([(key, Outcome()) for key, _ in backlog.never_asked()])
+    backlog.keep([(key, RowOutcome()) for key, _ in backlog.never_asked()])
     return [*backlog.results()]
 
 

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from ruamel.yaml import YAML
 
-from gateway.config import Source, load
+from gateway.config import ConfigSource, load
 from tests.support import needs
 from tests.support.needs import ROOT
 from tests.support.process import eventually
@@ -75,7 +75,7 @@ def test_the_resources_fit_each_other_and_the_config(built):
         labels
     ] * 2
     assert {*built["ConfigMap", "decide-gateway-schemas"]["data"]} == {it.name for it in ROOT.glob("config/schemas/*")}
-    workspaces = load(Source(ROOT / "config/kubernetes/gateway.yaml"), read_secrets=False).workspaces.values()
+    workspaces = load(ConfigSource(ROOT / "config/kubernetes/gateway.yaml"), read_secrets=False).workspaces.values()
     before_sigterm = pod["containers"][0]["lifecycle"]["preStop"]["sleep"]["seconds"]
     assert pod["terminationGracePeriodSeconds"] >= before_sigterm + max(it.longest_decision for it in workspaces) + 20
 

@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from gateway.config import Source, load
+from gateway.config import ConfigSource, load
 from gateway.config.files import Files
 from gateway.config.revocation import without_revoked_keys
 from gateway.workspaces.keys import key_digest
@@ -38,7 +38,7 @@ MISTAKES = {
 
 class Edits:
     def __init__(self, folder):
-        self.folder, self.source = folder, Source(folder / "gateway.yaml")
+        self.folder, self.source = folder, ConfigSource(folder / "gateway.yaml")
         for name, text in {"gateway.yaml": CONFIG, "job.key": "job", "metrics.key": "metrics"}.items():
             (folder / name).write_text(text)
         self.accepted = self.serving = load(self.source)

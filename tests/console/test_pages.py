@@ -10,7 +10,7 @@ import sys
 import pytest
 from ruamel.yaml import YAML
 
-from gateway.config import Source, load
+from gateway.config import ConfigSource, load
 from gateway.console.formatting import count, money, percent
 from tests.console.reading import Reader, code_in, links_in, text_of
 from tests.support import needs
@@ -126,7 +126,7 @@ def pasted(folder, lines_by_file):
     yaml.representer.sort_base_mapping_type_on_output = False
     for file, lines in lines_by_file:
         yaml.dump(merge(yaml.load(folder / file), yaml.load(lines)), folder / file)
-    return load(Source(folder / "gateway.yaml"))
+    return load(ConfigSource(folder / "gateway.yaml"))
 
 
 def test_the_lines_to_paste_do_what_they_say(admin, tmp_path):

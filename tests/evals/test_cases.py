@@ -5,14 +5,14 @@ import json
 import pytest
 from openpyxl import Workbook
 
-from gateway.config import Source
+from gateway.config import ConfigSource
 from gateway.config.load import load_schemas_alone
 from gateway.domain.errors import GatewayError
 from gateway.evals.cases.cases import read_cases
 from gateway.evals.cases.recorded import read_recorded
 from tests.support.needs import ROOT
 
-SCHEMAS, _ = load_schemas_alone(Source(None, ROOT / "config" / "schemas"), None)
+SCHEMAS, _ = load_schemas_alone(ConfigSource(None, ROOT / "config" / "schemas"), None)
 
 
 def read(path, schema="next-step@1"):

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from gateway.pipeline.rollouts import position
+from gateway.pipeline.traffic_split import position
 from tests.support.load import ask_all
 from tests.support.needs import slow
 from tests.support.process import eventually

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from gateway.pipeline.judge import interpret
-from gateway.upstream.checks import checked_answers
+from gateway.upstream.calling.checks import checked_answers
 from providers import Choice, Score, YesNo
 from providers.fake import Fake
 from providers.testing import ProviderContract

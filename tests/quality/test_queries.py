@@ -10,7 +10,7 @@ from gateway.domain.records import AnswerMeta, FirstAnswer, Source
 from gateway.domain.schemas import Schema
 from gateway.quality.charts import coverage_chart, history_chart, reliability_chart
 from gateway.quality.evidence import reliability
-from gateway.quality.rollouts import rollout_report
+from gateway.quality.rollout_reports import rollout_report
 from gateway.quality.targets import Stream, list_quality, quality_of
 from gateway.quality.tradeoffs import tradeoff_of
 from gateway.store.labels import add_labels

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import uvicorn
 
-from gateway.api.http.protocol import HttpProtocol, NotingWaits
+from gateway.api.http.protocol import HttpProtocol, StallTracking
 from gateway.api.http.response import send_body
 from tests.support import needs
 from tests.support.process import eventually
@@ -187,7 +187,7 @@ async def plain_app(scope, receive, send):
 
 def test_a_caller_that_stalls_is_hung_up_on_but_one_that_waits_is_not():
     settings = {"port": 0, "lifespan": "off", "log_config": None, "timeout_keep_alive": 1}
-    server = uvicorn.Server(uvicorn.Config(NotingWaits(plain_app), http=HttpProtocol, **settings))
+    server = uvicorn.Server(uvicorn.Config(StallTracking(plain_app), http=HttpProtocol, **settings))
     threading.Thread(target=server.run, daemon=True).start()
     url = f"http://127.0.0.1:{eventually(lambda: server.started and server.servers[0].sockets[0].getsockname()[1])}"
     silent, half_body, refused = (

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 
 from gateway.cli import main
 from gateway.cli.display import dollars
-from gateway.config import Source
+from gateway.config import ConfigSource
 from gateway.config.load import load_schemas_alone
 from gateway.evals.cases.cases import read_cases
 from gateway.store.reading.usage_csv import write_usage_csv
@@ -242,7 +242,7 @@ def test_labelled_decisions_become_a_case_file_that_eval_reads(tenant):
     cases.write_text(team.run("decisions", "--cases", "--schema", "next-step").stdout)
     expected = {"state": {"text": "refund 注文"}, "gold": {"step": "human", "urgent": False}, "id": wrong}
     assert json.loads(cases.read_text()) == expected
-    (case,) = read_cases(cases, load_schemas_alone(Source(team.site.config, None), "labels")[0]["next-step@1"], print)
+    (case,) = read_cases(cases, load_schemas_alone(ConfigSource(team.site.config), "labels")[0]["next-step@1"], print)
     assert case.gold == expected["gold"]
 
 

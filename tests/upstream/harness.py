@@ -15,12 +15,12 @@ from gateway.domain.calls import Bill, Result
 from gateway.domain.errors import GatewayError, Reason
 from gateway.store.shared import memory
 from gateway.telemetry.metrics import Metrics
+from gateway.upstream.admission.gate import Gate
+from gateway.upstream.admission.wait_limits import WaitLimit, WaitLimits
 from gateway.upstream.call import Call
 from gateway.upstream.connection import Connection, Target
 from gateway.upstream.dispatch import Dispatcher
-from gateway.upstream.gate import Gate
 from gateway.upstream.prices import Prices, Rate
-from gateway.upstream.wait_limits import WaitLimit, WaitLimits
 from providers import Choice, ProviderError, Request, Settings
 from providers.http import HttpReply
 from providers.typesafe import TypeSafe

@@ -6,8 +6,8 @@ import itertools
 import pytest
 
 from gateway.store.shared.memory import MemoryState
-from gateway.upstream.flow import Turn
-from gateway.upstream.gate import Gate
+from gateway.upstream.admission.flow import Turn
+from gateway.upstream.admission.gate import Gate
 from providers import Fault, ProviderError
 from tests.support.upstream import HANG, HTML, Says
 from tests.upstream.harness import OK, Caller, Host, on_virtual_time, outcomes

@@ -6,7 +6,7 @@ import random
 import msgspec
 import pytest
 
-from gateway.upstream.checks import checked_answers
+from gateway.upstream.calling.checks import checked_answers
 from providers import Answer, Choice, ChoiceAnswer, ProviderError, Question, Score, ScoreAnswer
 from providers.confidence import choice_confidence
 from tests.support import needs

@@ -58,7 +58,7 @@ class _Waits:
         self.to_read = inf
 
 
-class NotingWaits:
+class StallTracking:
     """Wraps the application, to tell `HttpProtocol` when the caller has sent all and is the one who waits."""
 
     def __init__(self, app: App) -> None:

@@ -5,7 +5,7 @@ import click
 from gateway.cli.answer_types import languages
 from gateway.cli.answer_types.shapes import shapes_of
 from gateway.cli.options import source_options
-from gateway.config import Source
+from gateway.config import ConfigSource
 from gateway.config.load import load_schemas_alone
 
 _LANGUAGES = {"ts": languages.typescript, "python": languages.python, "json-schema": languages.json_schema}
@@ -15,7 +15,7 @@ _LANGUAGES = {"ts": languages.typescript, "python": languages.python, "json-sche
 @source_options
 @click.option("--lang", type=click.Choice([*_LANGUAGES], case_sensitive=False), required=True)
 @click.option("--workspace", help="Only the schemas that this workspace lists.")
-def types(source: Source, lang: str, workspace: str | None) -> None:
+def types(source: ConfigSource, lang: str, workspace: str | None) -> None:
     """Print the answer type of each pinned schema."""
     in_folder, listed = load_schemas_alone(source, workspace)
     schemas = listed if source.file or workspace else list(in_folder.values())

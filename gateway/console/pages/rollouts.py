@@ -6,7 +6,7 @@ from litestar.response.base import ASGIResponse
 from gateway.console.config_lines import canary_lines, publishing_lines
 from gateway.console.visit import HOME, CurrentVisit
 from gateway.domain.errors import GatewayError, Reason
-from gateway.quality.rollouts import disagreements, rollout_report
+from gateway.quality.rollout_reports import disagreements, rollout_report
 from gateway.store.reading.paging import Window
 
 _DISAGREEMENTS_PER_PAGE = 10

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from gateway.batch.files.formats import open_table
 from gateway.batch.files.json_files import JsonItems
 from gateway.batch.files.sheets import Cell, Header, Row, cell_text, missing_column, padded
-from gateway.batch.outcome import Outcome
+from gateway.batch.outcome import RowOutcome
 from gateway.batch.states import as_conversation, find_column, state_of
 from gateway.domain.errors import GatewayError, malformed
 
@@ -27,10 +27,10 @@ _UNANSWERED = f"FROM {_JOINED} WHERE key IS NOT NULL AND answered IS NOT TRUE"
 # A row that failed may have been billed, so its cost is added to that of its next try.
 _KEEP = """INSERT INTO outcomes VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
 SET answered = excluded.answered, outcome = excluded.outcome, cost = cost + excluded.cost"""
-_OUTCOME = msgspec.msgpack.Decoder(Outcome)
+_OUTCOME = msgspec.msgpack.Decoder(RowOutcome)
 
 
-class Backlog:
+class PendingRows:
     """A row's key is its state's digest and which repeat of that state it is, so it survives edits to other rows."""
 
     def __init__(self) -> None:
@@ -72,7 +72,7 @@ class Backlog:
                 first = self._database.execute("SELECT problem FROM rows").fetchone()
                 raise malformed(f"it has no row to decide. {first[0] if first else ''}".strip())
 
-    def keep(self, outcomes: Iterable[tuple[str, Outcome]]) -> None:
+    def keep(self, outcomes: Iterable[tuple[str, RowOutcome]]) -> None:
         rows = (
             (key, outcome.error is None, msgspec.msgpack.encode(outcome), outcome.cost) for key, outcome in outcomes
         )
@@ -91,11 +91,11 @@ class Backlog:
     def sample(self, size: int) -> list[tuple[str, bytes]]:
         return self._database.execute(f"SELECT key, state {_UNANSWERED} ORDER BY random() LIMIT ?", (size,)).fetchall()
 
-    def results(self) -> Iterator[tuple[list[Cell], Outcome]]:
+    def results(self) -> Iterator[tuple[list[Cell], RowOutcome]]:
         """Every row in order, once each has been asked."""
         query = f"SELECT cells, problem, outcome, cost FROM {_JOINED} ORDER BY position"
         for cells, problem, outcome, cost in self._database.execute(query):
-            found = Outcome(error=problem) if problem else replace(_OUTCOME.decode(outcome), cost=cost)
+            found = RowOutcome(error=problem) if problem else replace(_OUTCOME.decode(outcome), cost=cost)
             yield padded(pickle.loads(cells), len(self.columns)), found
 
     def _add(self, row: Row, state: bytes | None, problem: str | None) -> None:

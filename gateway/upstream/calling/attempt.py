@@ -6,10 +6,10 @@ import time
 from gateway.domain.calls import Attempt, Result
 from gateway.telemetry.scrubbing import crash_site, scrubbed
 from gateway.upstream.call import Call
-from gateway.upstream.checks import checked_answers
+from gateway.upstream.calling.checks import checked_answers
+from gateway.upstream.calling.model_names import counted_name
 from gateway.upstream.connection import Target
 from gateway.upstream.faults import meaning
-from gateway.upstream.model_names import counted_name
 from gateway.upstream.prices import has_token_counts
 from providers import Fault, ProviderError, Reply, Usage
 

@@ -6,18 +6,18 @@ It never queues, and its failures reach no breaker or cooldown, so a bad candida
 from gateway.domain.calls import Bill, Result
 from gateway.domain.errors import GatewayError, Reason
 from gateway.domain.shared_state import SharedState
-from gateway.upstream.attempt import attempt, attempt_timeout
+from gateway.upstream.admission.gate import Clock
+from gateway.upstream.admission.wait_limits import WaitLimits
 from gateway.upstream.call import Call
+from gateway.upstream.calling.attempt import attempt, attempt_timeout
 from gateway.upstream.connection import Target
-from gateway.upstream.failover import FailoverPlan
 from gateway.upstream.faults import for_caller
-from gateway.upstream.gate import Clock
-from gateway.upstream.observer import Observer
-from gateway.upstream.wait_limits import WaitLimits
+from gateway.upstream.resilience.failover import FailoverPlan
+from gateway.upstream.resilience.observer import Observer
 from providers import ProviderError
 
 
-class Shadows:
+class ShadowCalls:
     def __init__(self, shared: SharedState, observer: Observer, clock: Clock) -> None:
         self._shared = shared
         self._observer = observer

@@ -4,9 +4,9 @@ import asyncio
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from gateway.upstream.cooldown import Cooldown
-from gateway.upstream.health import Breaker
-from gateway.upstream.retry_budget import RetryBudget
+from gateway.upstream.admission.cooldown import Cooldown
+from gateway.upstream.admission.health import Breaker
+from gateway.upstream.admission.retry_budget import RetryBudget
 
 
 class Turn(Enum):

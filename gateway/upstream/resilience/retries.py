@@ -3,9 +3,9 @@
 import random
 from dataclasses import dataclass
 
+from gateway.upstream.admission.flow import Flow
 from gateway.upstream.connection import Target
 from gateway.upstream.faults import Blame, meaning
-from gateway.upstream.flow import Flow
 from providers import ProviderError
 
 _FIRST_BACKOFF = 0.2

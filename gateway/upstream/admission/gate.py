@@ -7,9 +7,9 @@ from contextlib import suppress
 from time import monotonic
 
 from gateway.domain.shared_state import SharedState
-from gateway.upstream.flow import Flow, Turn
-from gateway.upstream.pace import Pace
-from gateway.upstream.slots import Slots
+from gateway.upstream.admission.flow import Flow, Turn
+from gateway.upstream.admission.pace import Pace
+from gateway.upstream.admission.slots import Slots
 
 Clock = Callable[[], float]
 

@@ -3,7 +3,7 @@
 from gateway.domain.errors import GatewayError, Reason
 from gateway.upstream.call import Call
 from gateway.upstream.faults import Blame, for_caller, meaning
-from gateway.upstream.retries import Candidate
+from gateway.upstream.resilience.retries import Candidate
 from providers import Fault, ProviderError
 
 _RESERVE = 0.1  # of the timeout: an attempt with less time would probably be paid for, and its answer never heard

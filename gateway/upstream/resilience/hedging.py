@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Callable, Coroutine
 
 from gateway.domain.calls import Attempt, Bill, Result
-from gateway.upstream.attempt import unanswered_attempt
+from gateway.upstream.admission.gate import Clock
 from gateway.upstream.call import Call
-from gateway.upstream.failover import FailoverPlan
-from gateway.upstream.gate import Clock
-from gateway.upstream.observer import Observer
-from gateway.upstream.retries import Candidate
+from gateway.upstream.calling.attempt import unanswered_attempt
+from gateway.upstream.resilience.failover import FailoverPlan
+from gateway.upstream.resilience.observer import Observer
+from gateway.upstream.resilience.retries import Candidate
 from providers import Fault, ProviderError
 
 Tried = tuple[Attempt | None, Result | None]  # there is no attempt if the provider was not called

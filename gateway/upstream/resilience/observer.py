@@ -3,12 +3,12 @@
 from gateway.domain.calls import Result
 from gateway.telemetry.log import Log
 from gateway.telemetry.metrics import Metrics
+from gateway.upstream.admission.flow import Flow, Turn
 from gateway.upstream.call import Call
+from gateway.upstream.calling.model_names import is_trusted
 from gateway.upstream.connection import Connection, Target
 from gateway.upstream.faults import Blame, BlocksEverything, meaning
-from gateway.upstream.flow import Flow, Turn
-from gateway.upstream.model_names import is_trusted
-from gateway.upstream.retries import Candidate
+from gateway.upstream.resilience.retries import Candidate
 from providers import Fault, ProviderError
 
 _LATENCY_WEIGHT = 0.2  # of the newest answer in the moving average

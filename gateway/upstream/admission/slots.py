@@ -4,7 +4,7 @@ import asyncio
 import math
 from collections import Counter
 
-from gateway.upstream.flow import Flow
+from gateway.upstream.admission.flow import Flow
 
 _PEAK_SECONDS = 10.0  # how long the highest number of live calls in flight is remembered
 
@@ -15,7 +15,7 @@ class Slots:
         self._live = self._low_priority = 0
         self._by_workspace: Counter[str] = Counter()
         self._live_peak, self._live_peak_at = 0, -math.inf
-        # Shadows only borrow idle slots. Each is known by its timeout, through which it can be ended early.
+        # ShadowCalls only borrow idle slots. Each is known by its timeout, through which it can be ended early.
         self._shadows: dict[asyncio.Timeout, str] = {}
 
     def resize(self, count: int, *, shared: bool) -> None:

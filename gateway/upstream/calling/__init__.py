@@ -1,0 +1,1 @@
+"""One call to one provider: making it, and checking its answers."""

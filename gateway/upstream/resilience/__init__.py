@@ -1,0 +1,1 @@
+"""What is done about a call that fails or is slow: retries, failover and hedges."""
