@@ -11,6 +11,7 @@ from gateway.config import ConfigSource
 from gateway.config.load import load_ledger_url, load_schemas_alone
 from gateway.domain.records import DecisionRecord
 from gateway.domain.schemas import Schema
+from gateway.evals.cases.exported import NOT_RANDOM
 from gateway.evals.cases.recorded import read_recorded
 from gateway.evals.report.page import calibration_page
 from gateway.evals.report.tables import calibration_summary
@@ -75,6 +76,8 @@ def calibrate(
     if max_error:
         targets = {answer.question: max_error for answer in sample.answers}
     result = calibration.calibrate(sample, targets, router=pinned is not None and pinned.routing is not None)
+    if cases_file and not sample.is_random:
+        result.note = NOT_RANDOM
     if report:
         title = f"Calibration of {pinned.label if pinned else 'recorded answers'}"
         report.write_text(calibration_page(title, result, sample.answers), encoding="utf-8")
@@ -95,7 +98,7 @@ def _from_models(experiment: Experiment) -> Sample:
             answers.setdefault((answer.question, answer.model, answer.source), answer)
     if not answers:
         raise click.ClickException("No case was answered.")
-    return Sample(answers=[*answers.values()], is_random=True)
+    return Sample(answers=[*answers.values()], is_random=experiment.is_random)
 
 
 def _from_ledger(source: ConfigSource, workspace: str | None, schema: Schema, audit: bool, since: str | None) -> Sample:

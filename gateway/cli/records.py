@@ -15,6 +15,7 @@ from gateway.cli.ledger_options import ledger_options, print_more, window_option
 from gateway.cli.record_display import COLUMNS, TIME, print_decision, print_step, table_row
 from gateway.cli.search_options import search_options
 from gateway.domain.records import DecisionRecord
+from gateway.evals.cases.exported import NOT_RANDOM, case_line
 from gateway.pipeline.context import is_id
 from gateway.store.reading import queries
 from gateway.store.reading.filters import Filters
@@ -56,7 +57,7 @@ def decisions(
             raise click.UsageError("Cases are made from labels: leave out --no-labelled.")
         if click.get_current_context().get_parameter_source("limit") is ParameterSource.DEFAULT:
             window = replace(window, limit=_NO_LIMIT)
-        _print_cases(pages(partial(search, ledger, workspace, replace(filters, labelled=True)), window))
+        _print_cases(pages(partial(search, ledger, workspace, replace(filters, labelled=True)), window), filters)
     else:
         _print_list(pages(partial(search, ledger, workspace, filters), window), as_json, COLUMNS, table_row)
 
@@ -113,19 +114,22 @@ def _print_list(
     print_more(page.next)
 
 
-def _print_cases(found: Iterable[Page[DecisionRecord]]) -> None:
-    schemas, stateless = set(), 0
+def _print_cases(found: Iterable[Page[DecisionRecord]], filters: Filters) -> None:
+    schemas, stateless, is_random = set(), 0, True
     for record in (record for page in found for record in page.items):
-        gold = {name: label.value for name, label in record.labels.items() if label.value is not None}
-        if gold and record.state is msgspec.UNSET:
+        line = case_line(record, filters)
+        if line["gold"] and record.state is msgspec.UNSET:
             stateless += 1
-        elif gold:
+        elif line["gold"]:
             schemas.add(record.schema or "the caller's own questions")
-            click.echo(msgspec.json.encode({"state": record.state, "gold": gold, "id": record.id}))
+            is_random &= "random" in line
+            click.echo(msgspec.json.encode(line))
     if stateless:
         why = "only audits and `record_state` keep states"
         click.echo(f"Left out: {stateless} labelled decisions with no state ({why}).", err=True)
     if not schemas:
         raise click.ClickException("No decision that matches has both a label and its state.")
+    if not is_random:
+        click.echo(NOT_RANDOM, err=True)
     if len(schemas) > 1:
         click.echo(f"These cases mix {', '.join(sorted(schemas))}: choose one with --schema.", err=True)

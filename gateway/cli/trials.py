@@ -44,6 +44,10 @@ class Experiment(NamedTuple):
     cases: list[Case]
     trials: list[list[Trial]]
 
+    @property
+    def is_random(self) -> bool:
+        return all(case.is_random for case in self.cases)
+
     def run(self, *extra: Trial) -> None:
         trials = [trial for of_one_schema in self.trials for trial in of_one_schema]
         run_until_stopped(run_trials(self.config, self.caller, [*trials, *extra], self.cases))

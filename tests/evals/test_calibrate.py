@@ -123,3 +123,17 @@ def test_a_case_that_two_connections_put_to_one_model_counts_once(site, upstream
 @pytest.mark.parametrize(("bound", "shown"), [(0.05, "5%"), (0.04901, "5%"), (0.0441, "4.5%"), (0.00004, "0.004%")])
 def test_a_bound_is_never_rounded_down(bound, shown):
     assert rounded_up(bound) == shown
+
+
+@pytest.mark.parametrize(
+    ("rate", "filters", "guaranteed"),
+    [(1, ["--audit"], True), (1, ["--audit", "--no-unsure"], False), (0.000001, [], False)],
+)
+def test_exported_decisions_give_a_guarantee_only_if_they_were_drawn_at_random(site, rate, filters, guaranteed):
+    gateway = site.serve(audit={"rate": rate}, record_state=True)
+    gateway.post(f"/v1/decisions/{gateway.decide('refund').json()['id']}/labels", json={"value": {"step": "refund"}})
+    exported = site.run("decisions", "--cases", *filters)
+    (site.folder / "cases.jsonl").write_text(exported.stdout)
+    report = site.run("calibrate", "next-step", site.folder / "cases.jsonl", "--json").json()
+    assert (report["guaranteed"], report["results"][0]["errorBound"] is not None) == (guaranteed, guaranteed)
+    assert ["not a random sample" in said for said in (exported.stderr, report["note"] or "")] == [not guaranteed] * 2

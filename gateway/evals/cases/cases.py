@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
+from msgspec.structs import replace
 
 from gateway.batch.files.formats import open_table
 from gateway.batch.files.json_files import JsonItems
@@ -17,6 +18,7 @@ from gateway.domain.errors import GatewayError, malformed, quoted
 from gateway.domain.json_text import compact_state, decode
 from gateway.domain.labels import Label, allowed_labels, flattened, spelt_out
 from gateway.domain.schemas import Schema
+from gateway.evals.cases.exported import is_random
 from gateway.evals.cases.labels import given_labels, meant_label
 
 T = TypeVar("T")
@@ -29,6 +31,7 @@ class Case(Struct, frozen=True):
     row: int
     state: bytes
     gold: dict[str, Label]
+    is_random: bool = True
 
 
 class CaseLine(Struct):
@@ -39,6 +42,8 @@ class CaseLine(Struct):
     questions: Raw = Raw()
     recorded: Raw = Raw()
     model: str | None = None
+    id: Any = None
+    random: bool | None = None
 
 
 _LINE = Decoder(CaseLine)
@@ -76,7 +81,7 @@ def _from_line(row: int, line: CaseLine, schema: Schema) -> Case:
         if line.questions and name in gold and list(scale.values()) != list(range(len(scale))):
             problem = f"{quoted(name)} may be an index into the line's own `questions` or one of the schema's levels"
             raise malformed(f"{problem}: remove `questions` and give the level.")
-    return _case(row, compact_state(line.state), gold, schema)
+    return replace(_case(row, compact_state(line.state), gold, schema), is_random=is_random(line.id, line.random))
 
 
 def _columns(sheet: Sheet, questions: list[str], note: Callable[[str], None]) -> dict[str, int]:

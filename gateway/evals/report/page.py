@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from html import escape
 
-from gateway.domain.labels import label_text
+from gateway.domain.labels import Label, label_text
 from gateway.evals.cases.cases import Case
 from gateway.evals.report.tables import (
     EvalResult,
@@ -77,27 +77,37 @@ def _section(source: str, evidence: Evidence, verdict: str, max_error: float | N
         f"<h2>{_text(evidence.question)} <small>{_text(source)}</small></h2><p>{figures} {_text(verdict)}</p>"
         f'<div class="charts"><div><h3>Reliability</h3>{reliability_chart(reliability(answers))}</div>'
         f"<div><h3>Error against coverage</h3>{coverage_chart(evidence.cuts(), max_error, threshold)}</div></div>"
-        f"<h3>Confusion matrix</h3>{_confusion(answers)}<h3>Confidently wrong</h3>{_mistakes(answers)}"
+        f"<h3>Confusion matrix</h3>{_matrix(answers)}<h3>Confidently wrong</h3>{_mistakes(answers)}"
     )
 
 
-def _confusion(answers: list[LabelledAnswer]) -> str:
-    counts = Counter((label_text(answer.gold), label_text(answer.given)) for answer in answers)
-    confused = Counter(dict.fromkeys((label for pair in counts for label in pair), 0))
-    for (gold, given), count in counts.items():
-        confused.update({gold: count, given: count} if gold != given else {})
-    labels = sorted(label for label, _ in confused.most_common(_MAX_LABELS))
-    largest = max(counts[gold, given] for gold in labels for given in labels) or 1
+def _matrix(answers: list[LabelledAnswer]) -> str:
+    """Options beyond the most confused share a last row and column, so that every error is in some cell."""
+    confused: Counter[str] = Counter()
+    for answer in answers:
+        confused.update(dict.fromkeys((label_text(answer.gold), label_text(answer.given)), int(not answer.right)))
+    shown = sorted(label for label, _ in confused.most_common(_MAX_LABELS))
+    others = len(confused) - len(shown)
+    headings = [*shown, f"{others} more"] if others else shown
 
-    def cell(gold: str, given: str) -> str:
-        count, colour = counts[gold, given], "29 95 194" if gold == given else "217 72 13"
-        return f'<td style="background: rgb({colour} / {0.55 * (count / largest) ** 0.5:.2f})">{count or ""}</td>'
+    def place(label: Label) -> int:
+        return shown.index(label_text(label)) if label_text(label) in shown else len(shown)
+
+    counted = (answer for answer in answers if not answer.right or place(answer.gold) < len(shown))
+    counts = Counter((place(answer.gold), place(answer.given)) for answer in counted)
+
+    def cell(row: int, column: int) -> str:
+        count = counts[row, column]
+        kind, colour = ("right", "29 95 194") if row == column < len(shown) else ("wrong", "217 72 13")
+        shade = 0.55 * (count / max(counts.values())) ** 0.5
+        return f'<td class="{kind}" style="background: rgb({colour} / {shade:.2f})">{count or ""}</td>'
 
     rows = "".join(
-        f"<tr><th>{_text(gold)}</th>{''.join(cell(gold, given) for given in labels)}</tr>" for gold in labels
+        f"<tr><th>{_text(heading)}</th>{''.join(cell(row, column) for column in range(len(headings)))}</tr>"
+        for row, heading in enumerate(headings)
     )
-    scope = f"The {len(labels)} most confused of {len(confused)} answers." if len(confused) > len(labels) else ""
-    return f'<table class="matrix">{_row("th", ["right ↓ given →", *labels])}{rows}</table><small>{scope}</small>'
+    scope = "The last row and column count the errors of the less confused options." if others else ""
+    return f'<table class="matrix">{_row("th", ["right ↓ given →", *headings])}{rows}</table><small>{scope}</small>'
 
 
 def _mistakes(answers: list[LabelledAnswer]) -> str:
