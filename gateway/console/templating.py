@@ -4,11 +4,13 @@ import hashlib
 from collections.abc import Callable
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
 from litestar.plugins.jinja import JinjaTemplateEngine
 from litestar.template import TemplateConfig
 
 from gateway.console import formatting
+from gateway.console.addresses import HOME, address
 from gateway.console.answers import answer_text, answers_of, values_of
 from gateway.console.states import state_opening, state_view
 from gateway.domain.schema_outline import content_text, kind_of, options_of
@@ -42,5 +44,17 @@ def template_config(static: Path) -> TemplateConfig[JinjaTemplateEngine]:
     environment.filters |= {function.__name__: function for function in _FILTERS}
     # In the address of each static file, so that browsers may cache it and still see an upgrade.
     contents = b"".join(path.read_bytes() for path in sorted(static.iterdir()))
-    environment.globals["static_version"] = hashlib.sha256(contents).hexdigest()[:8]
+    version = hashlib.sha256(contents).hexdigest()[:8]
+
+    @pass_context
+    def static_file(context: Context, name: str) -> str:
+        return _address(context, f"{HOME}/static/{name}", v=version)
+
+    environment.globals |= {"address": _address, "static": static_file, "static_version": version}
     return TemplateConfig(instance=JinjaTemplateEngine.from_environment(environment))
+
+
+@pass_context
+def _address(context: Context, path: str, **parameters: object) -> str:
+    """For what `visit.link` cannot give: an address outside the console, or on a page that has no visit."""
+    return address(context["request"].app.state.service.config, path, parameters.items())

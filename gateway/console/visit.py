@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Concatenate, ParamSpec, TypeVar
-from urllib.parse import urlencode
 
 from litestar import Request
 from litestar.di import NamedDependency
@@ -15,6 +14,9 @@ from litestar.response.redirect import ASGIRedirectResponse
 from sqlalchemy import Connection
 
 from gateway.config.fake import FAKE
+from gateway.console.addresses import HOME as HOME
+from gateway.console.addresses import address
+from gateway.console.menu import MENU, Section
 from gateway.domain.errors import malformed
 from gateway.domain.records import DecisionRecord
 from gateway.domain.schemas import Schema
@@ -24,8 +26,6 @@ from gateway.workspaces.workspace import Workspace
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-HOME = "/console"
 
 AnyRequest = Request[Any, Any, Any]
 
@@ -52,6 +52,11 @@ class Visit:
         listed = [schema for workspace in self.workspaces for schema in workspace.schemas]
         tried = [rollout.candidate for workspace in self.workspaces for rollout in workspace.rollouts.values()]
         return {schema.label: schema for schema in (*listed, *tried)}
+
+    @property
+    def menu(self) -> list[Section]:
+        served = {route.path for route in self.request.app.routes}
+        return [section for section in MENU if HOME + section.path in served]
 
     @property
     def workspace_choices(self) -> list[str]:
@@ -100,13 +105,13 @@ class Visit:
     def link(self, path: str = "", within: str | None = None, **parameters: object) -> str:
         """`within` is the `page_workspace` of the page that is linked to."""
         named = {"workspace": self.parameter("workspace"), "in": within, **parameters}
-        return _address(HOME + path, [*named.items()])
+        return address(self.service.config, HOME + path, named.items())
 
     def link_here(self, without: tuple[str, str] | None = None, **changes: object) -> str:
         """This page from its start, with some parameters changed. None removes one."""
         dropped = {"cursor", *changes}
         kept = [pair for pair in self.request.query_params.multi_items() if pair[0] not in dropped and pair != without]
-        return _address(self.request.url.path, [*kept, *changes.items()])
+        return address(self.service.config, self.request.url.path, [*kept, *changes.items()])
 
     def redirect(self, path: str, **parameters: Any) -> ASGIResponse:
         return ASGIRedirectResponse(self.link(path, **parameters), status_code=303)
@@ -124,8 +129,3 @@ async def form_of(request: AnyRequest) -> dict[str, str]:
     """Browsers send a text area's line ends as CR LF, which is not what was typed."""
     form = await request.form()
     return {name: value.replace("\r\n", "\n") for name, value in form.multi_items() if isinstance(value, str)}
-
-
-def _address(path: str, parameters: list[tuple[str, object]]) -> str:
-    query = urlencode([(name, value) for name, value in parameters if value not in (None, "")], doseq=True, safe="@:")
-    return f"{path}?{query}" if query else path

@@ -8,6 +8,7 @@ from msgspec.json import Decoder
 from msgspec.structs import replace
 
 from gateway.api.formats.question_reader import read_decide_questions
+from gateway.console.addresses import address
 from gateway.console.snippets import snippets
 from gateway.console.visit import HOME, CurrentVisit, Visit, form_of
 from gateway.domain.conversation import Message, router_state
@@ -64,6 +65,7 @@ async def ask(visit: CurrentVisit) -> ASGIResponse:
     record = replace(record, questions=write_questions(decision.plan.questions))
     path, body = _api_call(form, is_router=decision.plan.routing is not None)
     origin = visit.request.headers.get("origin") or str(visit.request.base_url).rstrip("/")
+    path = address(visit.service.config, path)
     named_workspace = caller.workspace.name if visit.viewer.is_admin and visit.key_digest else None
     return await _page(
         visit, caller.workspace, form, record=record, snippets=snippets(origin + path, body, named_workspace)

@@ -1,0 +1,38 @@
+"""The console's addresses as a browser must write them, which is under the path of the config's `public_url`.
+
+Handlers see, and redirect to, paths that start with `HOME`.
+"""
+
+from collections.abc import Iterable
+from urllib.parse import urlencode, urlsplit
+
+from litestar.datastructures import MutableScopeHeaders
+from litestar.types import Message, Send
+
+from gateway.config import Config
+
+HOME = "/console"
+
+
+def address(config: Config, path: str, parameters: Iterable[tuple[str, object]] = ()) -> str:
+    """`path` is any of the gateway's. Parameters with no value are left out."""
+    query = urlencode([(name, value) for name, value in parameters if value not in (None, "")], doseq=True, safe="@:")
+    return urlsplit(getattr(config, "public_url", None) or "").path.rstrip("/") + path + (f"?{query}" if query else "")
+
+
+def with_public_addresses(config: Config, send: Send) -> Send:
+    """Moves the redirects and the cookies of a response under the public path."""
+    home = address(config, HOME)
+
+    async def send_moved(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            headers = MutableScopeHeaders.from_message(message)
+            location, cookies = headers.get("location", ""), headers.getall("set-cookie", [])
+            if location.startswith(HOME) and not location.startswith(home):
+                headers["location"] = address(config, location)
+            del headers["set-cookie"]
+            for cookie in cookies:
+                headers.add("set-cookie", cookie.replace(f"; Path={HOME}", f"; Path={home}"))
+        await send(message)
+
+    return send if home == HOME else send_moved
