@@ -31,8 +31,8 @@ class Connection:
 
     def is_passed_over(self, workspace: str) -> bool:
         """Whether this workspace's calls go to another connection for now, if they have one."""
-        flow, now = self.gate.flow(workspace), self.gate.clock()
-        return flow.breaker.awaits_probe(now) or flow.cooldown_left(now) > 0
+        lane, now = self.gate.lane(workspace), self.gate.clock()
+        return lane.breaker.awaits_probe(now) or lane.cooldown_left(now) > 0
 
 
 class Target(Struct, frozen=True):

@@ -12,8 +12,8 @@ from gateway.domain.errors import GatewayError
 from gateway.domain.shared_state import SharedState
 from gateway.telemetry.log import Log
 from gateway.telemetry.metrics import Metrics
-from gateway.upstream.admission.flow import Turn
 from gateway.upstream.admission.gate import Clock
+from gateway.upstream.admission.lane import Turn
 from gateway.upstream.admission.wait_limits import WaitLimits
 from gateway.upstream.call import Call
 from gateway.upstream.calling.attempt import attempt, attempt_timeout
@@ -21,7 +21,7 @@ from gateway.upstream.faults import Blame, BlocksEverything, for_caller, meaning
 from gateway.upstream.resilience.failover import FailoverPlan
 from gateway.upstream.resilience.hedging import Hedge, Tried
 from gateway.upstream.resilience.observer import Observer
-from gateway.upstream.resilience.retries import Candidate
+from gateway.upstream.resilience.retries import Destination
 from gateway.upstream.shadow_calls import ShadowCalls
 from providers import Fault, ProviderError
 
@@ -56,70 +56,72 @@ class Dispatcher:
                 return result
         raise plan.why_it_failed(self._clock())
 
-    async def _try(self, call: Call, plan: FailoverPlan, candidate: Candidate) -> Tried:
-        """One try at one connection. A failure is not raised, but left on the candidate or the plan."""
-        if candidate is not plan.latest:
+    async def _try(self, call: Call, plan: FailoverPlan, destination: Destination) -> Tried:
+        """One try at one connection. A failure is not raised, but left on the destination or the plan."""
+        if destination is not plan.latest:
             self._observer.note_failover(plan.latest)
-            plan.latest = candidate
-        target, gate, now = candidate.target, candidate.target.connection.gate, self._clock()
-        must_wait = candidate.not_before > now or not gate.try_enter(candidate.flow, now)
-        if must_wait and not await self._wait(call, plan, candidate):
+            plan.latest = destination
+        target, gate, now = destination.target, destination.target.connection.gate, self._clock()
+        must_wait = destination.not_before > now or not gate.try_enter(destination.lane, now)
+        if must_wait and not await self._wait(call, plan, destination):
             return None, None
         try:
             # Other calls may have used up the budget since it was first checked.
             if call.budget and (must_wait or plan.has_tried) and (refusal := await call.budget.refusal()):
                 plan.keep_only_free(refusal)
             started = self._clock()
-            if not candidate.may_try(started):
+            if not destination.may_try(started):
                 return None, None
-            candidate.begin_try(started)
+            destination.begin_try(started)
             plan.has_tried = True
             made, outcome = await attempt(call, target, attempt_timeout(call, target, started), started)
         finally:
-            candidate.calling_since = None
-            gate.leave(candidate.flow)
-        if candidate.overtaken:
-            candidate.flow.overtaken -= 1
+            destination.calling_since = None
+            gate.leave(destination.lane)
+        if destination.overtaken:
+            destination.lane.overtaken -= 1
         elif isinstance(outcome, Result):
-            self._observer.note_answer(candidate, started, self._clock())
+            self._observer.note_answer(destination, started, self._clock())
             self._observer.note_model(call, target, outcome)
             return made, outcome
-        elif not candidate.excuse(outcome):
-            made.outcome = meaning(self._fail(call, plan, candidate, outcome, started)).outcome
+        elif not destination.uncount_stale_socket(outcome):
+            made.outcome = meaning(self._fail(call, plan, destination, outcome, started)).outcome
         return made, None
 
-    async def _wait(self, call: Call, plan: FailoverPlan, candidate: Candidate) -> bool:
+    async def _wait(self, call: Call, plan: FailoverPlan, destination: Destination) -> bool:
         """True once the call has a slot. After any other wait, the connection is chosen afresh."""
-        gate, flow = candidate.target.connection.gate, candidate.flow
+        gate, lane = destination.target.connection.gate, destination.lane
         try:
             # A retry skips the queue limit: callers that joined this call may have filled the queue.
             with self._waiting.hold(
-                call.workspace, call.wait_limit, call.request, admitted=plan.has_tried, low_priority=flow.low_priority
+                call.workspace, call.wait_limit, call.request, admitted=plan.has_tried, low_priority=lane.low_priority
             ):
-                if (backoff := candidate.not_before - self._clock()) > 0:
+                if (backoff := destination.not_before - self._clock()) > 0:
                     await asyncio.sleep(backoff)
-                    candidate.not_before = 0.0
+                    destination.not_before = 0.0
                     return False
-                turn = await gate.wait_for_turn(flow, plan.queue_deadline(candidate), self._shared)
+                turn = await gate.wait_for_turn(lane, plan.queue_deadline(destination), self._shared)
         except GatewayError as too_many_waiting:
             plan.stop(too_many_waiting)
             return False
-        if turn is Turn.GRANTED and self._clock() > plan.queue_deadline(candidate):  # answers have since become slower
-            gate.leave(flow)
+        if turn is Turn.GRANTED and self._clock() > plan.queue_deadline(
+            destination
+        ):  # answers have since become slower
+            gate.leave(lane)
             turn = Turn.DENIED
-        candidate.finished |= turn is Turn.DENIED
+        destination.finished |= turn is Turn.DENIED
         return turn is Turn.GRANTED
 
     def _fail(
-        self, call: Call, plan: FailoverPlan, candidate: Candidate, error: ProviderError, started: float
+        self, call: Call, plan: FailoverPlan, destination: Destination, error: ProviderError, started: float
     ) -> ProviderError:
         """Returns the error as it is understood in the light of the connection's other calls."""
-        connection, now = candidate.target.connection, self._clock()
+        connection, now = destination.target.connection, self._clock()
         is_unexplained_block = error.fault is Fault.CONTENT_BLOCKED and error.inferred
         if is_unexplained_block and connection.health.blocked(call.workspace, call.request.state_json, now):
             error = BlocksEverything()
-        candidate.fail(error, now)
-        self._observer.note_failure(candidate, error, started, now)
+        destination.fail(error, now)
+        self._observer.note_failure(destination, error, started, now)
         if meaning(error).blame is Blame.REQUEST:
             plan.stop(for_caller(connection.name, error, None))
         return error

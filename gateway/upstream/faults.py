@@ -10,7 +10,7 @@ from providers import Fault, ProviderError
 
 class Blame(Enum):
     RATE_LIMIT = auto()  # starts a cooldown
-    CONNECTION = auto()  # counts towards benching the connection
+    CONNECTION = auto()  # counts towards opening the circuit
     UNSUITED = auto()  # another connection may take the request
     REQUEST = auto()  # ends the decision
 

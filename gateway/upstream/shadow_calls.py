@@ -26,9 +26,9 @@ class ShadowCalls:
 
     async def ask(self, call: Call, plan: FailoverPlan, bill: Bill) -> Result:
         with self._in_flight.hold(call.workspace, call.wait_limit, call.request, low_priority=True):
-            for candidate in plan.options(self._clock()):
-                if await candidate.target.connection.gate.admits_shadow(call.workspace, self._shared):
-                    return await self._attempt(call, candidate.target, bill)
+            for destination in plan.options(self._clock()):
+                if await destination.target.connection.gate.admits_shadow(call.workspace, self._shared):
+                    return await self._attempt(call, destination.target, bill)
         raise GatewayError(Reason.OVERLOADED, "No connection has room for a shadow call.")
 
     async def _attempt(self, call: Call, target: Target, bill: Bill) -> Result:

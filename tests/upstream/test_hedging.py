@@ -96,5 +96,5 @@ async def test_under_random_faults_every_bill_is_accounted_and_every_slot_comes_
     assert budget.spent >= sum(attempt.cost + attempt.estimate for attempt in attempts)
     assert max(each.seconds for each in asked) < 2.001 and caller.waiting.requests.total() == 0
     for host in hosts:
-        flows = [host.connection.gate.flow(name, low_priority=purpose == "batch") for name, purpose in groups]
-        assert not any(flow.in_flight or flow.overtaken or flow.queue for flow in flows)
+        lanes = [host.connection.gate.lane(name, low_priority=purpose == "batch") for name, purpose in groups]
+        assert not any(lane.in_flight or lane.overtaken or lane.queue for lane in lanes)

@@ -6,8 +6,8 @@ import itertools
 import pytest
 
 from gateway.store.shared.memory import MemoryState
-from gateway.upstream.admission.flow import Turn
 from gateway.upstream.admission.gate import Gate
+from gateway.upstream.admission.lane import Turn
 from providers import Fault, ProviderError
 from tests.support.upstream import HANG, HTML, Says
 from tests.upstream.harness import OK, Caller, Host, on_virtual_time, outcomes
@@ -119,9 +119,9 @@ def test_a_cooldown_that_ends_between_two_looks_at_the_clock_still_lets_a_caller
     @on_virtual_time
     async def wait_with(clock):
         gate = Gate("main", 1, None, clock)
-        flow = gate.flow("support")
-        flow.cooldown.begin(0.05, 0, clock())
-        assert await gate.wait_for_turn(flow, 5, MemoryState(0)) is Turn.GRANTED
+        lane = gate.lane("support")
+        lane.cooldown.begin(0.05, 0, clock())
+        assert await gate.wait_for_turn(lane, 5, MemoryState(0)) is Turn.GRANTED
 
     for ticks_to_the_end in range(1, 8):
         wait_with(itertools.count(0, 0.05 / ticks_to_the_end).__next__)

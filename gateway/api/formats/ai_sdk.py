@@ -4,11 +4,13 @@ from typing import Any
 
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
+from msgspec.structs import replace
 
-from gateway.api.formats.images import Asset, check_text_size, decode_body_with_images, image_body_limit, read_images
+from gateway.api.formats.images import Asset, decode_body_with_images, image_body_limit
 from gateway.api.formats.preferences import named_model, require_preference
 from gateway.api.formats.question_reader import NotEmpty, split_questions, typesafe_questions
 from gateway.api.formats.state_parts import StatePart, joined, piece_of
+from gateway.api.formats.vendor_request import read_ask
 from gateway.api.http import headers
 from gateway.api.http.decision_routes import DecisionRoute, Format
 from gateway.api.http.exchange import Exchange
@@ -101,15 +103,11 @@ def _read(exchange: Exchange, workspace: Workspace, text: bytes) -> Ask:
     ]
     assets: dict[str, Asset] = {}
     state = joined([piece_of(part, assets) for part in body.state_parts])
-    check_text_size(exchange, state, body.questions)
-    questions, stray = exchange.questions(workspace, _read_questions, body.questions)
-    return Ask(
-        state=state,
-        questions=questions,
-        images=read_images(assets, state, questions),
+    ask, stray = read_ask(exchange, workspace, state, body.questions, _read_questions, assets)
+    return replace(
+        ask,
         model=named_model(workspace, headers.text(exchange.headers, b"ai-model-id")),
         long_context="typesafe.longContext" in options,
-        cache=headers.cache_use(exchange.headers),
         fallback_subject=checked_id(options.get("gateway.user") or options.get("openai.safetyIdentifier"), "`user`"),
         ignored_fields=stray + ignored,
     )

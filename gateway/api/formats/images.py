@@ -1,6 +1,6 @@
 """A request's images, as TypeSafe's `assets`: each is named by a placeholder that stands for it in the text."""
 
-from collections.abc import Mapping, Sized
+from collections.abc import Mapping
 from io import BytesIO
 from string import ascii_letters, digits
 from typing import Literal, TypeVar
@@ -64,15 +64,8 @@ def decode_body_with_images(exchange: Exchange, decoder: Decoder[T], text: bytes
     return decode_body(decoder, text)
 
 
-def check_text_size(exchange: Exchange, state: Sized, questions: Sized) -> None:
-    """The larger limit on a body is for its images alone."""
-    limit = exchange.config.limits.body_bytes
-    if len(state) + len(questions) > limit:
-        raise too_large(limit)
-
-
 def read_images(
-    assets: dict[str, Asset], state: bytes, questions: QuestionSet, parts: Mapping[str, bytes] = {}
+    assets: dict[str, Asset], state: bytes, questions: QuestionSet, parts: Mapping[str, bytes]
 ) -> dict[str, Image]:
     """`parts` are those of a multipart body."""
     if not assets and Box in map(type, questions.questions.values()):

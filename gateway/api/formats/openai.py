@@ -2,13 +2,14 @@
 
 from msgspec import Struct
 from msgspec.json import Decoder
+from msgspec.structs import replace
 
 from gateway.api.formats import openai_request as request
-from gateway.api.formats.images import Asset, check_text_size, decode_body_with_images, image_body_limit, read_images
+from gateway.api.formats.images import Asset, decode_body_with_images, image_body_limit
 from gateway.api.formats.preferences import named_model
+from gateway.api.formats.vendor_request import read_ask
 from gateway.api.http.decision_routes import DecisionRoute, Format
 from gateway.api.http.exchange import Exchange
-from gateway.api.http.headers import cache_use
 from gateway.api.http.response import Response, json_response
 from gateway.domain.errors import GatewayError
 from gateway.domain.records import Caveat
@@ -72,14 +73,10 @@ def _read(exchange: Exchange, workspace: Workspace, text: bytes) -> Ask:
     body = decode_body_with_images(exchange, _BODY, text)
     assets: dict[str, Asset] = {}
     state = request.read_input(body.input, assets)
-    check_text_size(exchange, state, body.questions)
-    questions, exchange.echo = exchange.questions(workspace, request.read_questions, body.questions)
-    return Ask(
-        state=state,
-        questions=questions,
-        images=read_images(assets, state, questions),
+    ask, exchange.echo = read_ask(exchange, workspace, state, body.questions, request.read_questions, assets)
+    return replace(
+        ask,
         model=named_model(workspace, body.model),
-        cache=cache_use(exchange.headers),
         fallback_subject=checked_id(body.safety_identifier, "`safety_identifier`"),
         ignored_fields=[name for name in ("prompt_cache_key", "prompt_cache_options") if getattr(body, name)],
     )

@@ -10,7 +10,7 @@ from gateway.api.formats.images import Asset
 from gateway.api.formats.question_reader import NotEmpty, check_count, with_few_enough_options
 from gateway.api.formats.state_parts import Piece, add_image_url, joined
 from gateway.domain.errors import malformed, quoted
-from gateway.domain.json_text import compact_state, decode
+from gateway.domain.json_text import decode
 from gateway.domain.question_format import described
 from gateway.domain.questions import QuestionSet
 from providers import Choice, Question, Score, YesNo
@@ -92,10 +92,10 @@ _PARTS: Decoder[list[_Part]] = Decoder(list[_Part])
 _QUESTIONS: Decoder[list[OpenAiQuestion]] = Decoder(list[OpenAiQuestion])
 
 
-def read_input(sent: Raw, assets: dict[str, Asset]) -> bytes:
+def read_input(sent: Raw, assets: dict[str, Asset]) -> bytes | Raw:
     """The state: what a lone user message says, or else the whole conversation as JSON."""
     if _starts_with(sent, b'"'):
-        return compact_state(sent)
+        return sent
     items = decode(_ITEMS, sent, "`input`")
     if not items:
         raise malformed("`input` is empty: send text, or at least one message.")
@@ -106,7 +106,7 @@ def read_input(sent: Raw, assets: dict[str, Asset]) -> bytes:
                 item[field] = Raw(joined([_piece(part, assets) for part in parts]))
     first = items[0]
     is_users = first.keys() >= {"role", "content"} and decode(_ROLE, first["role"], "A message's `role`") == "user"
-    return compact_state(first["content"] if is_users and len(items) == 1 else msgspec.json.encode(items))
+    return first["content"] if is_users and len(items) == 1 else msgspec.json.encode(items)
 
 
 def read_questions(text: bytes, max_questions: int) -> tuple[QuestionSet, dict[str, OpenAiQuestion]]:

@@ -5,18 +5,19 @@ from typing import Any
 import msgspec
 from msgspec import UNSET, Raw, Struct, UnsetType
 from msgspec.json import Decoder
+from msgspec.structs import replace
 
-from gateway.api.formats.images import Asset, check_text_size, decode_body_with_images, image_body_limit, read_images
+from gateway.api.formats.images import Asset, decode_body_with_images, image_body_limit
 from gateway.api.formats.preferences import named_model, require_preference
 from gateway.api.formats.question_reader import NotEmpty, read_systemone_questions
 from gateway.api.formats.state_parts import Piece, StatePart, add_image_url, joined, piece_of
 from gateway.api.formats.systemone import SystemOneFields, SystemOneUsage, answers_with_legends
+from gateway.api.formats.vendor_request import read_ask
 from gateway.api.http.decision_routes import DecisionRoute, Format
 from gateway.api.http.exchange import Exchange
-from gateway.api.http.headers import cache_use
 from gateway.api.http.response import Response, json_response
 from gateway.domain.errors import GatewayError, malformed
-from gateway.domain.json_text import compact_state, decode
+from gateway.domain.json_text import decode
 from gateway.domain.records import Caveat
 from gateway.pipeline.ask import Ask
 from gateway.pipeline.context import checked_id, is_id
@@ -97,20 +98,15 @@ def _read(exchange: Exchange, workspace: Workspace, text: bytes) -> Ask:
         if value not in (None, [], {}, _NO_RESTRICTION.get(name)):
             require_preference(workspace, f"provider.{name}", name, value)
     assets = body.assets or {}
-    unwrapped = _without_parts(body.state, assets)
-    check_text_size(exchange, unwrapped, body.questions)
-    state = compact_state(unwrapped)
-    if b'"type":"image_url"' in state:
+    state = _without_parts(body.state, assets)
+    ask, ignored = read_ask(exchange, workspace, state, body.questions, read_systemone_questions, assets)
+    if b'"type":"image_url"' in ask.state:
         raise malformed("An `image_url` part must be an item of a `state` that is an array. Or send it in `assets`.")
-    questions, ignored = exchange.questions(workspace, read_systemone_questions, body.questions)
     run = body.session_id if is_id(body.session_id) else None
     unused = {"trace": body.trace, "session_id": body.session_id and not run}
-    return Ask(
-        state=state,
-        questions=questions,
-        images=read_images(assets, state, questions),
+    return replace(
+        ask,
         model=named_model(workspace, body.model),
-        cache=cache_use(exchange.headers),
         fallback_subject=checked_id(body.user, "`user`"),
         fallback_run=run,
         ignored_fields=[*ignored, *(name for name, is_given in unused.items() if is_given)],

@@ -4,14 +4,13 @@ from msgspec import Raw, Struct
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
-from gateway.api.formats.images import Asset, check_text_size, decode_body_with_images, read_images, split_multipart
+from gateway.api.formats.images import Asset, decode_body_with_images, split_multipart
 from gateway.api.formats.question_reader import NotEmpty, read_systemone_questions
+from gateway.api.formats.vendor_request import read_ask
 from gateway.api.http.decision_routes import DecisionRoute, Format
 from gateway.api.http.exchange import Exchange
-from gateway.api.http.headers import cache_use
 from gateway.api.http.response import Response, json_response
 from gateway.domain.errors import GatewayError, Reason, malformed
-from gateway.domain.json_text import compact_state
 from gateway.domain.records import Caveat
 from gateway.pipeline.ask import Ask
 from gateway.pipeline.decision import Decision
@@ -71,16 +70,12 @@ def _read(exchange: Exchange, workspace: Workspace, text: bytes) -> Ask:
     body = decode_body_with_images(exchange, _BODY, text)
     if (body.assets or parts) and not _opted_in(exchange, IMAGES_HEADER):
         raise malformed("Images need the header `TypeSafe-Danger-Zone-Images: true`.")
-    check_text_size(exchange, body.state, body.questions)
-    state = compact_state(body.state)
-    questions, ignored = exchange.questions(workspace, read_systemone_questions, body.questions)
-    return Ask(
-        state=state,
-        questions=questions,
-        images=read_images(body.assets or {}, state, questions, parts),
+    assets = body.assets or {}
+    ask, ignored = read_ask(exchange, workspace, body.state, body.questions, read_systemone_questions, assets, parts)
+    return replace(
+        ask,
         model=None if body.model == jev.LATEST else body.model,
         long_context=_opted_in(exchange, LONG_CONTEXT_HEADER),
-        cache=cache_use(exchange.headers),
         ignored_fields=ignored,
     )
 

@@ -1,4 +1,4 @@
-"""The way into one connection: a call starts when a slot, the pace and its flow all allow it. Until then it queues."""
+"""The way into one connection: a call starts when a slot, the pace and its lane all allow it. Until then it queues."""
 
 import asyncio
 import math
@@ -7,7 +7,7 @@ from contextlib import suppress
 from time import monotonic
 
 from gateway.domain.shared_state import SharedState
-from gateway.upstream.admission.flow import Flow, Turn
+from gateway.upstream.admission.lane import Lane, Turn
 from gateway.upstream.admission.pace import Pace
 from gateway.upstream.admission.slots import Slots
 
@@ -25,8 +25,8 @@ class Gate:
         self._name = name
         self.clock = clock
         self.slots = Slots(max_concurrency)
-        self._flows: dict[tuple[str, bool], Flow] = {}
-        self._waiting: dict[Flow, None] = {}  # the flows with a queue, in order of turn
+        self._lanes: dict[tuple[str, bool], Lane] = {}
+        self._waiting: dict[Lane, None] = {}  # the lanes with a queue, in order of turn
         self._paced_until = {False: -math.inf, True: -math.inf}  # by `low_priority`
         self._changed = asyncio.Event()
         self._granting: asyncio.Task[None] | None = None
@@ -41,102 +41,102 @@ class Gate:
     def max_concurrency(self) -> int:
         return self.slots.count
 
-    def flow(self, workspace: str, *, low_priority: bool = False) -> Flow:
-        flow = self._flows.get((workspace, low_priority))
-        if flow is None:
-            flow = Flow(workspace, self.flow(workspace) if low_priority else None)
-            self._flows[workspace, low_priority] = flow
-        return flow
+    def lane(self, workspace: str, *, low_priority: bool = False) -> Lane:
+        lane = self._lanes.get((workspace, low_priority))
+        if lane is None:
+            lane = Lane(workspace, self.lane(workspace) if low_priority else None)
+            self._lanes[workspace, low_priority] = lane
+        return lane
 
-    def least_wait(self, flow: Flow, now: float) -> float:
-        """The least that a new call of this flow would wait."""
+    def least_wait(self, lane: Lane, now: float) -> float:
+        """The least that a new call of this lane would wait."""
         if self._pace is None:
-            return flow.cooldown_left(now)
-        rounds, ahead = len(flow.queue) + 1, 0.0
+            return lane.cooldown_left(now)
+        rounds, ahead = len(lane.queue) + 1, 0.0
         for other in self._waiting:
-            if other is not flow and other.room(now) < 1:
+            if other is not lane and other.room(now) < 1:
                 continue
             interval = self._pace.low_priority_interval if other.low_priority else self._pace.interval
-            if other.low_priority == flow.low_priority:
+            if other.low_priority == lane.low_priority:
                 ahead += min(len(other.queue), rounds) * interval
-            elif flow.low_priority:
+            elif lane.low_priority:
                 ahead += len(other.queue) * interval
-        return max(flow.cooldown_left(now), self._paced_until[flow.low_priority] - now) + ahead
+        return max(lane.cooldown_left(now), self._paced_until[lane.low_priority] - now) + ahead
 
-    def is_crowded(self, flow: Flow, now: float) -> bool:
-        return self._room(flow, now) <= len(flow.queue) or self.least_wait(flow, now) > _SHORT_WAIT
+    def is_crowded(self, lane: Lane, now: float) -> bool:
+        return self._room(lane, now) <= len(lane.queue) or self.least_wait(lane, now) > _SHORT_WAIT
 
-    def try_enter(self, flow: Flow, now: float) -> bool:
-        if self._pace or self._room(flow, now) < 1 or (self._waiting and self._next_flow(now)):
+    def try_enter(self, lane: Lane, now: float) -> bool:
+        if self._pace or self._room(lane, now) < 1 or (self._waiting and self._next_lane(now)):
             return False
-        self.slots.take(flow, now)
+        self.slots.take(lane, now)
         return True
 
     async def admits_shadow(self, workspace: str, shared: SharedState) -> bool:
         """Whether a call could start now without making any other wait."""
-        flow, now = self.flow(workspace), self.clock()
-        if flow.breaker.benched or flow.cooldown.is_recovering(now) or self._next_flow(now):
+        lane, now = self.lane(workspace), self.clock()
+        if lane.breaker.is_open or lane.cooldown.is_recovering(now) or self._next_lane(now):
             return False
         if self._pace and self.slots.can_lend(workspace) and await self._pace.take(shared, now, low_priority=True):
             return False
         return self.slots.can_lend(workspace)
 
-    async def wait_for_turn(self, flow: Flow, until: float, shared: SharedState) -> Turn:
+    async def wait_for_turn(self, lane: Lane, until: float, shared: SharedState) -> Turn:
         loop = asyncio.get_running_loop()
         turn: asyncio.Future[Turn] = loop.create_future()
-        if not flow.queue:
-            self._waiting[flow] = None
+        if not lane.queue:
+            self._waiting[lane] = None
             self._changed.set()
-        flow.queue[turn] = until
+        lane.queue[turn] = until
         if self._granting is None or self._granting.done():
             self._granting = loop.create_task(self._grant_turns(shared))
-        expiry = loop.call_later(until - self.clock(), self._end_wait, flow, turn, Turn.DENIED)
+        expiry = loop.call_later(until - self.clock(), self._end_wait, lane, turn, Turn.DENIED)
         try:
             return await asyncio.shield(turn)
         except asyncio.CancelledError:
-            self._end_wait(flow, turn, Turn.DENIED)
+            self._end_wait(lane, turn, Turn.DENIED)
             if turn.result() is Turn.GRANTED:
-                self.leave(flow)
+                self.leave(lane)
             raise
         finally:
             expiry.cancel()
 
-    def leave(self, flow: Flow) -> None:
-        self.slots.release(flow)
+    def leave(self, lane: Lane) -> None:
+        self.slots.release(lane)
         if self._waiting:
             self._changed.set()
 
-    def end_waits(self, flow: Flow, outcome: Turn, expiring_before: float = math.inf) -> None:
-        for turn, expiry in list(flow.queue.items()):
+    def end_waits(self, lane: Lane, outcome: Turn, expiring_before: float = math.inf) -> None:
+        for turn, expiry in list(lane.queue.items()):
             if expiry < expiring_before:
-                self._end_wait(flow, turn, outcome)
+                self._end_wait(lane, turn, outcome)
 
-    def _room(self, flow: Flow, now: float) -> float:
-        return min(flow.room(now), self.slots.free_for(flow, now))
+    def _room(self, lane: Lane, now: float) -> float:
+        return min(lane.room(now), self.slots.free_for(lane, now))
 
-    def _next_flow(self, now: float) -> Flow | None:
-        ready = (flow for flow in self._waiting if self._room(flow, now) >= 1)
-        return min(ready, key=lambda flow: flow.low_priority, default=None)
+    def _next_lane(self, now: float) -> Lane | None:
+        ready = (lane for lane in self._waiting if self._room(lane, now) >= 1)
+        return min(ready, key=lambda lane: lane.low_priority, default=None)
 
     async def _grant_turns(self, shared: SharedState) -> None:
         while self._waiting:
             self._changed.clear()
             now = self.clock()  # read once: by a later reading a cooldown may be over, and nothing would end the wait
-            if (flow := self._next_flow(now)) is None:
-                await self._wait_for_change(min(flow.room_may_grow_in(now) for flow in self._waiting))
-            elif self._pace and (wait := await self._pace.take(shared, now, low_priority=flow.low_priority)):
-                await self._wait_for_pace(flow, wait)
-            elif flow := self._next_flow(now := self.clock()):  # again, as the pace may have come from Redis
-                self._waiting[flow] = self._waiting.pop(flow)  # to the back of the line
-                self.slots.take(flow, now)
-                self._end_wait(flow, next(iter(flow.queue)), Turn.GRANTED)
+            if (lane := self._next_lane(now)) is None:
+                await self._wait_for_change(min(lane.room_may_grow_in(now) for lane in self._waiting))
+            elif self._pace and (wait := await self._pace.take(shared, now, low_priority=lane.low_priority)):
+                await self._wait_for_pace(lane, wait)
+            elif lane := self._next_lane(now := self.clock()):  # again, as the pace may have come from Redis
+                self._waiting[lane] = self._waiting.pop(lane)  # to the back of the line
+                self.slots.take(lane, now)
+                self._end_wait(lane, next(iter(lane.queue)), Turn.GRANTED)
 
-    async def _wait_for_pace(self, next_flow: Flow, wait: float) -> None:
-        paced_until = self._paced_until[next_flow.low_priority] = self.clock() + wait
+    async def _wait_for_pace(self, next_lane: Lane, wait: float) -> None:
+        paced_until = self._paced_until[next_lane.low_priority] = self.clock() + wait
         if wait > _SHORT_WAIT:  # perhaps for another replica's calls, which nobody here could foresee
-            for flow in list(self._waiting):
-                if flow.low_priority >= next_flow.low_priority:
-                    self.end_waits(flow, Turn.DENIED, expiring_before=paced_until)
+            for lane in list(self._waiting):
+                if lane.low_priority >= next_lane.low_priority:
+                    self.end_waits(lane, Turn.DENIED, expiring_before=paced_until)
         await self._wait_for_change(max(wait, 0.001))
 
     async def _wait_for_change(self, seconds: float) -> None:
@@ -144,11 +144,11 @@ class Gate:
             async with asyncio.timeout(None if seconds == math.inf else seconds):
                 await self._changed.wait()
 
-    def _end_wait(self, flow: Flow, turn: asyncio.Future[Turn], outcome: Turn) -> None:
+    def _end_wait(self, lane: Lane, turn: asyncio.Future[Turn], outcome: Turn) -> None:
         if turn.done():
             return
-        del flow.queue[turn]
-        if not flow.queue:
-            del self._waiting[flow]
+        del lane.queue[turn]
+        if not lane.queue:
+            del self._waiting[lane]
             self._changed.set()  # so that `_grant_turns` ends with the last queue
         turn.set_result(outcome)

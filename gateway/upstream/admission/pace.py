@@ -15,8 +15,8 @@ class Pace:
         self._limit = f"pace:{connection}"
         self.interval = self.low_priority_interval = _MARGIN / requests_per_second
         if self.interval > _MAX_DELAY_BY_LOW_PRIORITY:
-            # At a slow pace a live call does not wait out a low-priority call's interval,
-            # so low-priority calls leave a place in each second unused.
+            # A live call may start early rather than wait behind a low-priority one. To keep the two together
+            # within the limit, low-priority calls are paced at one call a second fewer.
             self.low_priority_interval = _MARGIN / max(requests_per_second - 1, requests_per_second / 2)
         self._head_start = max(0.0, self.low_priority_interval - _MAX_DELAY_BY_LOW_PRIORITY)
         self._head_start_until = -math.inf
@@ -26,7 +26,7 @@ class Pace:
         if not low_priority:
             early = _TIMER_SLACK + (self._head_start if now < self._head_start_until else 0.0)
             return await shared.take(self._limit, self.interval, 1 + early / self.interval)
-        # With less slack, it also loses to a live call that waits on another replica.
+        # Half the slack, so that a live call that waits on another replica gets the next place first.
         interval = self.low_priority_interval
         wait = await shared.take(self._limit, interval, 1 + _TIMER_SLACK / 2 / interval)
         if not wait:

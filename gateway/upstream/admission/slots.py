@@ -4,7 +4,7 @@ import asyncio
 import math
 from collections import Counter
 
-from gateway.upstream.admission.flow import Flow
+from gateway.upstream.admission.lane import Lane
 
 _PEAK_SECONDS = 10.0  # how long the highest number of live calls in flight is remembered
 
@@ -15,27 +15,27 @@ class Slots:
         self._live = self._low_priority = 0
         self._by_workspace: Counter[str] = Counter()
         self._live_peak, self._live_peak_at = 0, -math.inf
-        # ShadowCalls only borrow idle slots. Each is known by its timeout, through which it can be ended early.
+        # Shadow calls only borrow idle slots. Each is known by its timeout, through which it can be ended early.
         self._shadows: dict[asyncio.Timeout, str] = {}
 
     def resize(self, count: int, *, shared: bool) -> None:
         self.count = count
         self._per_workspace = max(1, count * 3 // 4) if shared else count
 
-    def free_for(self, flow: Flow, now: float) -> int:
+    def free_for(self, lane: Lane, now: float) -> int:
         free = min(
-            self.count - self._live - self._low_priority, self._per_workspace - self._by_workspace[flow.workspace]
+            self.count - self._live - self._low_priority, self._per_workspace - self._by_workspace[lane.workspace]
         )
-        if not flow.low_priority:
+        if not lane.low_priority:
             return free
         recent_peak = self._live_peak if now - self._live_peak_at < _PEAK_SECONDS else self._live
         kept_for_live = max(self._per_workspace // 4, recent_peak + 1)
         return min(free, max(1, self._per_workspace - kept_for_live) - self._low_priority)
 
-    def take(self, flow: Flow, now: float) -> None:
-        flow.in_flight += 1
-        self._by_workspace[flow.workspace] += 1
-        if flow.low_priority:
+    def take(self, lane: Lane, now: float) -> None:
+        lane.in_flight += 1
+        self._by_workspace[lane.workspace] += 1
+        if lane.low_priority:
             self._low_priority += 1
         else:
             self._live += 1
@@ -46,10 +46,10 @@ class Slots:
             if not newest.expired():
                 newest.reschedule(0)
 
-    def release(self, flow: Flow) -> None:
-        flow.in_flight -= 1
-        self._by_workspace[flow.workspace] -= 1
-        if flow.low_priority:
+    def release(self, lane: Lane) -> None:
+        lane.in_flight -= 1
+        self._by_workspace[lane.workspace] -= 1
+        if lane.low_priority:
             self._low_priority -= 1
         else:
             self._live -= 1

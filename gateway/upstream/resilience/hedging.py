@@ -9,17 +9,17 @@ from gateway.upstream.call import Call
 from gateway.upstream.calling.attempt import unanswered_attempt
 from gateway.upstream.resilience.failover import FailoverPlan
 from gateway.upstream.resilience.observer import Observer
-from gateway.upstream.resilience.retries import Candidate
+from gateway.upstream.resilience.retries import Destination
 from providers import Fault, ProviderError
 
 Tried = tuple[Attempt | None, Result | None]  # there is no attempt if the provider was not called
-Try = Callable[[Candidate], Coroutine[None, None, Tried]]
+Try = Callable[[Destination], Coroutine[None, None, Tried]]
 
 
 class Hedge:
     """The tries of one call that has several connections to choose from."""
 
-    _newest: Candidate
+    _newest: Destination
     _newest_began: float
 
     def __init__(self, call: Call, plan: FailoverPlan, make_try: Try, observer: Observer, clock: Clock) -> None:
@@ -28,18 +28,18 @@ class Hedge:
         self._make_try = make_try
         self._observer = observer
         self._clock = clock
-        self._running: dict[Candidate, asyncio.Task[Tried]] = {}
+        self._running: dict[Destination, asyncio.Task[Tried]] = {}
         self._may_start_more = True
 
-    async def run(self, first: Candidate, bill: Bill) -> Result | None:
+    async def run(self, first: Destination, bill: Bill) -> Result | None:
         """Returns None once every try that was started has failed."""
         result, attempts = None, list[Attempt]()
         self._start(first)
         try:
             while self._running and result is None:
                 await self._wait_for_an_end_or_half_time()
-                for candidate in [candidate for candidate, task in self._running.items() if task.done()]:
-                    made, answer = self._running.pop(candidate).result()
+                for destination in [destination for destination, task in self._running.items() if task.done()]:
+                    made, answer = self._running.pop(destination).result()
                     result = result or answer
                     if made is not None:
                         attempts.append(made)
@@ -53,9 +53,9 @@ class Hedge:
             await self._call.charge(made)
         return result
 
-    def _start(self, candidate: Candidate) -> None:
-        self._running[candidate] = asyncio.create_task(self._make_try(candidate))
-        self._newest, self._newest_began = candidate, self._clock()
+    def _start(self, destination: Destination) -> None:
+        self._running[destination] = asyncio.create_task(self._make_try(destination))
+        self._newest, self._newest_began = destination, self._clock()
 
     def _until_half_time(self) -> float:
         """The seconds until the newest try has used half of the time that it had."""
@@ -76,15 +76,15 @@ class Hedge:
     def _leave_running(self, bill: Bill) -> list[Attempt]:
         """The attempts that were overtaken. Each runs on, as cancelling it would leave its cost unknown."""
         overtaken = []
-        for candidate, task in self._running.items():
-            if (started := candidate.calling_since) is None:
+        for destination, task in self._running.items():
+            if (started := destination.calling_since) is None:
                 task.cancel()
                 continue
-            candidate.overtaken = True
-            candidate.flow.overtaken += 1
-            if candidate is not self._newest:  # a connection that is always this slow should be benched
-                self._observer.note_failure(candidate, ProviderError(Fault.TIMEOUT), started, self._clock())
-            overtaken.append(unanswered_attempt(self._call, candidate.target, started, possibly_billed=True))
+            destination.overtaken = True
+            destination.lane.overtaken += 1
+            if destination is not self._newest:  # a connection that is always this slow should be passed over
+                self._observer.note_failure(destination, ProviderError(Fault.TIMEOUT), started, self._clock())
+            overtaken.append(unanswered_attempt(self._call, destination.target, started, possibly_billed=True))
             overtaken[-1].estimate = 0  # the budget is charged when the call ends, as for any call in flight
             bill.running.append(asyncio.create_task(self._late_bill(task)))
         return overtaken

@@ -3,7 +3,7 @@
 import random
 from dataclasses import dataclass
 
-from gateway.upstream.admission.flow import Flow
+from gateway.upstream.admission.lane import Lane
 from gateway.upstream.connection import Target
 from gateway.upstream.faults import Blame, meaning
 from providers import ProviderError
@@ -13,11 +13,11 @@ _MAX_BACKOFF = 2.0
 
 
 @dataclass(slots=True, eq=False)
-class Candidate:
+class Destination:
     """One of a call's targets, and how the call has fared there."""
 
     target: Target
-    flow: Flow
+    lane: Lane
     tries: int = 0
     failure: ProviderError | None = None  # of the last try
     not_before: float = 0.0  # the end of the backoff
@@ -27,20 +27,20 @@ class Candidate:
     _met_stale_socket: bool = False
 
     def may_try(self, now: float) -> bool:
-        """A first try is always allowed. A retry needs a connection that is not benched, and the retry budget."""
+        """A first try is always allowed. A retry needs a closed circuit, and the retry budget."""
         if self.finished:
             return False
-        return not self.tries or (not self.flow.breaker.benched and self.flow.retry_budget.allows_retry(now))
+        return not self.tries or (not self.lane.breaker.is_open and self.lane.retry_budget.allows_retry(now))
 
     def begin_try(self, now: float) -> None:
         if not self.tries:
-            self.flow.retry_budget.earn()
+            self.lane.retry_budget.earn()
         elif not self._was_rate_limited():
-            self.flow.retry_budget.spend()
+            self.lane.retry_budget.spend()
         self.tries += 1
         self.calling_since = now
 
-    def excuse(self, error: ProviderError) -> bool:
+    def uncount_stale_socket(self, error: ProviderError) -> bool:
         """The first try to meet a dead kept-alive socket does not count, as it says nothing about the provider."""
         if not error.stale_socket or self._met_stale_socket:
             return False
@@ -51,7 +51,7 @@ class Candidate:
     def fail(self, error: ProviderError, now: float) -> None:
         """Only a fault that may pass is retried, at most `retries` times, and after a wait."""
         if self._was_rate_limited():
-            self.flow.retry_budget.spend()
+            self.lane.retry_budget.spend()
         self.failure = error
         self.finished |= not error.retryable or self.tries > self.target.connection.retries
         if not self._was_rate_limited():
@@ -59,7 +59,7 @@ class Candidate:
             self.not_before = now + (backoff if error.retry_after is None else error.retry_after)
 
     def least_wait(self, now: float) -> float:
-        return max(self.not_before - now, self.target.connection.gate.least_wait(self.flow, now))
+        return max(self.not_before - now, self.target.connection.gate.least_wait(self.lane, now))
 
     def _was_rate_limited(self) -> bool:
         """The cooldown lets such a retry out gradually, so it needs no backoff, and is charged only if it fails."""
