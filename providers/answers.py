@@ -54,6 +54,7 @@ class Usage(Struct, frozen=True, kw_only=True):
     cache_read_tokens: int = 0  # both cache counts are parts of input_tokens
     cache_write_tokens: int = 0
     cost_usd: Decimal | None = None
+    service_tier: str | None = None  # such as `priority`, if the call was not served at the standard price
 
 
 class Reply(Struct, frozen=True, kw_only=True):

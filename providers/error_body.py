@@ -28,6 +28,9 @@ _FAULT_BY_CODE = {
     "context_length_exceeded": Fault.TOO_LARGE,
     "exceed_context_size_error": Fault.TOO_LARGE,
     "model_not_found": Fault.UNKNOWN_MODEL,
+    "invalid_model": Fault.UNKNOWN_MODEL,
+    "DeploymentNotFound": Fault.UNKNOWN_MODEL,
+    "OperationNotSupported": Fault.UNSUPPORTED,
     "content_policy_violation": Fault.CONTENT_BLOCKED,
     "content_filter": Fault.CONTENT_BLOCKED,
     "unsupported_parameter": Fault.UNSUPPORTED,
@@ -40,12 +43,30 @@ _FAULT_BY_CODE = {
 _SPENDING_LIMIT_CODE = re.compile(r"\w*(spend|usage|budget)_limit_exceeded")
 
 # For causes that hosts give no code. Each must open the message, as the rest of it may echo the state.
-_FAULT_BY_OPENING = {
-    re.compile(r"unknown model|\S+ is not a valid model|(the )?model \S+ (does not exist|not found)", re.I): (
-        Fault.UNKNOWN_MODEL
+_OPENINGS = {
+    Fault.UNKNOWN_MODEL: (
+        r"(unknown|invalid) model",
+        r"\S+ is not a valid model",
+        r"(the )?model \S+ (does not exist|not found)",
+        r"models/\S+ is not found",  # Gemini
+        r"no models loaded",  # LM Studio
     ),
-    re.compile(r"this (model|endpoint)'s maximum context length", re.I): Fault.TOO_LARGE,
+    Fault.TOO_LARGE: (
+        r"this (model|endpoint)'s maximum (context|prompt) length",
+        r"the input token count",  # Gemini
+        r"prompt contains \d+ tokens",  # Mistral
+        r"prompt (is )?too long|the input length exceeds",  # Anthropic and Ollama
+        r"the (decoder )?prompt \(length \d+\)",  # vLLM
+        r"(trying|the number of tokens) to keep|cannot truncate prompt|context size has been exceeded",  # LM Studio
+    ),
+    # These come as a 400, which would otherwise be blamed on the request.
+    Fault.PROVIDER_KEY: (
+        r"api key (not valid|not found|expired)|please pass a valid api key|user location is not supported",  # Gemini
+        r"incorrect api key|your credit balance is too low",
+    ),
+    Fault.UNAVAILABLE: (r"failed to load model|the model has crashed",),  # LM Studio
 }
+_FAULT_BY_OPENING = {re.compile("|".join(openings), re.I): fault for fault, openings in _OPENINGS.items()}
 _DATA_POLICY = re.compile(r"no endpoints [\w ]*data policy", re.I)
 
 

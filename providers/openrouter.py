@@ -37,6 +37,9 @@ class _Preferences(Struct, frozen=True, omit_defaults=True):
     options: Any = None
 
 
+PREFERENCES = frozenset(_Preferences.__struct_fields__)
+
+
 class OpenRouter(JevFormatProvider):
     class Options(Struct, frozen=True, omit_defaults=True):
         provider: _Preferences | None = None

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from msgspec import Struct, field
 
-from providers.answers import Reply
+from providers.answers import Reply, Usage
 from providers.errors import SettingsError
 from providers.questions import Box, Request
 
@@ -41,7 +41,9 @@ class Provider(ABC):
     known_models: ClassVar[frozenset[str]] = frozenset()  # canonical names that may become metric labels
     max_concurrency: ClassVar[int] = 512
     price_list: str | None = None  # the provider's id in genai-prices
+    guesses_price_list: bool = False  # the host is not known to be that provider
     states_cost: bool = False
+    uncounted_usage: Usage = Usage()  # the output and the tier to assume of a call whose tokens are not reported
     free: ClassVar[bool] = False
     # What a token that is read from or written to the provider's prompt cache costs, against an ordinary one.
     cache_read_factor: ClassVar[Decimal] = Decimal(1)
@@ -69,6 +71,9 @@ class Provider(ABC):
     def model_for(self, name: str) -> str | None:
         """What to ask for when a schema or a request names a model; None if it is not served here."""
         return self.model if self.canonical(name) == self.canonical(self.model) else None
+
+    def price_list_for(self, model: str) -> str | None:
+        return self.price_list
 
     def canonical(self, name: str) -> str:
         """One spelling for all the names of a model."""

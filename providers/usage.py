@@ -6,9 +6,10 @@ from typing import Any
 from providers.answers import Usage
 
 _MAX_USD = 10**9  # keeps sums of absurd amounts from overflowing
+_STANDARD_TIERS = ("", "auto", "default", "standard", "on_demand")
 
 
-def read_usage(stated: Any) -> Usage:
+def read_usage(stated: Any, tier: Any) -> Usage:
     usage = as_object(stated)
     input_tokens = _count(usage.get("input_tokens") or usage.get("prompt_tokens", usage.get("input_tokens")))
     output_tokens = _count(usage.get("output_tokens") or usage.get("completion_tokens") or 0)
@@ -24,7 +25,12 @@ def read_usage(stated: Any) -> Usage:
         cache_read_tokens=_count(cache.get("cached_tokens")) or 0,
         cache_write_tokens=_count(cache.get("cache_write_tokens")) or 0,
         cost_usd=cost,
+        service_tier=service_tier(tier or usage.get("service_tier")),
     )
+
+
+def service_tier(stated: Any) -> str | None:
+    return stated if isinstance(stated, str) and stated not in _STANDARD_TIERS else None
 
 
 def total_cost(*parts: Any) -> Decimal | None:

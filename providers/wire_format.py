@@ -22,6 +22,7 @@ class Envelope(Struct, kw_only=True):
     usage: Any = None
     error: Any = None
     provider_metadata: Any = None
+    service_tier: Any = None
 
 
 E = TypeVar("E", bound=Envelope)
@@ -44,7 +45,7 @@ class WireFormatProvider(HttpProvider, Generic[E]):
             raise
 
     def usage(self, envelope: Envelope) -> Usage:
-        return read_usage(envelope.usage)
+        return read_usage(envelope.usage, envelope.service_tier)
 
     def failure(self, response: HttpReply) -> ProviderError:
         return response.error()
@@ -72,7 +73,7 @@ class WireFormatProvider(HttpProvider, Generic[E]):
     def _billed(self, response: HttpReply, asked_model: str) -> Reply | None:
         """None if the body has no usage, so that nothing says whether the call was paid for."""
         body = response.json_object()
-        usage = self.usage(Envelope(usage=body.get("usage"), provider_metadata=body.get("provider_metadata")))
+        usage = self.usage(Envelope(**{name: body.get(name) for name in Envelope.__struct_fields__}))
         model = body["model"] if isinstance(body.get("model"), str) else asked_model
         was_used = usage.input_tokens or usage.output_tokens or usage.cost_usd is not None
         return Reply(model=model, answers={}, usage=usage) if was_used else None

@@ -19,7 +19,7 @@ _MAX_USD = 1000
 _TOKENS_PER_CALL = 500
 _TOKENS_PER_IMAGE = 5000
 _OUTPUT_TOKENS_PER_QUESTION = 100
-_UNLISTED_MODEL_FACTOR = 2  # times the price of the connection's own model
+_UNLISTED_FACTOR = 2  # times the price at the standard tier, or that of the connection's own model
 
 Tariff = Callable[[Usage], int | None]
 
@@ -55,6 +55,10 @@ class Prices:
         known = self.free or self._tariff(self._provider.model) is not None
         return known or self._provider.states_cost
 
+    def guesses_default_price(self) -> bool:
+        """Whether its model is priced from the list of a provider that its host may not be."""
+        return self._provider.guesses_price_list and not self._own_rate and self.prices_default_model()
+
     def cost(self, model: str, usage: Usage) -> int | None:
         """In pico-dollars; None if unknown."""
         stated = usage.cost_usd
@@ -62,38 +66,42 @@ class Prices:
             return to_pico(stated)
         if self.free:
             return 0
-        tariff = self._tariff(model)
+        tariff = self._tariff(model, usage.service_tier)
         return tariff(usage) if tariff and has_token_counts(usage) else None
 
     def estimate(self, model: str, usage: Usage, request: Request) -> int:
         """What a budget is charged for a call whose cost is unknown. It is meant to be too high rather than too low."""
+        uncounted = self._provider.uncounted_usage
+        tier = usage.service_tier or uncounted.service_tier
         if has_token_counts(usage):
             usage = Usage(input_tokens=usage.input_tokens, output_tokens=usage.output_tokens)
         else:
             text_bytes = len(request.state_json) + len(request.questions_json)
             usage = Usage(
                 input_tokens=_TOKENS_PER_CALL + text_bytes + _TOKENS_PER_IMAGE * len(request.images),
-                output_tokens=_OUTPUT_TOKENS_PER_QUESTION * len(request.questions),
+                output_tokens=uncounted.output_tokens or _OUTPUT_TOKENS_PER_QUESTION * len(request.questions),
             )
-        for priced_model, factor in ((model, 1), (self._provider.model, _UNLISTED_MODEL_FACTOR)):
-            if (tariff := self._tariff(priced_model)) and (cost := tariff(usage)):
-                return factor * cost
+        if (tariff := self._tariff(model, tier)) and (cost := tariff(usage)):
+            return cost
+        if (tariff := self._tariff(model) or self._tariff(self._provider.model)) and (cost := tariff(usage)):
+            return _UNLISTED_FACTOR * cost
         return _RATE_WHEN_NONE_IS_KNOWN(usage)
 
-    def _tariff(self, model: str) -> Tariff | None:
-        return self._own_rate or self._listed(model, int(time.time() // 86400))
+    def _tariff(self, model: str, tier: str | None = None) -> Tariff | None:
+        return self._own_rate or self._listed(model, tier, int(time.time() // 86400))
 
-    def _look_up(self, model: str, _day: int) -> Tariff | None:
+    def _look_up(self, model: str, tier: str | None, _day: int) -> Tariff | None:
         """Listed prices have start dates, so a look-up holds for the day."""
-        price_list = self._provider.price_list
+        price_list = self._provider.price_list_for(model)
         if price_list is None:
             return None
         import genai_prices  # takes seconds and 30 MB, so it is imported only for a connection with no `price`
 
         def calculate(**tokens: Any) -> genai_prices.types.PriceCalculation:
-            return genai_prices.calc_price(genai_prices.Usage(**tokens), model, provider_id=price_list)
+            usage, context = genai_prices.Usage(**tokens), {"service_tier": tier} if tier else None
+            return genai_prices.calc_price(usage, model, provider_id=price_list, price_context=context)
 
-        def by_tiers(usage: Usage) -> int | None:
+        def by_table(usage: Usage) -> int | None:
             try:
                 calculation = calculate(
                     input_tokens=usage.input_tokens,
@@ -106,14 +114,17 @@ class Prices:
             return to_pico(calculation.total_price)
 
         try:
-            listed = {unit: price for unit, price in vars(calculate(input_tokens=1).model_price).items() if price}
+            found = calculate(input_tokens=1)
         except LookupError:
             return None
+        if tier and not any(variant.when.get("service_tier") == tier for variant in found.model.price_variants or ()):
+            return None  # the table would give the standard price
+        listed = {unit: price for unit, price in vars(found.model_price).items() if price}
         if listed.keys() <= {"input_mtok", "output_mtok"} and all(
             isinstance(price, Decimal) for price in listed.values()
         ):
             return Rate(*(to_pico(listed.get(unit, Decimal(0))) for unit in ("input_mtok", "output_mtok")))
-        return by_tiers
+        return by_table
 
 
 def _with_cache_prices(rate: Rate, provider: Provider) -> Rate:

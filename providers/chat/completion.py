@@ -1,8 +1,9 @@
 """A chat completion, read as answers. Whatever the model wrote, nothing outside the options gets through."""
 
+import re
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from providers.answers import Answer, ChoiceAnswer, ScoreAnswer, YesNoAnswer
 from providers.chat.logprobs import Token, TokenTrail
@@ -15,11 +16,32 @@ from providers.usage import as_object
 from providers.wire_format import Envelope
 
 _STATED_SUM_TOLERANCE = 0.1  # models add up badly, but numbers further off than this are no distribution
+_FILTERED = re.compile(r"content_filter|safety|recitation|prohibited_content|blocklist|spii", re.IGNORECASE)
+_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
+
+
+class _Part(Struct):
+    type: str = "text"
+    text: str | None = None
+    refusal: str | None = None
 
 
 class _Message(Struct):
-    content: str | None = None
+    content: str | list[_Part] | None = None
     refusal: str | None = None
+    reasoning_content: Any = None
+
+    @property
+    def parts(self) -> list[_Part]:
+        return self.content if isinstance(self.content, list) else [_Part(text=self.content)]
+
+    def written(self) -> Any:
+        """The JSON that the model wrote, without its thinking or a code fence."""
+        text = "".join(part.text or "" for part in self.parts if part.type == "text")
+        if not text and isinstance(self.reasoning_content, str):  # LM Studio holds the thinking to the schema instead
+            text = self.reasoning_content
+        answer = text.rpartition("</think>")[2].strip()
+        return parse_json(fenced[1] if (fenced := _FENCED.fullmatch(answer)) else answer)
 
 
 class _Logprobs(Struct):
@@ -27,28 +49,32 @@ class _Logprobs(Struct):
 
 
 class _Choice(Struct):
-    message: _Message = field(default_factory=_Message)
+    message: _Message | None = None
     finish_reason: str | None = None
     logprobs: _Logprobs | None = None
 
 
 class Completion(Envelope):
     choices: list[_Choice]
+    prompt_filter_results: Any = None  # only Azure sends it
 
 
 def written_object(completion: Completion) -> dict[str, Any]:
     """The JSON object that the model wrote, if it finished one."""
     choice = completion.choices[0] if completion.choices else _Choice()
-    if choice.message.refusal:
-        raise ProviderError(Fault.REFUSED, said=choice.message.refusal, possibly_billed=True)
-    if choice.finish_reason == "content_filter":
+    message = choice.message or _Message()
+    if refusal := message.refusal or "".join(part.refusal or "" for part in message.parts):
+        raise ProviderError(Fault.REFUSED, said=refusal, possibly_billed=True)
+    if _FILTERED.match(choice.finish_reason or ""):
         raise ProviderError(Fault.CONTENT_BLOCKED, possibly_billed=True)
+    if choice.finish_reason == "model_length":  # Mistral's word for a context that the prompt has filled
+        raise ProviderError(Fault.TOO_LARGE, possibly_billed=True)
     if choice.finish_reason == "error":  # OpenRouter's provider failed part of the way through
         raise ProviderError(Fault.UNAVAILABLE, "It failed while it was answering.", possibly_billed=True)
     if choice.finish_reason == "length":
         hint = "It was cut off at the token limit: raise `max_completion_tokens` or the server's context size."
         raise ProviderError(Fault.MALFORMED_REPLY, hint, possibly_billed=True)
-    written = parse_json(choice.message.content or "")
+    written = message.written()
     if not isinstance(written, dict):
         hint = "The model wrote no JSON object: check that its host enforces a `json_schema` response format."
         raise ProviderError(Fault.MALFORMED_REPLY, hint, possibly_billed=True)

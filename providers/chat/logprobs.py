@@ -8,6 +8,7 @@ from itertools import accumulate
 from msgspec import Struct
 
 _FIELD_OPENING = re.compile(r'"(q\d+)"\s*:\s*"')
+_STAND_IN_FOR_IMPOSSIBLE = -100  # hosts write -9999 or the like, which no model's own scores come near
 
 
 class Alternative(Struct):
@@ -21,6 +22,14 @@ class Alternative(Struct):
 
 class Token(Alternative):
     top_logprobs: list[Alternative] | None = None
+
+    @property
+    def shows_alternatives(self) -> bool:
+        """False for 0 beside nothing but -9999, which is what a host lists after it has already picked the token."""
+        if not self.top_logprobs:
+            return False
+        others = (other.logprob for other in self.top_logprobs if other.token != self.token)
+        return self.probability < 1 or any(it is not None and it > _STAND_IN_FOR_IMPOSSIBLE for it in others)
 
 
 class TokenTrail:
@@ -46,7 +55,7 @@ class TokenTrail:
         while len(unwritten) > 1:
             token = self._tokens[index]
             continuing = _labels_after(token.token, unwritten)
-            if len(continuing) < len(unwritten) and not token.top_logprobs:
+            if len(continuing) < len(unwritten) and not token.shows_alternatives:
                 return None
             weights = _weights_of_alternatives(token, unwritten, continuing)
             total = token.probability + sum(weights.values())
