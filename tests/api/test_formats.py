@@ -253,6 +253,26 @@ def test_the_ai_sdks_options_are_honoured_refused_or_warned_of(gateway, shared_u
     (warning,) = with_options(gateway={"tags": ["a"]}, typesafe={"longContext": True}).json()["warnings"]
     assert "gateway.tags" in warning["message"]
     assert shared_upstream.calls[-1].headers["typesafe-danger-zone-long-context"] == "true"
+    assert "quotaEntityId" in with_options(gateway={"quotaEntityId": "org-1"}).json()["warnings"][0]["message"]
+
+
+def test_openrouters_session_header_is_the_run_unless_the_body_names_one(gateway):
+    headers = {"x-session-id": "from-header"}
+    assert record(gateway, ask(gateway, "openrouter", headers=headers))["run"] == "from-header"
+    assert record(gateway, ask(gateway, "openrouter", headers=headers, session_id="from-body"))["run"] == "from-body"
+
+
+@pytest.mark.parametrize(
+    ("api", "fields"),
+    [
+        ("openrouter", {"provider": {"ann@example.com": True}}),
+        ("openrouter", {"assets": {"ann@example.com": {"data_base64": "AAAA"}}}),
+        ("openrouter", {"questions": {"q": {"type": "noul", "instructions": "It is", "ann@example.com": 1}}}),
+        ("ai_sdk", {"providerOptions": {"gateway": {"ann@example.com": True}}}),
+    ],
+)
+def test_personal_data_in_place_of_a_name_is_not_recorded(gateway, api, fields):
+    assert "ann@" not in str(record(gateway, ask(gateway, api, **fields)))
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,15 @@ from providers import Answer, Choice, ChoiceAnswer, Score, ScoreAnswer, YesNo, Y
 _FORMS = "boolean, choice with an object of `criteria`, or score with a list of them"
 _ERROR_TYPES = {401: "authentication_error", 403: "forbidden", 404: "not_found", 429: "rate_limit_exceeded"}
 _USED_OPTIONS = ("gateway.user", "openai.safetyIdentifier", "typesafe.longContext")
-_IGNORED_OPTIONS = ("gateway.tags", "gateway.caching", "openai.promptCacheKey")  # none decides who sees the state
+_IGNORED_OPTIONS = (  # none decides who sees the state
+    "gateway.tags",
+    "gateway.caching",
+    "gateway.quotaEntityId",
+    "gateway.idempotencyKey",
+    "gateway.providerTimeouts",
+    "gateway.serviceTier",
+    "openai.promptCacheKey",
+)
 _AS_OPENROUTER_PREFERENCE: dict[str, tuple[str | None, Any]] = {
     "gateway.zeroDataRetention": ("zdr", True),
     "gateway.disallowPromptTraining": ("data_collection", "deny"),

@@ -10,9 +10,10 @@ import multipart
 from msgspec import Struct
 from msgspec.json import Decoder
 
+from gateway.api.formats.plain_names import plain
 from gateway.api.http.body import decode_body, too_large
 from gateway.api.http.exchange import Exchange
-from gateway.domain.errors import GatewayError, Reason, malformed, quoted
+from gateway.domain.errors import GatewayError, Reason, malformed
 from gateway.domain.questions import QuestionSet
 from providers import Box, Image
 
@@ -74,12 +75,13 @@ def read_images(
         return {}
     if len(assets) > _MAX_IMAGES:
         raise malformed(f"The request has {len(assets)} images: send at most {_MAX_IMAGES}.")
-    if unclaimed := parts.keys() - {asset.part for asset in assets.values()}:
-        raise malformed(f"No asset names the part {quoted(min(unclaimed))}: name it in `assets`, or leave it out.")
+    if parts.keys() - {asset.part for asset in assets.values()}:
+        raise malformed("The body has a part that no asset names: name it in `assets`, or leave it out.")
     text = b"".join(msgspec.json.encode(msgspec.json.decode(part)) for part in (state, questions.json))
     images, mentions = {}, 0
-    for placeholder, asset in assets.items():
-        what, encoded = f"Asset {quoted(placeholder)}", msgspec.json.encode(placeholder)[1:-1]
+    for number, (placeholder, asset) in enumerate(assets.items(), 1):
+        what = f"Asset {plain(placeholder, otherwise=str(number))}"
+        encoded = msgspec.json.encode(placeholder)[1:-1]
         if not 0 < len(encoded) <= _MAX_PLACEHOLDER_BYTES or encoded not in text:
             raise malformed(f"{what} is not used: put its name, of up to 1,024 bytes, in the state or a question.")
         if (mentions := mentions + text.count(encoded)) > _MAX_MENTIONS:

@@ -13,6 +13,7 @@ from gateway.api.formats.question_reader import NotEmpty, read_systemone_questio
 from gateway.api.formats.state_parts import Piece, StatePart, add_image_url, joined, piece_of
 from gateway.api.formats.systemone import SystemOneFields, SystemOneUsage, answers_with_legends
 from gateway.api.formats.vendor_request import read_ask
+from gateway.api.http import headers
 from gateway.api.http.decision_routes import DecisionRoute, Format
 from gateway.api.http.exchange import Exchange
 from gateway.api.http.response import Response, json_response
@@ -41,7 +42,7 @@ class _Fields(SystemOneFields, kw_only=True):
 
 
 class OpenRouterRequest(_Fields, kw_only=True):
-    """`user` is the subject, and `session_id` the run."""
+    """`user` is the subject, and `session_id`, or else the header `X-Session-Id`, the run."""
 
     questions: NotEmpty[dict[str, Question]]
 
@@ -102,8 +103,9 @@ def _read(exchange: Exchange, workspace: Workspace, text: bytes) -> Ask:
     ask, ignored = read_ask(exchange, workspace, state, body.questions, read_systemone_questions, assets)
     if b'"type":"image_url"' in ask.state:
         raise malformed("An `image_url` part must be an item of a `state` that is an array. Or send it in `assets`.")
-    run = body.session_id if is_id(body.session_id) else None
-    unused = {"trace": body.trace, "session_id": body.session_id and not run}
+    session = body.session_id or headers.text(exchange.headers, b"x-session-id")
+    run = session if is_id(session) else None
+    unused = {"trace": body.trace, "session_id": session and not run}
     return replace(
         ask,
         model=named_model(workspace, body.model),

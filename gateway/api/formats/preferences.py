@@ -4,12 +4,13 @@ from typing import Any
 
 import msgspec
 
-from gateway.domain.errors import malformed, quoted
+from gateway.api.formats.plain_names import plain
+from gateway.domain.errors import malformed
 from gateway.upstream.connection import Connection
 from gateway.workspaces.workspace import Workspace
 from providers import jev
 from providers.openai import OpenAI
-from providers.openrouter import OpenRouter
+from providers.openrouter import PREFERENCES, OpenRouter
 
 
 def named_model(workspace: Workspace, name: str | None) -> str | None:
@@ -31,9 +32,14 @@ def require_preference(workspace: Workspace, field: str, setting: str | None, va
     Nothing of the caller's is sent on, so it can never loosen what a connection asks for.
     """
     for connection in workspace.all_connections:
-        if not connection.provider.is_fake and (setting is None or _preferences(connection).get(setting) != value):
-            problem = f"The connection {connection.name} is not set up to honour {quoted(field)}"
-            raise malformed(f"{problem}: leave it out, or have it set in the gateway's config.")
+        if connection.provider.is_fake:
+            continue
+        if setting not in PREFERENCES:
+            raise malformed(f"The gateway has no setting for `{plain(field)}`: leave it out.")
+        if _preferences(connection).get(setting) != value:
+            fix = f"have `options.provider.{setting}` set on an openrouter connection in the gateway's config"
+            problem = f"The connection {connection.name} is not set up to honour `{plain(field)}`"
+            raise malformed(f"{problem}: leave it out, or {fix}.")
 
 
 def _preferences(connection: Connection) -> dict[str, Any]:

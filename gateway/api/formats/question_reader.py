@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Meta, Raw
 from msgspec.json import Decoder
 
+from gateway.api.formats.plain_names import plain
 from gateway.domain.errors import malformed, quoted
 from gateway.domain.json_text import check_nesting, decode
 from gateway.domain.question_format import WrittenQuestion, read_questions
@@ -39,7 +40,7 @@ def typesafe_questions(written: dict[str, dict[str, Any]], forms: str) -> tuple[
     ignored: list[str] = []
     for name, fields in written.items():
         stray = _remove_stray_fields(fields)[: _MAX_IGNORED_NAMED - len(ignored)]
-        ignored += [f"questions.{name[:60]}.{field[:60]}" for field in stray]
+        ignored += [f"questions.{name[:60]}.{plain(field)}" for field in stray]
         questions[name] = _as_question(name, fields, Question, forms)
     return with_few_enough_options(QuestionSet(questions)), ignored
 

@@ -1,0 +1,9 @@
+"""Errors and ignored fields are recorded without redaction, so they repeat a caller's name only if code would use it."""
+
+import re
+
+_PLAIN_NAME = re.compile(r"<?[A-Za-z_][A-Za-z_.-]{0,59}\d{0,2}>?")
+
+
+def plain(name: str, otherwise: str = "…") -> str:
+    return name if _PLAIN_NAME.fullmatch(name) else otherwise
