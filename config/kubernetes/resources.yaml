@@ -53,7 +53,10 @@ spec:
             - {name: schemas, mountPath: /etc/decide/schemas, readOnly: true}
             - {name: secrets, mountPath: /etc/decide/secrets, readOnly: true}
             - {name: spool, mountPath: /data}
+            - {name: tmp, mountPath: /tmp}  # `batch` keeps its pending rows there
       volumes:
+        - name: tmp
+          emptyDir: {}
         - name: config
           configMap: {name: decide-gateway-config}
         - name: schemas
