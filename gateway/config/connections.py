@@ -51,6 +51,7 @@ def load_connection(
     connection = Connection(
         name=name,
         provider=provider,
+        provider_name=entry.provider.casefold(),
         identity=hashlib.sha256(msgspec.json.encode([name, entry.provider, entry.base_url, options])).hexdigest()[:16],
         retries=entry.retries,
         attempt_timeout=entry.timeout,

@@ -22,6 +22,8 @@ class Attempt(Struct, kw_only=True):
     outcome: Outcome
     seconds: float
     started_at: float = 0.0  # by `time.time`
+    provider: str = ""
+    asked_model: str = ""  # `model` is the one that answered, if any did
     escalation: bool = False
     billed: bool = False
     cost: int | None = 0  # None: billed at an unknown price

@@ -150,9 +150,14 @@ def _decision_attributes(decision: Decision, workspace: Workspace) -> Attributes
 
 
 def _attempt_attributes(attempt: Attempt) -> Attributes:
-    attributes: Attributes = {"gen_ai.operation.name": "decide", "decide.connection": attempt.connection}
-    attributes["gen_ai.response.model" if attempt.billed else "gen_ai.request.model"] = attempt.model
+    attributes: Attributes = {
+        "gen_ai.operation.name": "decide",
+        "gen_ai.provider.name": attempt.provider,
+        "gen_ai.request.model": attempt.asked_model,
+        "decide.connection": attempt.connection,
+    }
     if attempt.billed:
+        attributes["gen_ai.response.model"] = attempt.model
         attributes["gen_ai.usage.input_tokens"] = attempt.input_tokens
         attributes["gen_ai.usage.output_tokens"] = attempt.output_tokens
     if attempt.escalation:

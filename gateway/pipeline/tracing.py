@@ -1,10 +1,11 @@
 """Which trace a decision belongs to, and whether its spans are exported. OpenTelemetry loads only if they are."""
 
+import logging
 import os
 from typing import Protocol
 
 from gateway.pipeline.decision import Decision
-from gateway.telemetry.log import Log
+from gateway.telemetry.log import LibraryLines, Log
 from gateway.telemetry.traceparent import caller_span
 
 
@@ -34,6 +35,9 @@ def start_tracing(log: Log) -> Tracing:
     if protocol not in ("", "http/protobuf"):
         log.warning("no spans are exported: set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf (usually on port 4318)")
         return TraceIdsOnly()
+    # The SDK's warning of a malformed OTEL_EXPORTER_OTLP_HEADERS would otherwise print the token in it.
+    library_log = logging.getLogger("opentelemetry")
+    library_log.handlers, library_log.propagate = [LibraryLines(log)], False
     try:
         from gateway.pipeline.spans import OtlpTracing
 

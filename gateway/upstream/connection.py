@@ -14,6 +14,7 @@ from providers import Provider
 class Connection:
     name: str
     provider: Provider
+    provider_name: str = ""  # as the config spells it
     identity: str  # a digest of the settings that can change an answer
     retries: int
     attempt_timeout: float | None

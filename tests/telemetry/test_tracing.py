@@ -119,10 +119,18 @@ def test_each_attempt_is_a_span_under_the_callers(gateway, collector, shared_ups
     assert decision.start_time_unix_nano < first.start_time_unix_nano < second.start_time_unix_nano
     assert (bool(first.status.code), second.status.code) == (bool(script), 0)
     assert attributes(second)["gen_ai.response.model"] == second.name.removeprefix("decide ")
+    assert attributes(first)["gen_ai.request.model"] == "jev-latest"
+    assert attributes(second)["gen_ai.provider.name"] == "typesafe"
     assert attributes(second)["gen_ai.usage.output_tokens"] == 20
 
     record = gateway.get(f"/v1/decisions/{answer['id']}", headers={"authorization": f"Bearer key-of-{workspace}"})
     assert record.json()["traceId"] == gateway.log("decision")[-1]["traceId"] == trace_id
+
+
+def test_a_malformed_exporter_header_is_reported_without_its_token(site, collector):
+    site.environment |= collector.environment | {"OTEL_EXPORTER_OTLP_HEADERS": "Authorization: Bearer private-token"}
+    log = site.serve().stderr
+    assert "Header format invalid" in log and "private-token" not in log
 
 
 def test_no_span_holds_a_state_a_key_or_anything_else_that_a_caller_wrote(gateway, collector, shared_upstream):

@@ -95,6 +95,8 @@ def _new_attempt(call: Call, target: Target, started: float, model: str) -> Atte
     return Attempt(
         connection=target.connection.name,
         model=counted_name(call, target, model),
+        provider=target.connection.provider_name,
+        asked_model=counted_name(call, target, target.model),
         outcome="ok",
         seconds=seconds,
         started_at=time.time() - seconds,
