@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from litestar.types import ASGIApp, Receive, Scope, Send
 
+from gateway.console.addresses import with_public_addresses
 from gateway.domain.errors import GatewayError
 from gateway.service import Service
 from gateway.store.console_sessions import cookie_secret
@@ -37,7 +38,7 @@ class Console:
         self._requests += 1
         sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
         try:
-            await self._app(scope, receive, send)
+            await self._app(scope, receive, with_public_addresses(self._service.config, send))
         finally:
             self._requests -= 1
             if not self._requests:
