@@ -18,12 +18,6 @@ _POOL: dict[str, Any] = {
     "pool_use_lifo": True,  # the connection that was used last has the statements prepared and the pages cached
     "max_overflow": -1,  # each user of the pool limits itself, so that none can use up another's connections
 }
-_POSTGRESQL_OPTIONS = {
-    "connect_timeout": 3,
-    "tcp_user_timeout": 10_000,
-    "keepalives_idle": 10,
-    "client_encoding": "utf8",  # or a SQL_ASCII database would return bytes for text
-}
 _SQLITE_STEPS_PER_CHECK = 100_000
 
 
@@ -38,11 +32,11 @@ class LedgerUnusable(Exception):
     """Waiting will not help; the message says what will."""
 
 
-def open_database(url: URL) -> Engine:
+def open_database(url: URL, *, only_to_read: bool = False) -> Engine:
     if url.get_backend_name() == "postgresql":
-        engine = create_engine(url, pool_pre_ping=True, connect_args=_POSTGRESQL_OPTIONS, **_POOL)
-        event.listen(engine, "connect", _prepare_postgresql, insert=True)
-        return engine
+        from gateway.store.postgresql import open_postgresql  # needs the extra
+
+        return open_postgresql(url, _POOL, only_to_read=only_to_read)
     path = Path(url.database or "")
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -160,14 +154,6 @@ def _upgrade(connection: Connection) -> None:
         # While a change to a table waits for its lock, the other replicas' writes wait behind it.
         connection.exec_driver_sql("SET LOCAL lock_timeout = 500")
     command.upgrade(settings, "head")
-
-
-def _prepare_postgresql(connection: Any, _record: Any) -> None:
-    """A pooler such as PgBouncer may run each transaction in another server process, which lacks our statements."""
-    (server_process,) = connection.execute("SELECT pg_backend_pid()").fetchone()
-    connection.rollback()
-    if server_process != connection.info.backend_pid:  # a pooler greets its clients with an id of its own
-        connection.prepare_threshold = None
 
 
 def _prepare_sqlite(connection: Any, _record: Any) -> None:

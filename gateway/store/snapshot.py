@@ -26,7 +26,7 @@ def is_missing(url: URL) -> bool:
 @contextmanager
 def reading(url: URL, data_folder: Path) -> Iterator[Connection]:
     """One snapshot of the ledger, with the records that were waiting in the spool. A missing ledger reads as empty."""
-    engine = create_engine("sqlite://") if is_missing(url) else open_database(url)
+    engine = create_engine("sqlite://") if is_missing(url) else open_database(url, only_to_read=True)
     try:
         with engine.connect() as connection:
             revision = stored_format(connection)

@@ -1,5 +1,7 @@
 """The spool and the backlog in process: torn and damaged files, other processes, and a shortage of space."""
 
+import asyncio
+import fcntl
 import logging
 from collections import namedtuple
 from unittest.mock import Mock
@@ -107,3 +109,17 @@ def test_processes_share_a_budgets_file_which_starts_again_each_period(files):
     assert [first.add("a/b:day", "monday", 10, 1), second.add("a/b:day", "tuesday", 0, 1)] == [11, 1]
     first.close()
     second.close()
+
+
+def test_a_budgets_file_that_another_process_has_locked_holds_up_nobody_and_loses_nothing(files):
+    async def scenario():
+        spending = SpendingFiles(files)
+        spending.add("day", "monday", 0, 5)
+        with files.path("day.spent").open("rb") as held:
+            fcntl.flock(held, fcntl.LOCK_EX)
+            assert [spending.add("day", "monday", 0, 2), spending.add("day", "monday", 7, 1)] == [7, 8]
+        await asyncio.sleep(0.05)
+        assert files.path("day.spent").read_text().split() == ["monday", "8"]
+        spending.close()
+
+    asyncio.run(scenario())

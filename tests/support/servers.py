@@ -3,12 +3,15 @@
 import atexit
 import functools
 import os
+import select
 import shutil
 import signal
 import socket
 import subprocess
 import tempfile
+import threading
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import psycopg
@@ -62,13 +65,23 @@ class Redis:
     close = stop
 
 
-class _PostgresServer:
-    def __init__(self):
+class PostgresServer:
+    """With `standby_of`, it is a streaming standby of that server."""
+
+    def __init__(self, standby_of=None):
         self._pg_ctl, self.port, self._folder = program("pg_ctl"), free_port(), _server_folder()
         self._running = False
-        self._control("init", "-o", "--auth=trust --username=postgres --encoding=UTF8 --no-sync")
-        (self._folder / "data" / "postgresql.auto.conf").write_text("autovacuum = off\n")
+        if standby_of:
+            source = ["-h", "127.0.0.1", "-p", str(standby_of.port), "-U", "postgres"]
+            command = [program("pg_basebackup"), *source, "-D", "data", "-R", "--no-sync", "--checkpoint=fast"]
+            subprocess.run(command, user=_USER, cwd=self._folder, check=True)
+        else:
+            self._control("init", "-o", "--auth=trust --username=postgres --encoding=UTF8 --no-sync")
+            (self._folder / "data" / "postgresql.auto.conf").write_text("autovacuum = off\n")
         atexit.register(self._remove)
+
+    def promote(self):
+        self._control("promote")
 
     def start(self):
         if not self._running:
@@ -90,14 +103,14 @@ class _PostgresServer:
         subprocess.run(command, user=_USER, cwd=self._folder, check=True, stdout=subprocess.DEVNULL)
 
 
-_postgres_server = functools.cache(_PostgresServer)
+_postgres_server = functools.cache(PostgresServer)
 
 
 class Postgres:
     """An empty database. Those of one test process share a server, which `stop` and `start` act on."""
 
-    def __init__(self, encoding="UTF8"):
-        server = _postgres_server()
+    def __init__(self, encoding="UTF8", server=None):
+        server = server or _postgres_server()
         self.port, self.start, self.stop = server.port, server.start, server.stop
         self.name = f"ledger_{uuid.uuid4().hex[:12]}"
         self.url = self._url_of(self.name)
@@ -139,3 +152,36 @@ class PgBouncer:
         self.process.kill()
         self.process.wait()
         shutil.rmtree(self._folder)
+
+
+class MovingAddress:
+    """A port that leads to `target`, as a DNS name does: a connection stays with the server that it first reached."""
+
+    def __init__(self, target):
+        self.target, self._listener = target, socket.create_server(("127.0.0.1", 0))
+        self.port, self._silent = self._listener.getsockname()[1], set()
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def go_silent(self):
+        """The present target hangs: its connections stay open, and nothing more passes on them."""
+        self._silent.add(self.target)
+
+    def close(self):
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                threading.Thread(
+                    target=self._serve, args=(self._listener.accept()[0], self.target), daemon=True
+                ).start()
+
+    def _serve(self, caller, target):
+        with caller, suppress(OSError), socket.create_connection(("127.0.0.1", target)) as server:
+            while True:
+                for ready in select.select([caller, server], [], [])[0]:
+                    if not (data := ready.recv(1 << 16)):
+                        return
+                    if target not in self._silent:
+                        (server if ready is caller else caller).sendall(data)

@@ -3,12 +3,13 @@
 import asyncio
 import math
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
-from redis.exceptions import ResponseError
+from redis.exceptions import RedisError, ResponseError
 
 from gateway.store.shared import redis_scripts
 from gateway.store.shared.memory import MemoryState
@@ -17,18 +18,20 @@ from gateway.telemetry.log import Log
 T = TypeVar("T")
 
 _CLUSTER_REFUSAL = "Redis Cluster is not supported: give the URL of a single Redis or Valkey server"
+_SENTINEL_REFUSAL = "this is a Sentinel's port: give an address that leads to the primary"
 
 _PREFIX = "decide:1:"
 _TIMEOUT_SECONDS = 0.25
 _MAX_SOCKETS = 32
 _CHECK_EVERY = 0.5
+_ENTRY_OVERHEAD = 400  # bytes that an entry's key and bookkeeping take
 _SPENDING_LIFETIME = 35 * 86400
 _CACHE_BYTES_WITHOUT_MAXMEMORY = 256 * 1024 * 1024
 
 
 class RedisState:
     def __init__(self, url: str, own: MemoryState, log: Log) -> None:
-        self.up = True
+        self.problem: str | None = None  # why it is lost for now
         self.refusal: str | None = None  # why this server can never be used
         self.workspace_count = 1  # the cache's space is divided equally among them
         self._own = own
@@ -40,7 +43,10 @@ class RedisState:
         self._cache_bytes = _CACHE_BYTES_WITHOUT_MAXMEMORY
         self._take = self._redis.register_script(redis_scripts.TAKE)
         self._add_spending = self._redis.register_script(redis_scripts.ADD_SPENDING)
-        self._store = self._redis.register_script(redis_scripts.STORE)
+
+    @property
+    def up(self) -> bool:
+        return self.problem is None
 
     async def cached(self, workspace: str, key: bytes) -> bytes | None:
         # Redis first, so that an answer refreshed on one replica is refreshed on all.
@@ -49,9 +55,7 @@ class RedisState:
 
     async def store(self, workspace: str, key: bytes, entry: bytes, ttl: float) -> None:
         await self._own.store(workspace, key, entry, ttl)
-        keys = [f"{_PREFIX}cache:{key.hex()}", f"{_PREFIX}cached-by:{workspace}"]
-        quota = self._cache_bytes // self.workspace_count
-        await self._try(lambda: self._store(keys, [entry, math.ceil(ttl * 1000), quota]), int)
+        await self._try(lambda: self._store(workspace, f"{_PREFIX}cache:{key.hex()}", entry, ttl), int)
 
     async def take(self, limit: str, interval: float, burst: float) -> float:
         wait = await self._try(lambda: self._take([_PREFIX + limit], [interval * 1e6, burst]), float)
@@ -64,16 +68,20 @@ class RedisState:
     async def check(self) -> None:
         """Find out whether Redis can be used, and how much it may hold."""
         try:
+            if not self.up:
+                # A socket stays with the server that it first reached, which may no longer be the primary.
+                with suppress(RedisError, OSError):
+                    await self._redis.connection_pool.disconnect()
             await self._read_settings()
             # A script that writes: a Redis that is full, read-only or without scripting still answers a ping.
             await self._add_spending([f"{_PREFIX}alive"], [1, 0, 10])
         except Exception as error:
-            self._mark_lost(self.refusal or type(error).__name__)
+            self._mark_lost(self.refusal or _cause(error))
             return
         if self.refusal:
             self._mark_lost(self.refusal)
         elif not self.up:
-            self.up = True
+            self.problem = None
             self._log.info("redis is back")
 
     async def watch(self) -> None:
@@ -85,12 +93,33 @@ class RedisState:
     async def close(self) -> None:
         await self._redis.aclose()
 
+    async def _store(self, workspace: str, key: str, entry: bytes, ttl: float) -> None:
+        """Each command names its one key, as a host that shards keys behind one address requires."""
+        size, milliseconds = len(entry) + _ENTRY_OVERHEAD, math.ceil(ttl * 1000)
+        quota = self._cache_bytes // self.workspace_count
+        if size > quota:
+            await self._redis.delete(key)
+            return
+        pipeline = self._redis.pipeline(transaction=False)
+        pipeline.set(key, entry, px=milliseconds)
+        pipeline.eval(redis_scripts.MAKE_ROOM, 1, f"{_PREFIX}entries-of:{workspace}", key, size, milliseconds, quota)
+        replies = await pipeline.execute(raise_on_error=False)  # its own exception would quote the entry
+        for reply in replies:
+            if isinstance(reply, Exception):
+                raise reply
+        for oldest in set(replies[-1]) - {key.encode()}:
+            pipeline.delete(oldest)
+        await pipeline.execute()
+
     async def _read_settings(self) -> None:
         try:
             settings = await self._redis.info()
         except ResponseError:  # some hosts and proxies do not allow INFO
             return
-        self.refusal = _CLUSTER_REFUSAL if settings.get("cluster_enabled") else None
+        if settings.get("redis_mode", settings.get("server_mode")) == "sentinel":  # Valkey has the second name
+            self.refusal = _SENTINEL_REFUSAL
+        else:
+            self.refusal = _CLUSTER_REFUSAL if settings.get("cluster_enabled") else None
         # The other half is left for budgets, rate limits and Redis's own needs.
         self._cache_bytes = settings.get("maxmemory", 0) // 2 or _CACHE_BYTES_WITHOUT_MAXMEMORY
 
@@ -102,10 +131,16 @@ class RedisState:
                 reply = await command()
                 return None if reply is None else convert(reply)
             except Exception as error:  # no fault of Redis or of its client may fail a decision
-                self._mark_lost(type(error).__name__)
+                self._mark_lost(_cause(error))
                 return None
 
     def _mark_lost(self, cause: str) -> None:
         if self.up:
-            self.up = False
             self._log.warning("redis is lost; this replica carries on alone", cause=cause)
+        self.problem = cause
+
+
+def _cause(error: Exception) -> str:
+    """Redis's own words, without the arguments that it repeats of an unknown command: those may hold the password."""
+    said = str(error).partition(", with args")[0] if isinstance(error, RedisError | OSError) else ""
+    return said[:300] or type(error).__name__

@@ -22,23 +22,25 @@ redis.call('INCRBY', KEYS[1], ARGV[2])
 return redis.call('GET', KEYS[1])
 """
 
-# Stores a cache entry, and deletes the workspace's oldest ones while it is over its quota of bytes.
-# The list has "<bytes of all entries ever stored, before this one> <after it> <key>" for each entry, oldest first.
-# It deletes a few at most, so that a quota that has just shrunk does not stall Redis.
-STORE = """
-local key, list, entry, ttl, quota = KEYS[1], KEYS[2], ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
-local size = #entry + 400
-if size > quota then return redis.call('DEL', key) end
+# Adds a cache entry to its workspace's list, and returns the oldest keys, which must go to keep the quota of bytes.
+# The list has "<bytes of all entries ever stored, before this one> <after it> <expiry> <key>", oldest first.
+# It takes off a few at most, so that a quota that has just shrunk does not stall Redis.
+MAKE_ROOM = """
+local list, key, size, ttl, quota = KEYS[1], ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4])
+local now = redis.call('TIME')[1] * 1000
 local before = tonumber(string.match(redis.call('LINDEX', list, -1) or '0 0 ', '^%d+ (%d+)'))
+local evicted = {}
 for _ = 1, 100 + size / 400 do
   local oldest = redis.call('LINDEX', list, 0)
   if not oldest then break end
-  local start, oldest_key = string.match(oldest, '^(%d+) %d+ (.*)')
-  if before + size - start <= quota and redis.call('EXISTS', oldest_key) == 1 then break end
-  redis.call('DEL', oldest_key)
+  local start, expiry, oldest_key = string.match(oldest, '^(%d+) %d+ (%d+) (.*)')
+  if tonumber(expiry) >= now then
+    if before + size - start <= quota then break end
+    table.insert(evicted, oldest_key)
+  end
   redis.call('LPOP', list)
 end
-redis.call('SET', key, entry, 'PX', ttl)
-redis.call('RPUSH', list, string.format('%.0f %.0f %s', before, before + size, key))
-return redis.call('PEXPIRE', list, math.max(ttl, redis.call('PTTL', list)))
+redis.call('RPUSH', list, string.format('%.0f %.0f %.0f %s', before, before + size, now + ttl, key))
+redis.call('PEXPIRE', list, math.max(ttl, redis.call('PTTL', list)))
+return evicted
 """

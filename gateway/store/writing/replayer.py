@@ -26,6 +26,7 @@ class Replayer:
 
     def __init__(self, engine: Engine, spool: Spool, committer: Committer, log: Log, late_after: float) -> None:
         self.up = True
+        self.problem = ""  # why it was last down
         self.backlog = Backlog(spool.files)
         self._engine = engine
         self._spool = spool
@@ -49,12 +50,12 @@ class Replayer:
 
     def mark_down(self, error: Exception) -> None:
         self._is_failing = not isinstance(error, TimeoutError)
+        self.problem = cause(error) if self._is_failing else "a commit is late"
         self._caught_up.clear()
         if self.up:
             self.up = False
             self._wake.set()
-            why = cause(error) if self._is_failing else "a commit is late"
-            self._log.warning("ledger is down; records are queued", cause=why)
+            self._log.warning("ledger is down; records are queued", cause=self.problem)
 
     async def wait_until_caught_up(self) -> None:
         if not self._is_failing:
@@ -77,7 +78,7 @@ class Replayer:
 
     async def _replay_all(self) -> None:
         if not self.up:
-            await in_thread(migrate, self._engine)  # it may have been away at the start, or been replaced since
+            await in_thread(self._reconnect)
         # Finished files go first. If those fail, the one that is being written stays open and grows.
         if self._spool.paths():
             await self._replay([])
@@ -90,6 +91,11 @@ class Replayer:
                 self.up = True
                 self._log.info("ledger is back")
         self._caught_up.set()
+
+    def _reconnect(self) -> None:
+        if self._engine.dialect.name == "postgresql":
+            self._engine.pool.dispose()  # only a new connection finds where the address leads now
+        migrate(self._engine)  # it may have been away at the start, or been replaced since
 
     async def _replay(self, rows_in_memory: list[Row]) -> None:
         if rows_in_memory:
