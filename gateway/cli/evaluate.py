@@ -7,11 +7,21 @@ from gateway.cli.display import note, plain, print_json, print_table
 from gateway.cli.options import FILE, json_option, source_options, workspace_option
 from gateway.cli.trials import Experiment, connection_option, find_connection, model_option, prepare, report_option
 from gateway.config import ConfigSource
+from gateway.evals.cases.exported import NOT_RANDOM
 from gateway.evals.escalation import compare_escalation
-from gateway.evals.ranking import Standing, changes, rank
+from gateway.evals.ranking import Standing, changes, compare, rank
 from gateway.evals.report.page import eval_page
-from gateway.evals.report.tables import EvalResult, changes_summary, escalation_summary, ranking_summary
+from gateway.evals.report.tables import (
+    EvalResult,
+    changes_summary,
+    confusions_summary,
+    escalation_summary,
+    ranking_summary,
+    trial_confusions,
+)
 from gateway.evals.trials import Trial
+
+_CONFUSIONS_PRINTED = 10
 
 
 @click.command("eval", short_help="Rank connections or models on labelled cases.")
@@ -81,10 +91,14 @@ def _second_trial(experiment: Experiment, name: str) -> Trial:
 def _run(experiment: Experiment, second: Trial | None) -> EvalResult:
     _, caller, cases, (trials, *other_version) = experiment
     experiment.run(*([] if second is None or second in trials else [second]))
-    result = EvalResult(rank(trials + (other_version[0] if other_version else []), cases), None)
+    ranking = rank(trials + (other_version[0] if other_version else []), cases)
+    result = EvalResult(
+        ranking, None, trial_confusions(trials, cases), note=None if experiment.is_random else NOT_RANDOM
+    )
     if other_version:
-        pairs = zip(other_version[0], trials, strict=True)
+        pairs = list(zip(other_version[0], trials, strict=True))
         result.changes = [change for before, after in pairs for change in changes(before, after, cases)]
+        result.paired = compare(pairs, cases)
     if second:
         if errors := [outcome.error for outcome in second.outcomes.values() if outcome.error]:
             note(f"{len(errors)} cases failed on {second.connection.name}: {errors[0]}")
@@ -99,18 +113,23 @@ def _models(standing: Standing) -> str:
 
 
 def _print(result: EvalResult) -> None:
-    print_table(*ranking_summary(result.ranking))
-    click.echo("\nIntervals are 95%. Where they overlap, the order may be chance.")
+    print_table(*ranking_summary(result))
+    click.echo(f"\n{result.note or 'Intervals are 95%. Where they overlap, the order may be chance.'}")
     for standing in result.ranking:
         questions = ", ".join(f"{name} {share:.1%}" for name, share in standing.accuracy_by_question.items())
         tried = f"{standing.schema} on {standing.connection} as {_models(standing)}"
         click.echo(plain(f"{tried}, {standing.cases} cases: {questions}"))
         for message, count in standing.failures.items():
             click.echo(plain(f"  {count} failed: {message}"))
+    if result.confusions:
+        click.echo(f"\nThe commonest of {len(result.confusions)} confusions:")
+        print_table(*confusions_summary(result.confusions[:_CONFUSIONS_PRINTED]))
     if result.changes is not None:
         click.echo(f"\nAnswers that changed: {len(result.changes)}")
     if result.changes:
         print_table(*changes_summary(result.changes))
+    if result.paired:
+        click.echo(f"\nAgainst the other version, {result.paired}")
     for escalation in result.escalation:
         click.echo("\n" + plain(f"Escalating from {escalation.first} to {escalation.second}:"))
         print_table(*escalation_summary(escalation))

@@ -6,12 +6,14 @@ from statistics import fmean, median
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from gateway.batch.outcome import RowOutcome
 from gateway.domain.labels import Label
 from gateway.domain.money import PICO, to_usd
 from gateway.domain.schemas import BRANCH, Schema
 from gateway.evals.cases.cases import Case
+from gateway.evals.paired import Paired, paired_test
 from gateway.evals.trials import Trial
 from gateway.quality.evidence import calibration_error
 from gateway.quality.intervals import Interval, mean_interval, median_interval, share_interval
@@ -82,6 +84,21 @@ def changes(before: Trial, after: Trial, cases: list[Case]) -> list[Change]:
             if old.get(name) != new.get(name)
         ]
     return found
+
+
+def compare(pairs: list[tuple[Trial, Trial]], cases: list[Case]) -> Paired:
+    """Each pair is the old version and the new on one connection. A failed call says nothing of either version."""
+    gains: Counter[bytes] = Counter()
+    for before, after in pairs:
+        shared = before.schema.questions.questions.keys() & after.schema.questions.questions.keys()
+        for case in cases:
+            if not (before.outcomes[case.state].error or after.outcomes[case.state].error):
+                gold = {(name, label) for name, label in case.gold.items() if name in shared}
+                gains[case.state] += (gold <= _acted_on(after, case).items()) - (
+                    gold <= _acted_on(before, case).items()
+                )
+    paired = paired_test(gains.values())
+    return paired if all(case.is_random for case in cases) else replace(paired, p_value=None)
 
 
 def acted_on(schema: Schema, outcome: RowOutcome) -> dict[str, Label]:

@@ -4,16 +4,32 @@ from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import asdict
 
+from gateway.evals.cases.cases import Case
 from gateway.evals.escalation import EscalationResult
+from gateway.evals.paired import Paired
 from gateway.evals.ranking import Change, Standing
+from gateway.evals.trials import Trial
 from gateway.quality.calibration import CalibrationReport
+from gateway.quality.confusions import Confusion, confusions
+from gateway.quality.evidence import by_question_and_model
+
+
+class TrialConfusion(Confusion, kw_only=True):
+    connection: str
+    model: str
 
 
 class EvalResult(Struct, omit_defaults=True):
+    """`confusions` are those of the version that was named first. `note` says if the cases are no random sample."""
+
     ranking: list[Standing]
     changes: list[Change] | None
+    confusions: list[TrialConfusion]
+    paired: Paired | None = None
     escalation: list[EscalationResult] = []
+    note: str | None = None
 
 
 class Summary(NamedTuple):
@@ -21,7 +37,25 @@ class Summary(NamedTuple):
     rows: list[tuple[object, ...]]
 
 
-def ranking_summary(standings: list[Standing]) -> Summary:
+def trial_confusions(trials: list[Trial], cases: list[Case]) -> list[TrialConfusion]:
+    found = [
+        TrialConfusion(**asdict(confusion), connection=trial.connection.name, model=evidence.model)
+        for trial in trials
+        for evidence in by_question_and_model(trial.labelled_answers(cases))
+        for confusion in confusions(evidence.answers, trial.is_accepted)
+    ]
+    return sorted(found, key=lambda confusion: -confusion.count)
+
+
+def confusions_summary(found: list[TrialConfusion]) -> Summary:
+    rows: list[tuple[object, ...]] = [
+        (it.connection, it.question, it.label, it.answer, it.count, it.confident, ", ".join(it.examples))
+        for it in found
+    ]
+    return Summary(("connection", "question", "right", "given", "cases", "accepted", "examples"), rows)
+
+
+def ranking_summary(result: EvalResult) -> Summary:
     headings = ("rank", "schema", "connection", "model", "accuracy", "median ms", "$ per 1,000", "paused", "failed")
     rows: list[tuple[object, ...]] = [
         (
@@ -29,13 +63,15 @@ def ranking_summary(standings: list[Standing]) -> Summary:
             standing.schema,
             standing.connection,
             ", ".join(standing.models),
-            _with_interval(standing.accuracy, standing.accuracy_interval, ".1%"),
+            f"{standing.accuracy:.1%}"
+            if result.note
+            else _with_interval(standing.accuracy, standing.accuracy_interval, ".1%"),
             _with_interval(standing.latency_ms, standing.latency_interval_ms, ".0f"),
             _with_interval(standing.cost_per_thousand_usd, standing.cost_per_thousand_interval_usd, ".4f"),
             standing.paused,
             sum(standing.failures.values()),
         )
-        for rank, standing in enumerate(standings, 1)
+        for rank, standing in enumerate(result.ranking, 1)
     ]
     return Summary(headings, rows)
 
