@@ -4,13 +4,10 @@ import asyncio
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from time import thread_time
 from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-_REST_PER_SECOND_OF_WORK = 3
 
 
 def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> asyncio.Future[T]:
@@ -38,19 +35,3 @@ async def result_within(seconds: float, work: Awaitable[T]) -> T:
         return running.result()
     finally:
         running.cancel()
-
-
-class Pauses:
-    """Spreads out the work of one new thread. It shares the GIL with the event loop, which catches up in each pause."""
-
-    def __init__(self) -> None:
-        self._ended = threading.Event()
-        self._worked_before = 0.0
-
-    def take(self) -> None:
-        self._ended.wait(_REST_PER_SECOND_OF_WORK * (thread_time() - self._worked_before))
-        self._worked_before = thread_time()
-
-    def end(self) -> None:
-        """From any thread. The work goes on at once, and at full speed."""
-        self._ended.set()

@@ -4,7 +4,7 @@ The SQL is written out, as this runs for every commit and both databases read th
 `executemany`, the writing thread would give up the GIL at each row and queue for it again.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -47,12 +47,11 @@ class BulkInsert:
             yield connection.exec_driver_sql(statement, tuple(chain.from_iterable(some)))
 
 
-def insert_all(connection: Connection, inserts: Inserts, pause: Callable[[], None] = lambda: None) -> None:
+def insert_all(connection: Connection, inserts: Inserts) -> None:
     """One after another. PostgreSQL gets them as one statement, since callers wait for each round trip."""
     inserts = {insert: rows for insert, rows in inserts.items() if rows}
     if connection.dialect.name == "sqlite":
         for insert, rows in inserts.items():
-            pause()
             insert.run(connection, rows)
     elif inserts:
         # Each step counts the rows of the one before. That fixes their order, so that replicas cannot deadlock.

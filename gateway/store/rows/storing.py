@@ -1,6 +1,6 @@
 """Storing decisions, with their index entries and totals, in the caller's transaction."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from operator import attrgetter
 
 from sqlalchemy import Connection, select
@@ -20,17 +20,12 @@ _QUESTIONS = BulkInsert(
 )
 
 
-def store(connection: Connection, rows: Sequence[Row], pause: Callable[[], None] = lambda: None) -> None:
-    """A row that is stored already makes all of it fail, so nothing is ever counted twice.
-
-    `pause` is called between the steps.
-    """
+def store(connection: Connection, rows: Sequence[Row]) -> None:
+    """A row that is stored already makes all of it fail, so nothing is ever counted twice."""
     described = describe(rows)
-    pause()
     inserts: Inserts = {_DECISIONS: [*map(_COLUMNS_OF, rows)], **index_inserts(described)}
-    pause()
     inserts |= {**format_1_totals(rows), **format_2_totals(described), _QUESTIONS: _question_sets(rows)}
-    insert_all(connection, inserts, pause)
+    insert_all(connection, inserts)
 
 
 def not_yet_stored(connection: Connection, rows: Sequence[Row]) -> list[Row]:

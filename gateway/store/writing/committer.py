@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 
 from msgspec.structs import replace
 from sqlalchemy import Connection, Engine
@@ -41,10 +40,10 @@ class Committer:
         for chunk in _chunks(rows):
             self._commit_or_split(chunk)
 
-    def commit_new(self, rows: Sequence[Row], pause: Callable[[], None]) -> None:
+    def commit_new(self, rows: Sequence[Row]) -> None:
         """The same, but it looks for rows that are stored already only after a failure."""
         for chunk in _chunks(rows):
-            if self._try(chunk, partial(store, pause=pause)):
+            if self._try(chunk, store):
                 self._commit_or_split(chunk)
 
     def _commit_or_split(self, rows: Sequence[Row]) -> None:

@@ -9,7 +9,7 @@ from sqlalchemy import Engine
 from gateway.domain.entries import Entry
 from gateway.domain.questions import QuestionSet
 from gateway.store.rows.row import Row, questions_text, to_row
-from gateway.store.threads import Pauses, in_thread, result_within
+from gateway.store.threads import in_thread, result_within
 from gateway.store.writing.backlog import size_of
 from gateway.store.writing.committer import Committer
 from gateway.store.writing.refusals import RefusalTotals
@@ -20,7 +20,6 @@ from gateway.telemetry.log import Log
 _COMMIT_EVERY = 0.25  # unless someone is waiting: each commit has a fixed cost
 _POSTGRESQL_LATE_AFTER = 0.25  # callers wait this long for a commit
 _SQLITE_LATE_AFTER = 1.0
-_SHARE_WITH_PAUSES = 0.08  # of the time until a commit is late; after that it runs at full speed
 _MAX_BATCH_BYTES = 16 * 1024 * 1024
 _MAX_UNPAID_QUESTION_BYTES = 16 * 1024
 _FLUSH_SECONDS = 2
@@ -35,7 +34,6 @@ class _Batch:
         self.only_in_memory: list[Row] = []  # those of `rows` that are not in `file`
         self.file = SpoolFile(spool.files)
         self.size = 0
-        self.pauses = Pauses()
         self.safe = asyncio.Event()  # every row is in the database or in the backlog
 
 
@@ -83,7 +81,7 @@ class LedgerWriter:
         if not rows or (self._spool_is_enough and batch.file.append(*rows)):
             return None
         batch.only_in_memory += rows
-        self._hurry()
+        self._commit_now.set()
         return batch.safe
 
     async def flush(self) -> None:
@@ -92,7 +90,7 @@ class LedgerWriter:
         with suppress(TimeoutError):
             async with asyncio.timeout(_FLUSH_SECONDS):
                 if batch := self._filling if self._filling.rows else self._committing:
-                    self._hurry()
+                    self._commit_now.set()
                     await batch.safe.wait()
                 await self.replayer.wait_until_caught_up()
 
@@ -116,13 +114,6 @@ class LedgerWriter:
         if not self.up and self._spool.paths():
             self._log.warning("records wait in the spool for the next start", folder=str(self._spool.files.folder))
         return len(self.replayer.backlog.hand_over())
-
-    def _hurry(self) -> None:
-        """Someone is waiting for all that is queued."""
-        self._filling.pauses.end()
-        if self._committing:
-            self._committing.pauses.end()
-        self._commit_now.set()
 
     def _attach_questions(self, row: Row, questions: QuestionSet) -> None:
         """Questions can be large and seldom change, so only the first row of a day carries them."""
@@ -150,10 +141,8 @@ class LedgerWriter:
     async def _commit(self) -> None:
         batch = self._committing = self._filling
         self._filling = _Batch(self._spool)
-        asyncio.get_running_loop().call_later(_SHARE_WITH_PAUSES * self._late_after, batch.pauses.end)
         try:
-            committed = in_thread(self._committer.commit_new, batch.rows, batch.pauses.take)
-            await result_within(self._late_after, committed)
+            await result_within(self._late_after, in_thread(self._committer.commit_new, batch.rows))
             batch.file.delete()
             batch.safe.set()
         except Exception as error:  # a late commit may still succeed, and the replay then skips its rows
