@@ -11,7 +11,6 @@ from providers import network
 from providers.errors import SettingsError
 from providers.http_reply import HttpReply
 from providers.provider import Provider, Settings
-from providers.stages import next_stage
 
 if TYPE_CHECKING:
     from providers.transport import Transport
@@ -37,10 +36,7 @@ class HttpProvider(Provider):
 
     async def post(self, body: bytes, headers: Mapping[str, str] | None = None) -> HttpReply:
         """Send one JSON body. Network faults raise `ProviderError`; any status is returned."""
-        await next_stage()
-        reply = await (self._transport or self._open_transport()).post(body, headers)
-        await next_stage()
-        return reply
+        return await (self._transport or self._open_transport()).post(body, headers)
 
     async def close(self) -> None:
         if self._transport:

@@ -15,7 +15,6 @@ from gateway.telemetry.log import Log
 from gateway.telemetry.metrics import Metrics
 from gateway.telemetry.scrubbing import crash_site
 from gateway.workspaces.workspace import Rollout
-from providers.stages import next_stage
 
 
 class _Group:
@@ -62,7 +61,7 @@ class Accounting:
         group = self._group
         group.decisions.append(decision)
         try:
-            await next_stage()
+            await asyncio.sleep(0)  # lets the other decisions that are ready join the group
         finally:
             if group is self._group:
                 self._group = _Group()

@@ -21,7 +21,6 @@ from gateway.pipeline.shadows import Shadows
 from gateway.pipeline.traffic_split import apply_rollout
 from gateway.workspaces.budgets import Budgets
 from gateway.workspaces.workspace import Redactor, Workspace
-from providers.stages import next_stage
 
 T = TypeVar("T")
 
@@ -40,7 +39,6 @@ class Pipeline:
         try:
             decision.caller = arrival.identify()
             ask = await self._accept(decision, decision.caller.workspace, arrival)
-            await next_stage()
             await self._answer(decision, decision.caller.workspace, ask)
         except Exception as error:
             decision.fail(error)
@@ -117,5 +115,4 @@ class Pipeline:
 async def _redacted(redactor: Redactor, ask: Ask) -> bytes:
     if ask.images:
         raise GatewayError(Reason.UNSUPPORTED, "This workspace redacts personal data, which it cannot do in images.")
-    await next_stage()
     return await redactor.redact(ask.state)

@@ -12,7 +12,6 @@ from gateway.domain.errors import ErrorBody, GatewayError
 from gateway.pipeline.ask import Arrival, Ask
 from gateway.pipeline.decision import Decision
 from gateway.workspaces.workspace import Workspace
-from providers.stages import next_stage
 
 
 def usual_error(error: GatewayError, decision: Decision | None) -> ErrorBody:
@@ -48,7 +47,6 @@ class Format(Struct, frozen=True, kw_only=True):
         response.headers += decision_headers(decision)
         if self.id_header:
             response.headers.append((self.id_header, decision.id.encode()))
-        await next_stage()
         await response.send(exchange.send)
 
 
