@@ -6,13 +6,10 @@ from time import monotonic
 from cachetools import LRUCache
 
 _ENTRY_OVERHEAD = 400  # bytes that an entry's key and bookkeeping take
-# A full hash table is rebuilt again and again as entries come and go. Rebuilding one large table would fragment the
-# heap, so the cache is split into shards.
-_SHARD_BYTES = 4 * 1024 * 1024
 
 
-class _Shard:
-    """A part of the cache. When it is full, the workspace that holds the most gives up its oldest entry.
+class _Cache:
+    """When it is full, the workspace that holds the most gives up its oldest entry.
 
     So a workspace may use all the space that others leave, and can never push another below an equal share.
     """
@@ -39,16 +36,15 @@ class _Shard:
 
 class MemoryState:
     def __init__(self, cache_bytes: int) -> None:
-        count = max(1, cache_bytes // _SHARD_BYTES)
-        self._shards = [_Shard(cache_bytes // count) for _ in range(count)]
+        self._cache = _Cache(cache_bytes)
         self._booked_until: dict[str, float] = {}
 
     async def cached(self, workspace: str, key: bytes) -> bytes | None:
-        return self._shard(key).get(workspace, key)
+        return self._cache.get(workspace, key)
 
     async def store(self, workspace: str, key: bytes, entry: bytes, ttl: float) -> None:
         """`ttl` is not needed here: an entry holds the time of its answer, and the reader checks its age."""
-        self._shard(key).put(workspace, key, entry)
+        self._cache.put(workspace, key, entry)
 
     async def take(self, limit: str, interval: float, burst: float) -> float:
         """The generic cell rate algorithm: each request books `interval` seconds of the future."""
@@ -62,9 +58,6 @@ class MemoryState:
 
     async def add_spending(self, account: str, at_least: int, amount: int) -> int | None:
         return None
-
-    def _shard(self, key: bytes) -> _Shard:
-        return self._shards[hash(key) % len(self._shards)]
 
 
 def _footprint(entry: bytes) -> int:
