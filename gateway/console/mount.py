@@ -2,7 +2,6 @@
 
 import asyncio
 import secrets
-import sys
 from contextlib import suppress
 
 from litestar.types import ASGIApp, Receive, Scope, Send
@@ -11,9 +10,6 @@ from gateway.console.addresses import with_public_addresses
 from gateway.domain.errors import GatewayError
 from gateway.service import Service
 from gateway.store.console_sessions import cookie_secret
-
-# A page's thread gives way to decisions this soon. It is set only while a page is made, as switching costs CPU.
-_THREAD_SWITCH_SECONDS = 0.0001
 
 
 class Console:
@@ -27,22 +23,13 @@ class Console:
         self._app: ASGIApp | None = None
         self._has_shared_secret = False
         self._building = asyncio.Lock()
-        self._requests = 0
-        self._usual_switch_seconds = sys.getswitchinterval()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if not self._has_shared_secret:
             async with self._building:
                 await self._build()
         assert self._app is not None
-        self._requests += 1
-        sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
-        try:
-            await self._app(scope, receive, with_public_addresses(self._service.config, send))
-        finally:
-            self._requests -= 1
-            if not self._requests:
-                sys.setswitchinterval(self._usual_switch_seconds)
+        await self._app(scope, receive, with_public_addresses(self._service.config, send))
 
     async def _build(self) -> None:
         ledger, secret = self._service.ledger, None
