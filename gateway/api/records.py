@@ -68,7 +68,7 @@ async def add_feedback(
     payload: Given[Feedback],
 ) -> DecisionRecord:
     await _require_stored(service, viewer, id)
-    record = await service.ledger.read_for(viewer.workspace, labels.add_feedback, viewer.workspace, id, payload.value)
+    record = await service.ledger.write_for(viewer.workspace, labels.add_feedback, viewer.workspace, id, payload.value)
     try:
         service.config.keyring.viewer(bearer_key(request.state.exchange.headers), "records")
     except GatewayError:
@@ -87,7 +87,7 @@ async def add_labels(
 ) -> DecisionRecord:
     await _require_stored(service, viewer, id)
     workspace = viewer.workspace
-    return await service.ledger.read_for(workspace, labels.add_labels, workspace, id, payload.value, viewer.key_name)
+    return await service.ledger.write_for(workspace, labels.add_labels, workspace, id, payload.value, viewer.key_name)
 
 
 @get("/v1/runs", summary="Runs, newest first.", guards=_READERS)

@@ -10,6 +10,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect
 from sqlalchemy.exc import DBAPIError
 
+from gateway.store.additions import add_missing_parts, missing_parts
 from gateway.store.tables import REVISION, VERSION_TABLE, format_1_trigger, metadata
 
 _POOL: dict[str, Any] = {
@@ -80,7 +81,7 @@ def migrate(engine: Engine) -> str:
     """Create the tables or bring older ones up to date, and return their revision. Newer ones are left alone."""
     with engine.connect() as connection:
         found = stored_format(connection)
-        if found and (found == REVISION or _is_newer(found)):
+        if found and (_is_newer(found) or (found == REVISION and not missing_parts(connection))):
             return found
         lock(connection, Lock.MIGRATION)  # replicas that start together take turns
         if stored_format(connection) is None:
@@ -96,7 +97,21 @@ def lock(connection: Connection, key: Lock, *, shared: bool = False) -> None:
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock{'_shared' if shared else ''}({key.value})")
     else:
+        begin_writing(connection)
+
+
+def begin_writing(connection: Connection) -> None:
+    """SQLite cannot always turn a read into a write, so a transaction that will write says so first."""
+    driver: Any = connection.connection.driver_connection
+    if connection.dialect.name == "sqlite" and not driver.in_transaction:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+
+def database_time_us(connection: Connection) -> int:
+    """The one clock that all replicas share."""
+    if connection.dialect.name == "sqlite":
+        return time.time_ns() // 1000
+    return int(connection.exec_driver_sql("SELECT extract(epoch FROM clock_timestamp()) * 1000000").scalar_one())
 
 
 @contextmanager
@@ -143,17 +158,19 @@ def _create_tables(connection: Connection) -> None:
 
 
 def _upgrade(connection: Connection) -> None:
-    from alembic import command, config  # slow to import, and seldom needed
-
-    settings = config.Config(attributes={"connection": connection})
-    settings.set_main_option("script_location", "gateway.store:migrations")
     if connection.dialect.name == "postgresql":
         # Autovacuum gives way only after a second's wait. Waiting for this weak lock holds up no read or write.
         connection.exec_driver_sql("SET LOCAL lock_timeout = 3000")
         connection.exec_driver_sql("LOCK TABLE decisions IN SHARE UPDATE EXCLUSIVE MODE")
         # While a change to a table waits for its lock, the other replicas' writes wait behind it.
         connection.exec_driver_sql("SET LOCAL lock_timeout = 500")
-    command.upgrade(settings, "head")
+    if stored_format(connection) != REVISION:
+        from alembic import command, config  # slow to import, and seldom needed
+
+        settings = config.Config(attributes={"connection": connection})
+        settings.set_main_option("script_location", "gateway.store:migrations")
+        command.upgrade(settings, "head")
+    add_missing_parts(connection)
 
 
 def _prepare_sqlite(connection: Any, _record: Any) -> None:

@@ -39,24 +39,24 @@ class KeyUse:
     async def run(self) -> None:
         while True:
             await asyncio.sleep(_STORE_EVERY_SECONDS)
-            await self._store()
+            await self.store()
 
     async def read(self, workspace: str | None) -> LastUses | None:
         """None while the ledger cannot be read."""
-        await self._store()
+        await self.store()
         if self._ledger.writer.up:
             with suppress(GatewayError):
                 return await self._ledger.read_for(workspace, _last_uses, workspace)
         return None
 
-    async def _store(self) -> None:
+    async def store(self) -> None:
         """Each key is written once a day, however often it is used."""
         self._days |= dict.fromkeys(self._used, (datetime.now(UTC) - EPOCH).days)
         self._used.clear()
         new = dict(self._days.items() - self._stored_days.items())
         if new and self._ledger.writer.up:
             with suppress(GatewayError):  # logged by the ledger; the next round tries again
-                await self._ledger.read(_store_days, new)
+                await self._ledger.write(_store_days, new)
                 self._stored_days |= new
 
 
@@ -64,7 +64,6 @@ def _store_days(connection: Connection, days: dict[str, int]) -> None:
     # In one order on every replica, so that two of them cannot deadlock.
     rows = [{"key_id": _key_id(digest), "day": day} for digest, day in sorted(days.items())]
     connection.execute(_KEEP_LATER_DAY, rows)
-    connection.commit()
 
 
 def _last_uses(connection: Connection, workspace: str | None) -> LastUses:

@@ -1,4 +1,4 @@
-"""The right answers to a stored decision: reviewers' labels, and the application's own feedback. These commit."""
+"""The right answers to a stored decision: reviewers' labels, and the application's own feedback."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -28,7 +28,6 @@ def add_feedback(
     read_labels(value, questions)
     feedback = json_text({"value": value})
     connection.execute(update(decisions).where(decisions.c.id == row.id).values(feedback=feedback))
-    connection.commit()
     return _record(replace(row, feedback=feedback), questions)
 
 
@@ -41,13 +40,13 @@ def add_labels(
         raise malformed("That decision is a shadow: label its `parent`, which scores both.")
     now = datetime.now(UTC)
     added = {name: LabelRecord(label, author, now) for name, label in _checked_labels(value, questions).items()}
-    return _record(_commit_labels(connection, row, labels_of(row) | added), questions)
+    return _record(_store_labels(connection, row, labels_of(row) | added), questions)
 
 
 def remove_labels(connection: Connection, workspace: str | None, decision_id: str, names: list[str]) -> DecisionRecord:
     row, questions = _locked(connection, workspace, decision_id)
     kept = {name: label for name, label in labels_of(row).items() if name not in names}
-    return _record(_commit_labels(connection, row, kept), questions)
+    return _record(_store_labels(connection, row, kept), questions)
 
 
 def replace_labels(connection: Connection, row: Row, labels: str | None) -> Row:
@@ -59,10 +58,8 @@ def replace_labels(connection: Connection, row: Row, labels: str | None) -> Row:
     return labelled
 
 
-def _commit_labels(connection: Connection, row: Row, labels: dict[str, LabelRecord]) -> Row:
-    labelled = replace_labels(connection, row, json_text(labels) if labels else None)
-    connection.commit()
-    return labelled
+def _store_labels(connection: Connection, row: Row, labels: dict[str, LabelRecord]) -> Row:
+    return replace_labels(connection, row, json_text(labels) if labels else None)
 
 
 def _locked(connection: Connection, workspace: str | None, decision_id: str) -> tuple[Row, QuestionSet]:

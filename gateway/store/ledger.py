@@ -1,4 +1,4 @@
-"""The ledger as the running gateway uses it: reads that never block the loop, and never hang a caller."""
+"""The ledger as the running gateway uses it: reads and writes that never block the loop, or hang a caller."""
 
 import time
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from sqlalchemy.exc import DataError, DBAPIError, OperationalError, SQLAlchemyEr
 
 from gateway.domain.errors import GatewayError, Reason, malformed
 from gateway.domain.records import DecisionRecord
-from gateway.store.database import LedgerUnusable, cancelled_at, cause, migrate, open_database, refuse_newer_format
+from gateway.store.database import LedgerUnusable, begin_writing, cancelled_at, cause, migrate, open_database, refuse_newer_format
 from gateway.store.local_files import LocalFiles
 from gateway.store.read_slots import ReadSlots
 from gateway.store.reading import queries
@@ -30,6 +30,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _UNREACHABLE = "The ledger cannot be reached: try again shortly."
+_SECONDS_BETWEEN_WARNINGS = 10
+_DEADLOCK = "40P01"
 
 
 class Ledger:
@@ -43,6 +45,10 @@ class Ledger:
         self._read_seconds = read_seconds
         self._own_reads = ReadSlots(in_all=2, per_reader=2)
         self._searches = ReadSlots(in_all=16, per_reader=2)
+        self._polls = ReadSlots(in_all=4, per_reader=4)
+        self._own_writes = ReadSlots(in_all=8, per_reader=8)
+        self._writes = ReadSlots(in_all=16, per_reader=2)
+        self._quiet_until = 0.0
         self._erasures = ReadSlots(in_all=1, per_reader=1)
 
     async def start(self, background: BackgroundTasks) -> None:
@@ -68,6 +74,7 @@ class Ledger:
 
     async def read(self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """For the gateway's own short queries, which no caller's search can hold up."""
+        await self.writer.flush()
         return await self._query(self._own_reads, None, lambda connection: query(connection, *args, **kwargs))
 
     async def read_for(
@@ -79,7 +86,29 @@ class Ledger:
         **kwargs: P.kwargs,
     ) -> T:
         """For a caller of this workspace, or for an admin if it is None."""
+        await self.writer.flush()
         return await self._query(self._searches, workspace, lambda connection: query(connection, *args, **kwargs))
+
+    async def poll(self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """`read`, but without first committing the latest decisions, so that it can be called often."""
+        return await self._query(self._polls, None, lambda connection: query(connection, *args, **kwargs))
+
+    async def write(self, change: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """The gateway's own change, in one transaction. It may be run again, so it must change nothing else."""
+        work = partial(_in_transaction, lambda connection: change(connection, *args, **kwargs))
+        return await self._query(self._own_writes, None, work)
+
+    async def write_for(
+        self,
+        workspace: str | None,
+        change: Callable[Concatenate[Connection, P], T],
+        /,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        """`write`, for a caller of this workspace, or for an admin if it is None."""
+        work = partial(_in_transaction, lambda connection: change(connection, *args, **kwargs))
+        return await self._query(self._writes, workspace, work)
 
     async def decision(self, workspace: str | None, decision_id: str) -> DecisionRecord:
         """A decision is found at once, even while the database is down."""
@@ -117,14 +146,26 @@ class Ledger:
             with self._engine.connect() as connection, cancelled_at(deadline, connection):
                 return query(connection)
 
-        await self.writer.flush()
         deadline = time.monotonic() + self._read_seconds
         try:
             return await result_within(self._read_seconds, slots.run(reader, run))
         except DataError:
             raise malformed("The request has a character that the ledger's database cannot hold.") from None
         except (SQLAlchemyError, TimeoutError) as error:
-            self._log.warning("ledger could not be read", cause=cause(error))
+            if time.monotonic() >= self._quiet_until:  # pollers would repeat it every second of an outage
+                self._quiet_until = time.monotonic() + _SECONDS_BETWEEN_WARNINGS
+                self._log.warning("ledger could not be read", cause=cause(error))
             too_slow = f"The ledger took over {self._read_seconds:g} s: ask for less, or try again shortly."
             is_late = time.monotonic() > deadline - 0.05  # the database's timer may be a little ahead of ours
             raise GatewayError(Reason.UNAVAILABLE, too_slow if is_late else _UNREACHABLE) from None
+
+
+def _in_transaction(change: Callable[[Connection], T], connection: Connection) -> T:
+    while True:
+        try:
+            with connection.begin():
+                begin_writing(connection)
+                return change(connection)
+        except DBAPIError as error:
+            if getattr(error.orig, "sqlstate", None) != _DEADLOCK:  # the other transaction has gone on, so try again
+                raise

@@ -1,6 +1,7 @@
 """The ledger as a command reads it. Reading never migrates, so it cannot disturb the replicas that are running."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from sqlalchemy import URL, Column, Connection, Engine, MetaData, Table, create_engine, insert, inspect, select, true
 from sqlalchemy.exc import DBAPIError
 
+from gateway.store.additions import Addition, missing_parts
 from gateway.store.database import LedgerUnusable, cause, open_database, refuse_newer_format, stored_format
 from gateway.store.local_files import LocalFiles
 from gateway.store.tables import REVISION, decisions, metadata, unindexed
@@ -29,14 +31,15 @@ def reading(url: URL, data_folder: Path) -> Iterator[Connection]:
     engine = create_engine("sqlite://") if is_missing(url) else open_database(url, only_to_read=True)
     try:
         with engine.connect() as connection:
-            revision = stored_format(connection)
+            revision, missing = stored_format(connection), missing_parts(connection)
         refuse_newer_format(revision)
-        if revision == REVISION:
+        if not missing:
             _replay(engine, Spool(LocalFiles.of(url, data_folder)), make_log(logging.WARNING))
         with engine.connect() as connection:
             _begin_snapshot(connection)
-            if revision != REVISION:
-                _show_in_todays_format(connection, is_empty=revision is None)
+            _show_in_todays_format(connection, missing)
+            if revision == "1":
+                _index_newest_rows(connection)
             yield connection
     except DBAPIError as error:
         raise LedgerUnusable(f"The ledger cannot be read: {cause(error)}") from None
@@ -58,19 +61,21 @@ def _begin_snapshot(connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN")
 
 
-def _show_in_todays_format(connection: Connection, *, is_empty: bool) -> None:
-    """Through temporary tables and a view, which only this connection sees and which end with its transaction."""
-    existing = [] if is_empty else inspect(connection).get_table_names()
-    for table in metadata.sorted_tables:
-        if table.name not in existing:
-            columns = [Column(old.name, old.type, primary_key=old.primary_key, autoincrement=False) for old in table.c]
-            Table(table.name, MetaData(), *columns, prefixes=["TEMPORARY"]).create(connection)
-    if is_empty:
-        return
-    stored = {column["name"] for column in inspect(connection).get_columns(decisions.name)}
-    added = [f"CAST(NULL AS {column.type}) AS {column.name}" for column in decisions.c if column.name not in stored]
-    real_table = "main.decisions" if connection.dialect.name == "sqlite" else "decisions"
-    connection.exec_driver_sql(f"CREATE TEMPORARY VIEW decisions AS SELECT *, {', '.join(added)} FROM {real_table}")
+def _show_in_todays_format(connection: Connection, missing: list[Addition]) -> None:
+    """Through temporary tables and views, which only this connection sees and which end with its transaction."""
+    added: dict[str, list[str]] = defaultdict(list)
+    for part in missing:
+        if isinstance(part, Table):
+            columns = [Column(old.name, old.type, primary_key=old.primary_key, autoincrement=False) for old in part.c]
+            Table(part.name, MetaData(), *columns, prefixes=["TEMPORARY"]).create(connection)
+        elif isinstance(part, Column):
+            added[part.table.name].append(f"CAST(NULL AS {part.type}) AS {part.name}")
+    for name, nulls in added.items():
+        real_table = f"main.{name}" if connection.dialect.name == "sqlite" else name
+        connection.exec_driver_sql(f"CREATE TEMPORARY VIEW {name} AS SELECT *, {', '.join(nulls)} FROM {real_table}")
+
+
+def _index_newest_rows(connection: Connection) -> None:
     newest = select(decisions.c.id, true()).order_by(decisions.c.id.desc()).limit(1)
     connection.execute(insert(unindexed).from_select(unindexed.c.keys(), newest))
     for _ in range(_FORMAT_1_BATCHES):

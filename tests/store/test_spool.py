@@ -75,8 +75,8 @@ def test_rows_that_no_database_takes_are_set_aside_and_a_second_replay_adds_noth
     rows = [row(), replace(row(), record="not JSON"), row(), row(attempts=[attempt(cost=2**63)]), row()]
     with opened(empty_url(kind, files.folder)) as ledger:
         committer = Committer(ledger.engine, files, make_log(logging.CRITICAL))
-        committer.commit_new(rows, pause=lambda: None)
-        committer.commit_new(rows[::2], pause=lambda: None)
+        committer.commit_new(rows)
+        committer.commit_new(rows[::2])
         assert (committer.set_aside, usage(ledger, None, ["workspace"], Window()).items[0]["decisions"]) == (2, 3)
     assert len(files.path("set-aside.jsonl").read_bytes().splitlines()) == 2
 

@@ -60,6 +60,10 @@ def microseconds(moment: datetime) -> int:
     return max(0, (moment - EPOCH) // timedelta(microseconds=1))
 
 
+def moment_of(time_us: int) -> datetime:
+    return EPOCH + timedelta(microseconds=time_us)
+
+
 def checked_cursor(cursor: str) -> str:
     if not is_decision_id(cursor):
         raise malformed("`cursor` must be the `next` of an earlier page.")

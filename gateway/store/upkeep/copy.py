@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, Engine, Table, func, select, update
 
 from gateway.store import tables
+from gateway.store.changes import announce_changes
 from gateway.store.labels import replace_labels
 from gateway.store.rows.batches import leading_rows
 from gateway.store.rows.bulk import SKIP_EXISTING, BulkInsert, update_existing
@@ -14,17 +15,10 @@ from gateway.store.rows.personal_data import remove_state, without_erased
 from gateway.store.rows.rewriting import lock_rows, rewrite
 from gateway.store.rows.row import Row, json_text, labels_of, time_of, to_record
 from gateway.store.rows.storing import store
-from gateway.store.tables import DAY_US, daily_usage, decisions, runs
+from gateway.store.tables import DAY_US, Highest, daily_usage, decisions, runs, upkeep_rules
 from gateway.store.upkeep.erasure import erase_decisions, purge_file
 
 _ROWS_AT_ONCE = 500
-# Tables that outlive the decisions, each with the column that says which of two rows with one key knows more.
-_TOTALS = {
-    daily_usage: "decisions",
-    tables.attempt_usage: "decisions",
-    tables.traffic: "decisions",
-    tables.shadow_agreement: "compared",
-}
 # Enough to tell whether a decision has changed since it was copied: erasure makes its record shorter.
 _VERSIONS = select(decisions.c.id, decisions.c.feedback, decisions.c.labels, func.length(decisions.c.record))
 
@@ -36,9 +30,7 @@ def copy_ledger(source: Connection, target: Engine, report: Callable[[int, int],
     any_erased = False
     with target.connect() as connection:
         pruned_days = _pruned_days(connection)
-        _copy_table(source, connection, tables.erasures, None)
-        _copy_table(source, connection, tables.question_sets, "last_day")
-        _copy_table(source, connection, tables.key_use, "day")
+        _copy_tables(source, connection, totals=False)
         next_batch, last_id = _VERSIONS.order_by(decisions.c.id).limit(_ROWS_AT_ONCE), ""
         while batch := source.execute(next_batch.where(decisions.c.id > last_id)).all():
             ids = [version.id for version in batch]
@@ -52,9 +44,10 @@ def copy_ledger(source: Connection, target: Engine, report: Callable[[int, int],
             done, copied, last_id = done + len(ids), copied + len(new), ids[-1]
             report(done, total)
         # Storing the decisions has added them to the totals. What is still missing is of decisions that were pruned.
-        for table, measure in _TOTALS.items():
-            _copy_table(source, connection, table, measure)
+        _copy_tables(source, connection, totals=True)
         _copy_older_runs(source, connection)
+        announce_changes(connection)
+        connection.commit()
     if any_erased:
         purge_file(target)
     return copied
@@ -96,6 +89,13 @@ def _copy_changes(source: Connection, target: Connection, decision_id: str) -> b
 def _newest_labels(*rows: Row) -> str | None:
     oldest_first = sorted((pair for row in rows for pair in labels_of(row).items()), key=lambda pair: pair[1].time)
     return json_text(dict(oldest_first)) if oldest_first else None
+
+
+def _copy_tables(source: Connection, target: Connection, *, totals: bool) -> None:
+    for table, upkeep in upkeep_rules():
+        highest = upkeep.copied if isinstance(upkeep.copied, Highest) else None
+        if upkeep.copied != "never" and totals == bool(highest and highest.is_total):
+            _copy_table(source, target, table, highest.column if highest else None)
 
 
 def _copy_table(source: Connection, target: Connection, table: Table, measure: str | None) -> None:

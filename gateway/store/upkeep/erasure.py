@@ -10,7 +10,7 @@ from gateway.domain.records import id_prefix
 from gateway.store.database import Lock, lock
 from gateway.store.rows.personal_data import ALL_WORKSPACES, remove_personal_data, remove_state, subject_digest
 from gateway.store.rows.rewriting import ids_of_subject, ids_with_state, lock_rows, rewrite
-from gateway.store.tables import decisions, erasures, runs
+from gateway.store.tables import decisions, erasures, runs, upkeep_rules
 from gateway.store.writing.committer import Committer
 from gateway.store.writing.spool import Spool
 
@@ -54,6 +54,9 @@ def erase_decisions(connection: Connection, ids: Sequence[str]) -> None:
     query = select(row.run, row.workspace, func.coalesce(row.repeats, 1), row.cost, row.unpriced)
     steps = connection.execute(query.where(row.id.in_(ids), row.run.is_not(None)).order_by(row.run)).all()
     rewrite(connection, ids, remove_personal_data)
+    for table, upkeep in upkeep_rules():
+        if upkeep.erased:
+            connection.execute(upkeep.erased(table, ids))
     total = runs.c
     for run, workspace, count, cost, unpriced in steps:
         this_run = (total.run == run, total.workspace == workspace)

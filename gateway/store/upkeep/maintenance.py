@@ -19,7 +19,6 @@ from gateway.workspaces.workspace import Workspace
 
 P = ParamSpec("P")
 
-_IDLE_SECONDS = 2
 _PRUNE_EVERY = 3600
 _PAUSE_AFTER_FAILURE = 10
 
@@ -31,13 +30,10 @@ class Maintenance:
         self._log = log
         self._prune_at = 0.0
 
-    async def run(self, retention_days: int, workspaces: Callable[[], Mapping[str, Workspace]]) -> None:
-        while True:
-            has_more = self._writer.up and await self._one_batch_of_each(retention_days, workspaces().values())
-            if not has_more:
-                await asyncio.sleep(_IDLE_SECONDS)
-
-    async def _one_batch_of_each(self, retention_days: int, workspaces: Iterable[Workspace]) -> bool:
+    async def step(self, retention_days: int, workspaces: Iterable[Workspace]) -> bool:
+        """One batch of each kind of work. True if there is more."""
+        if not self._writer.up:
+            return False
         now_us = time.time_ns() // 1000
         has_more = await self._batch(backfill)
         for workspace in workspaces:

@@ -1,28 +1,28 @@
-"""The ledger's tables as they are now. A change here needs a migration and a new `REVISION`.
+"""The decisions, with their search index and totals. The code in `rows` lists values in the order of the columns."""
 
-Money is in pico-dollars, and days and hours count from 1970 (UTC). JSON is kept as text, which keeps its order.
-In a column that is part of a key, "" stands for null. The code in `rows` lists values in the order of the columns.
-"""
+from sqlalchemy import BigInteger, Boolean, Column, ColumnElement, Index, Integer, Table, Text, exists
 
-from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, MetaData, Table, Text, text
-
-REVISION = "2"
-VERSION_TABLE = "decide_ledger_version"  # release 1.0 stops writing if `alembic_version` changes
-HOUR_US = 3_600_000_000
-DAY_US = 24 * HOUR_US
+from gateway.domain.records import id_prefix
+from gateway.store.tables.definition import DAY_US, SORTED_BYTEWISE, WITH_DECISIONS, Highest, Upkeep, by_id, partial_index, table
 
 # The upper bounds of the latency histogram's buckets. The last also takes whatever is slower.
 LATENCY_BOUNDS_MS = (1, 3, 10, 25, 50, 75, 100, 150, 200, 300, 500, 750, 1000, 2000, 4000, 8000, 20_000, 60_000)
 LATENCY_COLUMNS = tuple(f"up_to_{bound}_ms" for bound in LATENCY_BOUNDS_MS)
 
-_SORTED_BYTEWISE = Text().with_variant(Text(collation="C"), "postgresql")
 
-metadata = MetaData()
+def _total(measure: str) -> Upkeep:
+    return Upkeep(None, Highest(measure, is_total=True), None)
 
-decisions = Table(
+
+def _has_no_steps_left(run: Table, since_us: int) -> ColumnElement[bool]:
+    has_steps = exists().where(decisions.c.run == run.c.run, decisions.c.workspace == run.c.workspace)
+    return (run.c.first_id < id_prefix(since_us)) & ~has_steps
+
+
+decisions = table(
     "decisions",
-    metadata,
-    Column("id", _SORTED_BYTEWISE, primary_key=True),
+    WITH_DECISIONS,
+    Column("id", SORTED_BYTEWISE, primary_key=True),
     Column("workspace", Text, nullable=False),
     Column("key_name", Text, nullable=False),  # these three are "" where the record has null
     Column("schema_label", Text, nullable=False),
@@ -43,26 +43,14 @@ decisions = Table(
     Column("warnings", Text),  # all of them, if `record` leaves out some that release 1.0 cannot read
     Column("labels", Text),
     Index("decisions_by_workspace", "workspace", "id"),
-    Index(
-        "decisions_by_run",
-        "run",
-        "workspace",
-        "id",
-        sqlite_where=text("run IS NOT NULL"),
-        postgresql_where=text("run IS NOT NULL"),
-    ),
-    Index(
-        "decisions_with_feedback",
-        "schema_label",
-        sqlite_where=text("feedback IS NOT NULL"),
-        postgresql_where=text("feedback IS NOT NULL"),
-    ),
+    partial_index("decisions_by_run", "run", "workspace", "id", where="run IS NOT NULL"),
+    partial_index("decisions_with_feedback", "schema_label", where="feedback IS NOT NULL"),
 )
 
 # Totals, kept in the same transaction as the decisions, so that reading a month does not read its rows.
-daily_usage = Table(
+daily_usage = table(
     "daily_usage",
-    metadata,
+    _total("decisions"),
     Column("day", Integer, primary_key=True),
     Column("workspace", Text, primary_key=True),
     Column("key_name", Text, primary_key=True),
@@ -75,12 +63,12 @@ daily_usage = Table(
     sqlite_with_rowid=False,
 )
 
-runs = Table(
+runs = table(
     "runs",
-    metadata,
+    Upkeep(_has_no_steps_left, "never", None),
     Column("run", Text, primary_key=True),
     Column("workspace", Text, primary_key=True),
-    Column("first_id", _SORTED_BYTEWISE, nullable=False),
+    Column("first_id", SORTED_BYTEWISE, nullable=False),
     Column("decisions", BigInteger, nullable=False),
     Column("cost", BigInteger, nullable=False),
     Column("unpriced", BigInteger, nullable=False),
@@ -88,9 +76,9 @@ runs = Table(
     Index("runs_by_time", "first_id"),
 )
 
-question_sets = Table(
+question_sets = table(
     "question_sets",
-    metadata,
+    Upkeep(lambda sets, since_us: sets.c.last_day < since_us // DAY_US, Highest("last_day"), None),
     Column("fingerprint", Text, primary_key=True),
     Column("schema_label", Text, primary_key=True),
     Column("last_day", Integer, nullable=False),
@@ -99,9 +87,9 @@ question_sets = Table(
 )
 
 # Each combination of the few-valued fields that has occurred. Its decisions are in `search_index` under its id.
-series = Table(
+series = table(
     "decision_series",
-    metadata,
+    WITH_DECISIONS,
     Column("id", BigInteger, primary_key=True, autoincrement=False),
     *(Column(name, Text, nullable=False) for name in ("workspace", "key_name", "schema_label", "model", "api")),
     *(Column(name, Text, nullable=False) for name in ("outcome", "connection", "purpose", "variant")),
@@ -109,27 +97,27 @@ series = Table(
 )
 
 # An inverted index. A term is a series' id, or the hash of something to search for, such as one tag with its value.
-search_index = Table(
+search_index = table(
     "search_index",
-    metadata,
+    WITH_DECISIONS,
     Column("term", BigInteger, primary_key=True),
-    Column("decision_id", _SORTED_BYTEWISE, primary_key=True),
+    Column("decision_id", SORTED_BYTEWISE, primary_key=True),
     Column("series", BigInteger, nullable=False),
     sqlite_with_rowid=False,
 )
 
 # Decisions that release 1.0 wrote and that are not indexed yet. A trigger on `decisions` adds them.
-unindexed = Table(
+unindexed = table(
     "unindexed_decisions",
-    metadata,
-    Column("decision_id", _SORTED_BYTEWISE, primary_key=True),
+    WITH_DECISIONS,
+    Column("decision_id", SORTED_BYTEWISE, primary_key=True),
     Column("and_older", Boolean, primary_key=True),
 )
 
 # `daily_usage` again, for the indexed decisions, with each attempt's cost under its own model and connection.
-attempt_usage = Table(
+attempt_usage = table(
     "attempt_usage",
-    metadata,
+    _total("decisions"),
     Column("day", Integer, primary_key=True),
     *(
         Column(name, Text, primary_key=True)
@@ -141,9 +129,9 @@ attempt_usage = Table(
 )
 
 # What charts are drawn from. Each decision counts twice: in its hour, and in its day.
-traffic = Table(
+traffic = table(
     "traffic_totals",
-    metadata,
+    _total("decisions"),
     Column("hours", Integer, primary_key=True),  # 1 or 24
     Column("first_hour", Integer, primary_key=True),
     *(
@@ -157,19 +145,19 @@ traffic = Table(
     sqlite_with_rowid=False,
 )
 
-shadow_agreement = Table(
+shadow_agreement = table(
     "shadow_agreement",
-    metadata,
+    _total("compared"),
     *(Column(name, Text, primary_key=True) for name in ("workspace", "schema_label", "rollout", "question")),
     *(Column(name, BigInteger, nullable=False) for name in ("compared", "agreed")),
     sqlite_with_rowid=False,
 )
 
 # Each answer of each decision that was drawn for audit.
-audits = Table(
+audits = table(
     "audits",
-    metadata,
-    Column("decision_id", _SORTED_BYTEWISE, primary_key=True),
+    Upkeep(by_id("decision_id"), "never", None),
+    Column("decision_id", SORTED_BYTEWISE, primary_key=True),
     Column("question", Text, primary_key=True),
     Column("workspace", Text, nullable=False),
     Column("schema_label", Text, nullable=False),
@@ -177,41 +165,19 @@ audits = Table(
     Column("accepted", Boolean, nullable=False),  # not unsure
     Column("verdict", Text, nullable=False),  # waiting, right, wrong, or skipped for "cannot tell"
     Index("audits_in_order", "workspace", "schema_label", "question", "model", "decision_id"),
-    Index(
-        "audits_waiting",
-        "workspace",
-        "decision_id",
-        sqlite_where=text("verdict = 'waiting'"),
-        postgresql_where=text("verdict = 'waiting'"),
-    ),
+    partial_index("audits_waiting", "workspace", "decision_id", where="verdict = 'waiting'"),
     sqlite_with_rowid=False,
 )
 
 # Erased subjects, so that a record that was still waiting in some replica's spool cannot bring one back.
-erasures = Table(
+erasures = table(
     "erasures",
-    metadata,
-    Column("before_id", _SORTED_BYTEWISE, primary_key=True),
+    Upkeep(by_id("before_id"), "if_missing", None),
+    Column("before_id", SORTED_BYTEWISE, primary_key=True),
     Column("subject_digest", Text, primary_key=True),
     Column("workspace", Text, primary_key=True),
 )
 
-# The last day on which each key was accepted. `key_id` is a hash of the key's digest.
-key_use = Table("key_use", metadata, Column("key_id", Text, primary_key=True), Column("day", Integer, nullable=False))
-
-# The console's sessions are signed with one secret that every replica reads, and end early if they are listed here.
-console_secret = Table(
-    "console_secret",
-    metadata,
-    Column("id", Integer, primary_key=True, autoincrement=False),
-    Column("secret", Text, nullable=False),
-)
-console_sign_outs = Table(
-    "console_sign_outs",
-    metadata,
-    Column("session", Text, primary_key=True),
-    Column("expires", BigInteger, nullable=False),
-)
 
 
 def format_1_trigger(dialect: str) -> list[str]:

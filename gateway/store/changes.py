@@ -1,0 +1,63 @@
+"""Recording and reading the changes that are made at run time."""
+
+from datetime import datetime
+from typing import Generic, NamedTuple, TypeVar
+
+from sqlalchemy import Connection, func, insert, select
+
+from gateway.domain.changes import ChangeKind, Changes
+from gateway.store.counters import next_numbers
+from gateway.store.reading.paging import moment_of
+from gateway.store.rows.row import json_text
+from gateway.store.tables import changes, counters
+
+T = TypeVar("T")
+
+_VERSION = "changes"
+
+
+class PastChange(NamedTuple, Generic[T]):
+    time: datetime
+    value: T | None
+    actor: str | None
+
+
+def record_change(
+    connection: Connection, kind: ChangeKind[T], workspace: str, name: str, value: T | None, actor: str | None = None
+) -> None:
+    """None takes the earlier value away."""
+    (number,) = next_numbers(connection)
+    named = {"kind": kind.name, "workspace": workspace, "name": name}
+    text = None if value is None else json_text(value)
+    connection.execute(insert(changes).values(number=number, **named, value=text, actor=actor))
+    announce_changes(connection)
+
+
+def announce_changes(connection: Connection) -> None:
+    """Have every replica read the changes again."""
+    next_numbers(connection, counter=_VERSION)
+
+
+def change_history(
+    connection: Connection, kind: ChangeKind[T], workspace: str, name: str, limit: int
+) -> list[PastChange[T]]:
+    """Newest first."""
+    row = changes.c
+    query = select(row.number, row.value, row.actor).where(row.kind == kind.name, row.workspace == workspace, row.name == name)
+    return [
+        PastChange(moment_of(number), None if text is None else kind.decode(text), actor)
+        for number, text, actor in connection.execute(query.order_by(row.number.desc()).limit(limit))
+    ]
+
+
+def read_changes(connection: Connection, known: Changes | None = None) -> Changes:
+    """`known` itself if it is still current, which takes one short query."""
+    version = connection.scalar(select(counters.c.last).where(counters.c.name == _VERSION)) or 0
+    if known and version == known.version:
+        return known
+    row, found = changes.c, Changes(version, {})
+    latest = select(func.max(row.number)).group_by(row.kind, row.workspace, row.name)
+    query = select(row.kind, row.workspace, row.name, row.value).where(row.number.in_(latest), row.value.is_not(None))
+    for kind, workspace, name, text in connection.execute(query.order_by(row.number)):
+        found.values.setdefault(kind, {}).setdefault(workspace, {})[name] = text
+    return found
