@@ -26,8 +26,8 @@ class Reloader:
         self._source = source
         self._files = self._key_files = files
         self._poll_seconds = poll_seconds
-        self._accepted = service.config
-        self._at_start = _needs_restart(service.config)
+        self._accepted = service.in_force.from_files
+        self._at_start = _needs_restart(self._accepted)
         self._asked = asyncio.Event()
         self._revoking = asyncio.Lock()
 
@@ -58,20 +58,19 @@ class Reloader:
                 await self._revoke_keys()
 
     async def _reload(self) -> None:
-        service, self._files = self._service, Files()
+        service, in_force, self._files = self._service, self._service.in_force, Files()
         try:
-            config = await asyncio.to_thread(load, self._source, self._files, service.config)
-            _refuse_edited_versions(service.config, config)
-            before = service.config
+            config = await asyncio.to_thread(load, self._source, self._files, in_force.from_files)
+            _refuse_edited_versions(in_force.from_files, config)
+            before = in_force.from_files
             await service.switch_to(config)
         except Exception as error:  # whatever is wrong with the new config, the old one still serves
             problems = error.problems if isinstance(error, ConfigError) else [crash_site(error)]
-            service.config = replace(service.config, refused_reload=RefusedReload(datetime.now(UTC), problems))
-            service.config_ok = False
+            in_force.take_files(replace(in_force.from_files, refused_reload=RefusedReload(datetime.now(UTC), problems)))
             await self._revoke_keys()
             service.log.error("config not reloaded; the old one still serves", problems=problems)
             return
-        self._accepted, service.config_ok = config, True
+        self._accepted = config
         self._log_revoked(before, config)
         service.log.info("config reloaded")
         for key, value in _needs_restart(config).items():
@@ -81,12 +80,13 @@ class Reloader:
 
     async def _revoke_keys(self) -> None:
         async with self._revoking:
-            service, accepted, files = self._service, self._accepted, Files()
-            serving = service.config
+            in_force, accepted, files = self._service.in_force, self._accepted, Files()
+            serving = in_force.from_files
             config = await asyncio.to_thread(without_revoked_keys, accepted, serving, self._source, files)
-            if service.config is not serving:  # a reload has ended meanwhile, and calls this again
+            if in_force.from_files is not serving:  # a reload has ended meanwhile, and calls this again
                 return
-            service.config, self._key_files = config, files
+            in_force.take_files(config)
+            self._key_files = files
         self._log_revoked(serving, config)
 
     def _log_revoked(self, old: Config, new: Config) -> None:

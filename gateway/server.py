@@ -19,14 +19,17 @@ from gateway.api.http.protocol import HttpProtocol, StallTracking
 from gateway.config import Config, ConfigError, ConfigSource, load
 from gateway.config.files import Files
 from gateway.console.mount import Console
+from gateway.periodic import start_periodic_work
 from gateway.reload import Reloader
 from gateway.service import Service
 from gateway.telemetry.log import LibraryLines, make_log
 
 _LAME_DUCK_SECONDS = 1  # time for a load balancer to see /readyz fail, while requests are still served
 _BACKLOG = 4096
-_THREAD_SWITCH_SECONDS = 0.0005  # how long work on another thread may keep a decision waiting at a time
-_OBJECTS_PER_COLLECTION = 20_000  # more than a busy moment's decisions hold, so that they end before one visits them
+# Only one thread runs Python at a time, and by default a decision would wait up to 5 ms for its turn.
+_THREAD_SWITCH_SECONDS = 0.0005
+# The garbage collector runs seldom, so that it does not keep scanning objects that are about to be freed anyway.
+_OBJECTS_PER_COLLECTION = 20_000
 
 
 class _Server(uvicorn.Server):
@@ -65,11 +68,12 @@ async def serve(source: ConfigSource, host: str, port: int, announce: Callable[[
     if config.keyring.anyone is not None and not is_loopback(host):
         raise ConfigError([f"--host {host} would open a gateway with no key to others: set DECIDE_API_KEY."])
     with _bind(host, port) as listener:
-        async with Service.running(config, make_log(), prune=True) as service:
+        async with Service.running(config, make_log()) as service:
             logging.root.addHandler(LibraryLines(service.log))
             logging.getLogger("uvicorn.error").addFilter(_is_worth_logging)
             reloader, server = Reloader(service, source, files), _Server(service)
             service.keep_running("reload", reloader.watch)
+            start_periodic_work(service)
             asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, reloader.ask)
             gc.freeze()  # what is loaded by now stays, so collections need not visit it
             listener.listen(_BACKLOG)

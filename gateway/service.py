@@ -6,12 +6,15 @@ from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 
 from gateway.config import Config, ConfigError
+from gateway.config.in_force import ConfigInForce
 from gateway.config.storage import data_folder
 from gateway.domain.errors import GatewayError
 from gateway.pipeline.accounting import Accounting
 from gateway.pipeline.cache import Cache
 from gateway.pipeline.decide import Pipeline
 from gateway.quality.watch import TargetWatch
+from gateway.store.change_feed import ChangeFeed
+from gateway.store.jobs import Jobs
 from gateway.store.key_use import KeyUse
 from gateway.store.ledger import Ledger
 from gateway.store.metrics import SpoolMetrics
@@ -31,6 +34,7 @@ if TYPE_CHECKING:
     from gateway.store.shared.redis import RedisState
 
 _RECONCILE_EVERY = 5
+_LAST_WRITE_SECONDS = 2
 _RETIREMENT_MARGIN = 60  # seconds for a request that began on the old config to finish arriving
 
 
@@ -38,13 +42,13 @@ class Service:
     """Use `running` to make one."""
 
     def __init__(self, config: Config, log: Log) -> None:
-        self.config = config
-        self.config_ok = True
+        self.in_force = ConfigInForce(config)
         self.draining = False
         self.log = log
         self.metrics = Metrics()
         self.waiting = WaitLimits()
         self.ledger = Ledger(config.ledger_url, data_folder(), log)
+        self.changes = ChangeFeed(self.ledger, self.in_force.take_changes, log)
         own_state = MemoryState(config.limits.cache_bytes)
         self.redis = _connect_redis(config.redis_url, own_state, log) if config.redis_url else None
         self.shared = shared = self.redis or own_state
@@ -55,6 +59,7 @@ class Service:
         self.pipeline = Pipeline(shared, self.budgets, cache, self._accounting)
         self._started: set[Connection] = set()
         self._background = BackgroundTasks(log)
+        self.jobs = Jobs(self.ledger, self._background)
         self.run_in_background = self._background.run_once
         self.keep_running = self._background.keep_running
         self.metrics.registry.register(self._background)
@@ -63,18 +68,21 @@ class Service:
         self.targets = TargetWatch(self.ledger, lambda: self.config.workspaces)
         self.metrics.registry.register(self.targets)
 
+    @property
+    def config(self) -> Config:
+        return self.in_force.current
+
     @classmethod
     @asynccontextmanager
-    async def running(cls, config: Config, log: Log, *, prune: bool = False) -> AsyncIterator["Service"]:
-        """`prune` is for a server. A command that is run with another config must not delete by its retention."""
+    async def running(cls, config: Config, log: Log) -> AsyncIterator["Service"]:
         service = cls(config, log)
         await service.ledger.start(service._background)
         try:
             await service._watch_redis()
+            await service.changes.start()
             await service.switch_to(config)
+            service.keep_running("changes", service.changes.run)
             service.keep_running("budgets", service._keep_budgets_reconciled)
-            if prune:
-                service._start_upkeep()
             yield service
         finally:
             await service._stop()
@@ -95,7 +103,8 @@ class Service:
         for connection in config.connections:
             users = sum(connection in workspace.all_connections for workspace in config.workspaces.values())
             connection.take_effect(shared=users > 1)
-        old, self.config = self.config, config
+        old = self.config
+        self.in_force.take_files(config)
         if retired := set(old.connections) - set(config.connections):
             longest = max(workspace.longest_decision for workspace in old.workspaces.values())
             self.run_in_background(self._retire(retired, longest + _RETIREMENT_MARGIN))
@@ -106,12 +115,6 @@ class Service:
             if self.redis.refusal:
                 raise ConfigError([f"redis: {self.redis.refusal}"])
             self.keep_running("redis", self.redis.watch)
-
-    def _start_upkeep(self) -> None:
-        maintenance, retention_days = self.ledger.maintenance, self.config.retention_days
-        self.keep_running("ledger_upkeep", lambda: maintenance.run(retention_days, lambda: self.config.workspaces))
-        self.keep_running("error_targets", self.targets.run)
-        self.keep_running("key_use", self.key_use.run)
 
     async def _start(self, connection: Connection) -> None:
         try:
@@ -130,6 +133,10 @@ class Service:
 
     async def _stop(self) -> None:
         await self.pipeline.drain()
+        await self.jobs.release()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LAST_WRITE_SECONDS):
+                await self.key_use.store()
         try:
             await self.ledger.close()
         finally:

@@ -9,7 +9,7 @@ from gateway.domain.errors import malformed
 from gateway.pipeline.context import checked_id
 from gateway.service import Service
 from gateway.store.reading.usage import has_records
-from gateway.workspaces.keys import Viewer, no_such_workspace
+from gateway.workspaces.principal import Viewer, no_such_workspace
 
 
 class ErasureRequest(Struct, forbid_unknown_fields=True):

@@ -31,7 +31,9 @@ async def get_events(service: Given[Service], viewer: Given[Viewer], params: Giv
         if not event_types(pattern):
             raise malformed(f"No event has the type {quoted(pattern)}: use {', '.join(get_args(EventType))}.")
     own, types = viewer.workspace, [name for pattern in params.type for name in event_types(pattern)]
-    return EventList(await service.ledger.read_for(own, list_events, own, types, after=params.after, limit=params.limit))
+    return EventList(
+        await service.ledger.read_for(own, list_events, own, types, after=params.after, limit=params.limit)
+    )
 
 
 HANDLERS = (get_events,)

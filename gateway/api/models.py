@@ -10,7 +10,7 @@ from gateway.api.http.dependencies import Given
 from gateway.api.http.guards import caller_with
 from gateway.domain.errors import GatewayError
 from gateway.pipeline.decision import Decision
-from gateway.workspaces.keys import Caller
+from gateway.workspaces.principal import Caller
 from providers import jev
 
 

@@ -37,7 +37,9 @@ class Gauges(Collector):
         yield _by("connection", "connection_up", "0 while benched", up)
         yield _by("workspace", "budget_remaining_usd", "US dollars left in this period", budgets)
         yield _by("workspace", "waiting", "Requests waiting for a turn, a retry or a joined call", waiting)
-        yield GaugeMetricFamily("decide_config_ok", "0 while the files on disk are refused", service.config_ok)
+        yield GaugeMetricFamily(
+            "decide_config_ok", "0 while the files on disk are refused", config.refused_reload is None
+        )
         yield GaugeMetricFamily("decide_ledger_up", "0 while records are queued", writer.up)
         yield CounterMetricFamily("decide_ledger_dropped", "Records lost to a full queue", writer.dropped)
         yield CounterMetricFamily("decide_log_dropped", "Log lines that nothing read", service.log.dropped)

@@ -6,7 +6,7 @@ from gateway.api.http.dependencies import Given
 from gateway.api.http.guards import viewer_with
 from gateway.quality.targets import QualityList, list_quality
 from gateway.service import Service
-from gateway.workspaces.keys import Viewer
+from gateway.workspaces.principal import Viewer
 
 
 @get("/v1/quality", summary="Each question's audited error, against its target.", guards=[viewer_with("records")])

@@ -8,7 +8,6 @@ from litestar.params import FromPath
 
 from gateway.api.http.dependencies import Given
 from gateway.api.http.guards import viewer_with
-from gateway.api.http.headers import bearer_key
 from gateway.api.record_types import (
     DecisionPage,
     Feedback,
@@ -35,7 +34,7 @@ from gateway.store.reading.paging import Window
 from gateway.store.reading.queries import Run
 from gateway.store.reading.search import search
 from gateway.store.reading.usage import read_grouping, usage
-from gateway.workspaces.keys import Viewer
+from gateway.workspaces.principal import Viewer
 
 _READERS = (viewer_with("records"),)
 
@@ -61,7 +60,6 @@ async def get_decision(service: Given[Service], viewer: Given[Viewer], id: FromP
     status_code=200,
 )
 async def add_feedback(
-    request: Request[Any, Any, Any],
     service: Given[Service],
     viewer: Given[Viewer],
     id: FromPath[str],
@@ -69,11 +67,7 @@ async def add_feedback(
 ) -> DecisionRecord:
     await _require_stored(service, viewer, id)
     record = await service.ledger.write_for(viewer.workspace, labels.add_feedback, viewer.workspace, id, payload.value)
-    try:
-        service.config.keyring.viewer(bearer_key(request.state.exchange.headers), "records")
-    except GatewayError:
-        return feedback_receipt(record)
-    return record
+    return record if viewer.may("records") else feedback_receipt(record)
 
 
 @post(
@@ -87,7 +81,7 @@ async def add_labels(
 ) -> DecisionRecord:
     await _require_stored(service, viewer, id)
     workspace = viewer.workspace
-    return await service.ledger.write_for(workspace, labels.add_labels, workspace, id, payload.value, viewer.key_name)
+    return await service.ledger.write_for(workspace, labels.add_labels, workspace, id, payload.value, viewer.name)
 
 
 @get("/v1/runs", summary="Runs, newest first.", guards=_READERS)
@@ -111,7 +105,7 @@ async def get_run(
     return found
 
 
-@get("/v1/usage", summary="Totals of decisions and their cost.", guards=_READERS)
+@get("/v1/usage", summary="Totals of decisions and their cost.", guards=[viewer_with("usage")])
 async def get_usage(service: Given[Service], viewer: Given[Viewer], params: Given[UsageParams]) -> UsagePage:
     by = read_grouping(params.by or ["day"], viewer.workspace)
     page = await service.ledger.read_for(viewer.workspace, usage, viewer.workspace, by, params.window())

@@ -8,7 +8,7 @@ from gateway.api.http.dependencies import Given
 from gateway.api.http.guards import caller_with
 from gateway.domain.question_format import WrittenQuestion, write_questions
 from gateway.domain.schemas import OnLowConfidence, Schema
-from gateway.workspaces.keys import Caller
+from gateway.workspaces.principal import Caller
 
 
 class SchemaDescription(Struct, kw_only=True, omit_defaults=True, rename="camel"):

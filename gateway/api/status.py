@@ -15,7 +15,8 @@ from gateway.service import Service
 from gateway.store.key_use import LastUses
 from gateway.upstream.connection import Connection
 from gateway.workspaces.budgets import period_start
-from gateway.workspaces.keys import Keyring, KeyState, Scope, Viewer, key_state, no_such_workspace
+from gateway.workspaces.keys import Keyring, KeyState, key_state
+from gateway.workspaces.principal import Scope, Viewer, no_such_workspace
 from gateway.workspaces.workspace import Workspace
 
 

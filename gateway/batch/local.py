@@ -14,7 +14,7 @@ from gateway.pipeline.ask import Arrival, Ask
 from gateway.pipeline.context import Context
 from gateway.service import Service
 from gateway.telemetry.log import make_log
-from gateway.workspaces.keys import Caller
+from gateway.workspaces.principal import Caller
 
 _CACHE_BYTES = 4 * 2**20  # enough for states that are often repeated, without memory growing with the file
 

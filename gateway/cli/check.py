@@ -14,7 +14,7 @@ from gateway.pipeline.decision import Decision
 from gateway.service import Service
 from gateway.telemetry.log import make_log
 from gateway.upstream.connection import Connection
-from gateway.workspaces.keys import Caller
+from gateway.workspaces.principal import Caller
 from providers import YesNo
 
 

@@ -11,7 +11,7 @@ from gateway.domain.errors import GatewayError
 from gateway.reload import Reloader
 from gateway.service import Service
 from gateway.telemetry.log import make_log
-from gateway.workspaces.keys import Caller
+from gateway.workspaces.principal import Caller
 
 _BAD_KEY = f"Set {KEY_VARIABLE} to a workspace key that has the `decide` scope."
 _NO_GATEWAY = "No gateway answers at --url: give one like http://127.0.0.1:8400."

@@ -11,7 +11,8 @@ import click
 from gateway.config import Config, ConfigSource
 from gateway.config.defaults import KEY_VARIABLE
 from gateway.config.problems import suggestion
-from gateway.workspaces.keys import Caller, key_digest
+from gateway.workspaces.keys import key_digest
+from gateway.workspaces.principal import Caller
 
 Command = Callable[..., Any]
 

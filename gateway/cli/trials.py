@@ -17,7 +17,7 @@ from gateway.evals.cases.cases import Case, read_cases
 from gateway.evals.choosing import choose_trials
 from gateway.evals.trials import Trial, run_trials
 from gateway.upstream.connection import Connection
-from gateway.workspaces.keys import Caller
+from gateway.workspaces.principal import Caller
 
 
 def writable(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:

@@ -9,8 +9,8 @@ from msgspec import Meta, Struct, field
 
 from gateway.config.problems import Place
 from gateway.domain.money import to_pico
-from gateway.workspaces.keys import NAME as NAME
-from gateway.workspaces.keys import Scope
+from gateway.workspaces.principal import NAME as NAME
+from gateway.workspaces.principal import Scope
 
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 Frequency = Annotated[float, Meta(ge=0.0001)]
@@ -137,6 +137,7 @@ class ConfigFile(Struct):
     redis: UrlEntry | None = None
     ledger: LedgerEntry = LedgerEntry()
     console: bool = True
+    public_url: str | None = None
 
 
 def check_name(name: str, place: Place) -> None:

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from gateway.config.file_format import AdminEntry, ConfigFile, check_name
 from gateway.config.problems import Findings, Place
 from gateway.config.secrets import Secrets
-from gateway.workspaces.keys import ALL_SCOPES, Grant, key_digest, key_state
+from gateway.workspaces.keys import Grant, key_digest, key_state
+from gateway.workspaces.principal import ALL_SCOPES
 
 
 def load_grants(file: ConfigFile, place: Place, secrets: Secrets) -> dict[str, Grant]:

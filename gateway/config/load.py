@@ -2,7 +2,9 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 from sqlalchemy import URL
@@ -20,7 +22,8 @@ from gateway.config.secrets import Secrets
 from gateway.config.workspaces import load_workspace
 from gateway.domain.schemas import Schema
 from gateway.upstream.connection import Connection
-from gateway.workspaces.keys import ALL_SCOPES, Grant, Keyring, key_digest
+from gateway.workspaces.keys import Grant, Keyring, key_digest
+from gateway.workspaces.principal import ALL_SCOPES
 from gateway.workspaces.workspace import Workspace
 
 
@@ -52,9 +55,15 @@ class Config:
     retention_days: int
     redis_url: str | None
     console: bool
+    public_url: str | None  # with no slash at its end
     warnings: list[str]
     file_text: str
     refused_reload: RefusedReload | None = None  # why newer files are not being served
+
+    @cached_property
+    def public_path(self) -> str:
+        """What a proxy puts before each of the gateway's paths."""
+        return urlsplit(self.public_url or "").path
 
     @property
     def connections(self) -> list[Connection]:
@@ -108,6 +117,7 @@ def load(
     if redis_url and ledger_url.get_backend_name() == "sqlite":
         (place / "redis").warning("replicas share Redis but not a SQLite ledger: set `ledger` to PostgreSQL")
     cors_origins = _origins(file.cors_origins, place / "cors_origins")
+    public_url = _public_url(file.public_url, place / "public_url") if file.public_url else None
     if strict:
         findings.problems += findings.tolerated
     findings.raise_problems()
@@ -124,6 +134,7 @@ def load(
         retention_days=file.ledger.retention_days,
         redis_url=redis_url,
         console=file.console,
+        public_url=public_url,
         warnings=findings.tolerated + findings.warnings,
         file_text=files.yaml_text[source.file] if source.file else "",
     )
@@ -177,6 +188,13 @@ def _check_reachable(source: ConfigSource, file: ConfigFile, place: Place) -> No
     for name, workspace in file.workspaces.items():
         if source.file is not None and not workspace.keys:
             (place / "workspaces" / name / "keys").warning("there are none: `decide-gateway key` makes them")
+
+
+def _public_url(written: str, place: Place) -> str:
+    url = written.strip().rstrip("/")
+    if not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/[\w.~-]+)*", url, re.ASCII | re.IGNORECASE):
+        place.problem("must be the address that people open, such as https://decide.example.com/gateway, with no query")
+    return url
 
 
 def _origins(written: list[str], place: Place) -> frozenset[str]:

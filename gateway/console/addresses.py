@@ -4,7 +4,7 @@ Handlers see, and redirect to, paths that start with `HOME`.
 """
 
 from collections.abc import Iterable
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 from litestar.datastructures import MutableScopeHeaders
 from litestar.types import Message, Send
@@ -17,7 +17,7 @@ HOME = "/console"
 def address(config: Config, path: str, parameters: Iterable[tuple[str, object]] = ()) -> str:
     """`path` is any of the gateway's. Parameters with no value are left out."""
     query = urlencode([(name, value) for name, value in parameters if value not in (None, "")], doseq=True, safe="@:")
-    return urlsplit(getattr(config, "public_url", None) or "").path.rstrip("/") + path + (f"?{query}" if query else "")
+    return config.public_path + path + (f"?{query}" if query else "")
 
 
 def with_public_addresses(config: Config, send: Send) -> Send:

@@ -39,7 +39,7 @@ def create_app(service: Service, secret: str) -> ASGIApp:
         [to_console, static_files, *(handler for page in pages for handler in page.HANDLERS)],
         state=State({"service": service, "guesses": sessions.Guesses(service)}),
         dependencies={"visit": Provide(sessions.current_visit)},
-        middleware=[sessions.session_middleware(cookie_name, _derived(secret, "session"))],
+        middleware=[sessions.session_middleware(f"{cookie_name}-session", _derived(secret, "session"))],
         csrf_config=CSRFConfig(
             _derived(secret, "csrf").hex(), cookie_name=f"{cookie_name}-csrf", cookie_path=HOME, cookie_httponly=True
         ),

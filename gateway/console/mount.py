@@ -35,7 +35,7 @@ class Console:
         ledger, secret = self._service.ledger, None
         if ledger.writer.up and not self._has_shared_secret:
             with suppress(GatewayError):
-                secret = await ledger.read(cookie_secret)
+                secret = await ledger.write(cookie_secret)
         if secret or self._app is None:
             self._app = await asyncio.to_thread(_create_app, self._service, secret or secrets.token_hex())
             self._has_shared_secret = secret is not None

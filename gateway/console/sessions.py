@@ -1,7 +1,6 @@
-"""Signing in and out. A session holds its key's digest, which is looked up in the config at every request."""
+"""Signing in and out. A session is kept in the ledger, and its cookie holds only its id."""
 
 import math
-import secrets
 import time
 from contextlib import suppress
 from typing import Any
@@ -18,12 +17,14 @@ from litestar.types import Message, ScopeSession
 from gateway.console.visit import HOME, AnyRequest, Visit, form_of
 from gateway.domain.errors import GatewayError, Reason
 from gateway.service import Service
-from gateway.store import console_sessions
-from gateway.workspaces.keys import Viewer, key_digest
+from gateway.store.console_sessions import Session, end_session, find_session, start_session
+from gateway.workspaces.keys import key_digest
+from gateway.workspaces.principal import Principal, Scope, Viewer
 
 SIGN_IN = f"{HOME}/sign-in"
 SIGN_OUT = f"{HOME}/sign-out"
 SESSION_SECONDS = 12 * 3600
+CONSOLE_SCOPES: tuple[Scope, ...] = ("records",)
 
 _FREE_GUESSES = 5
 _SECONDS_PER_GUESS = 5
@@ -74,19 +75,24 @@ def session_middleware(cookie_name: str, secret: bytes) -> DefineMiddleware:
 
 async def current_visit(request: AnyRequest) -> Visit:
     service: Service = request.app.state.service
-    keyring, digest = service.config.keyring, request.session.get("key_digest")
+    principal = await _signed_in(request, service)
+    viewer = principal.viewer(*CONSOLE_SCOPES, workspace=request.query_params.get("workspace"))
+    if viewer.is_admin and viewer.name:
+        _log_admin_action(request, service, viewer)
+    request.state.visit = visit = Visit(request, service, principal, viewer)
+    return visit
+
+
+async def _signed_in(request: AnyRequest, service: Service) -> Principal:
+    """While the ledger is down this fails, as nothing shows that the session has not been ended."""
+    keyring, session_id = service.config.keyring, request.session.get("id")
+    session = await service.ledger.poll(find_session, session_id) if session_id else None
     try:
-        viewer = keyring.viewer_by_digest(digest)
+        principal = keyring.principal_by_digest(session.key_digest if session else None)
+        principal.viewer(*CONSOLE_SCOPES)
     except GatewayError:
         raise NotSignedIn from None
-    if digest and await _has_signed_out(service, request.session["id"]):
-        raise NotSignedIn
-    if workspace := request.query_params.get("workspace"):
-        viewer = keyring.viewer_by_digest(digest, workspace=workspace)
-    if viewer.is_admin and digest:
-        _log_admin_action(request, service, viewer)
-    request.state.visit = visit = Visit(request, service, viewer, digest)
-    return visit
+    return principal
 
 
 @get(SIGN_IN)
@@ -108,13 +114,13 @@ async def sign_in(request: AnyRequest) -> Response[Any]:
         response.set_header("retry-after", str(wait))
         return response
     try:
-        viewer = service.config.keyring.viewer_by_digest(digest)
+        viewer = service.config.keyring.principal_by_digest(digest).viewer(*CONSOLE_SCOPES)
     except GatewayError as error:
         await guesses.count_wrong(address)
         service.log.warning("console sign-in refused", address=address)
         return _form(_REFUSALS[error.reason], error.reason.status)
-    service.log.info("console sign-in", workspace=viewer.workspace, key=viewer.key_name)
-    _set_session(request, {"id": secrets.token_hex(16), "key_digest": digest})
+    service.log.info("console sign-in", workspace=viewer.workspace, key=viewer.name)
+    _set_session(request, {"id": await service.ledger.write(start_session, Session(digest), SESSION_SECONDS)})
     destination = request.query_params.get("next", "")
     is_ours = destination.startswith((f"{HOME}/", f"{HOME}?")) and destination.isascii() and destination.isprintable()
     return Redirect(destination if is_ours else HOME, status_code=303)
@@ -124,8 +130,7 @@ async def sign_in(request: AnyRequest) -> Response[Any]:
 async def sign_out(request: AnyRequest) -> Redirect:
     if request.session:
         with suppress(GatewayError):  # with the ledger down, this browser at least loses its cookie
-            ledger = request.app.state.service.ledger
-            await ledger.read(console_sessions.sign_out, request.session["id"], SESSION_SECONDS)
+            await request.app.state.service.ledger.write(end_session, request.session["id"])
     _set_session(request, {})
     return Redirect(SIGN_IN, status_code=303)
 
@@ -134,15 +139,7 @@ def _log_admin_action(request: AnyRequest, service: Service, viewer: Viewer) -> 
     """As on the API's routes, the query is left out, since it may name a person."""
     action = f"{request.method} {request.scope['path_template']}"
     decision = {"id": request.path_params["decision_id"][:100]} if request.path_params else {}
-    service.log.info("admin action", key=viewer.key_name, action=action, workspace=viewer.workspace, **decision)
-
-
-async def _has_signed_out(service: Service, session: str) -> bool:
-    """While the ledger is down the cookie is believed, as that is when the console is needed."""
-    if service.ledger.writer.up:
-        with suppress(GatewayError):
-            return await service.ledger.read(console_sessions.is_signed_out, session)
-    return False
+    service.log.info("admin action", key=viewer.name, action=action, workspace=viewer.workspace, **decision)
 
 
 def _set_session(request: AnyRequest, session: dict[str, str]) -> None:

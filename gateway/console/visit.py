@@ -21,7 +21,7 @@ from gateway.domain.errors import malformed
 from gateway.domain.records import DecisionRecord
 from gateway.domain.schemas import Schema
 from gateway.service import Service
-from gateway.workspaces.keys import Viewer, no_such_workspace
+from gateway.workspaces.principal import Principal, Viewer, no_such_workspace
 from gateway.workspaces.workspace import Workspace
 
 P = ParamSpec("P")
@@ -36,8 +36,8 @@ class Visit:
 
     request: AnyRequest
     service: Service
+    principal: Principal
     viewer: Viewer
-    key_digest: str | None  # None where the gateway is open
 
     @property
     def workspaces(self) -> list[Workspace]:
@@ -86,7 +86,7 @@ class Visit:
     def page_workspace(self) -> str | None:
         """The workspace of the thing that the page is about. It is named by `in`, so the admin's choice stays."""
         named = self.parameter("in") or self.viewer.workspace
-        return self.service.config.keyring.viewer_by_digest(self.key_digest, workspace=named).workspace
+        return self.principal.viewer("records", workspace=named).workspace
 
     def configured_workspace(self) -> Workspace:
         """`page_workspace`, or else the first."""
@@ -98,6 +98,9 @@ class Visit:
 
     async def read(self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await self.service.ledger.read_for(self.viewer.workspace, query, *args, **kwargs)
+
+    async def write(self, change: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self.service.ledger.write_for(self.viewer.workspace, change, *args, **kwargs)
 
     async def decision(self, decision_id: str) -> DecisionRecord:
         return await self.service.ledger.decision(self.viewer.workspace, decision_id)

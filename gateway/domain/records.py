@@ -34,7 +34,14 @@ class TokenUsage(Struct, frozen=True, rename="camel", gc=False):
 
 
 class Caveat(Struct, frozen=True):
-    code: Literal["truncated", "possibly_billed", "stated_probabilities", "escalation_failed"]
+    code: Literal[
+        "truncated",
+        "possibly_billed",
+        "stated_probabilities",
+        "escalation_failed",
+        "handoff_refused",
+        "error_target_broken",
+    ]
     message: str
 
 
@@ -86,11 +93,15 @@ class FirstAnswer(Struct, frozen=True):
 
 
 class LabelRecord(Struct, frozen=True):
-    """A reviewer's verdict on one question. `value` is null for "cannot tell"."""
+    """A reviewer's verdict on one question. `value` is null for "cannot tell".
+
+    It is `blind` unless it was given on a page that showed the model's answer. Only then can it back a guarantee.
+    """
 
     value: bool | str | int | float | None
     author: str | None
     time: datetime
+    blind: bool = True
 
 
 def _always_sent(make_default: Callable[[], Any]) -> Any:

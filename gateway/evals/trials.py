@@ -31,7 +31,7 @@ from gateway.quality.evidence import LabelledAnswer
 from gateway.service import Service
 from gateway.telemetry.log import make_log
 from gateway.upstream.connection import Connection
-from gateway.workspaces.keys import Caller
+from gateway.workspaces.principal import Caller
 
 RESUMES = "Then run this again: it resumes where it stopped."
 

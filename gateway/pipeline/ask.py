@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from gateway.domain.questions import QuestionSet
 from gateway.domain.schemas import Routing, Schema
 from gateway.pipeline.context import Context
-from gateway.workspaces.keys import Caller
+from gateway.workspaces.principal import Caller
 from gateway.workspaces.workspace import Workspace
 from providers import Image
 

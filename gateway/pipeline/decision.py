@@ -14,7 +14,7 @@ from gateway.domain.verdicts import Route, Verdict
 from gateway.pipeline.context import Context
 from gateway.telemetry.scrubbing import crash_site
 from gateway.upstream.connection import Connection
-from gateway.workspaces.keys import Caller
+from gateway.workspaces.principal import Caller
 from gateway.workspaces.workspace import Rollout
 from providers import Answer
 

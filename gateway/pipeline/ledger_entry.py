@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from gateway.domain.entries import Entry
 from gateway.domain.records import DecisionRecord, Value, milliseconds
 from gateway.pipeline.decision import Decision
-from gateway.workspaces.keys import Caller
+from gateway.workspaces.principal import Caller
 
 
 def ledger_entry(decision: Decision, caller: Caller) -> Entry:

@@ -15,7 +15,12 @@ from gateway.workspaces.workspace import Rollout, Workspace
 def apply_rollout(workspace: Workspace, plan: Plan, ask: Ask, context: Context, state: State) -> Plan:
     """The plan that the caller is answered by. One that is drawn for a shadow is today's, marked as the baseline."""
     rollout = workspace.rollouts.get(plan.schema.name) if plan.schema else None
-    if rollout is None or plan.schema is not rollout.baseline or context.purpose == "eval":
+    if (
+        rollout is None
+        or plan.schema is None
+        or plan.schema.label != rollout.baseline.label
+        or context.purpose == "eval"
+    ):
         return plan
     if ask.model is not None and not rollout.keeps_model:
         return plan

@@ -43,7 +43,9 @@ def change_history(
 ) -> list[PastChange[T]]:
     """Newest first."""
     row = changes.c
-    query = select(row.number, row.value, row.actor).where(row.kind == kind.name, row.workspace == workspace, row.name == name)
+    query = select(row.number, row.value, row.actor).where(
+        row.kind == kind.name, row.workspace == workspace, row.name == name
+    )
     return [
         PastChange(moment_of(number), None if text is None else kind.decode(text), actor)
         for number, text, actor in connection.execute(query.order_by(row.number.desc()).limit(limit))

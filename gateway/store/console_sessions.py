@@ -1,33 +1,41 @@
-"""What replicas share about the console's sessions: the secret that seals their cookies, and who has signed out."""
+"""The console's sessions, and the secret that seals their cookies."""
 
 import secrets
 import time
-from contextlib import suppress
 
+from msgspec import Struct
 from sqlalchemy import Connection, delete, insert, select
-from sqlalchemy.exc import IntegrityError
 
-from gateway.store.tables import console_secret, console_sign_outs
+from gateway.store.rows.bulk import SKIP_EXISTING, BulkInsert
+from gateway.store.tables import console_secret, console_sessions
+
+
+class Session(Struct, frozen=True):
+    """What someone signed in with. What that allows is looked up in the config at every request."""
+
+    key_digest: str | None
 
 
 def cookie_secret(connection: Connection) -> str:
     """The first replica to ask makes it."""
-    stored = select(console_secret.c.secret)
-    if connection.scalar(stored) is None:
-        connection.rollback()  # SQLite cannot always turn a read into a write
-        with suppress(IntegrityError), connection.begin():
-            connection.execute(insert(console_secret).values(id=1, secret=secrets.token_hex()))
-    return str(connection.scalar(stored))
+    BulkInsert(console_secret, SKIP_EXISTING).run(connection, [(1, secrets.token_hex())])
+    return str(connection.scalar(select(console_secret.c.secret)))
 
 
-def sign_out(connection: Connection, session: str, lifetime_seconds: int) -> None:
-    """A session is remembered for as long as a copy of its cookie could be valid."""
-    now = int(time.time())
-    with suppress(IntegrityError), connection.begin():
-        connection.execute(delete(console_sign_outs).where(console_sign_outs.c.expires < now))
-        connection.execute(insert(console_sign_outs).values(session=session, expires=now + lifetime_seconds))
+def start_session(connection: Connection, session: Session, seconds: int) -> str:
+    session_id, now_us = secrets.token_hex(16), time.time_ns() // 1000
+    connection.execute(delete(console_sessions).where(console_sessions.c.expires_us < now_us))
+    started = {"id": session_id, "key_digest": session.key_digest, "expires_us": now_us + seconds * 1_000_000}
+    connection.execute(insert(console_sessions).values(started))
+    return session_id
 
 
-def is_signed_out(connection: Connection, session: str) -> bool:
-    found = connection.scalar(select(console_sign_outs.c.session).where(console_sign_outs.c.session == session))
-    return found is not None
+def find_session(connection: Connection, session_id: str) -> Session | None:
+    stored = console_sessions.c
+    query = select(stored.key_digest).where(stored.id == session_id, stored.expires_us > time.time_ns() // 1000)
+    row = connection.execute(query).first()
+    return Session(*row) if row else None
+
+
+def end_session(connection: Connection, session_id: str) -> None:
+    connection.execute(delete(console_sessions).where(console_sessions.c.id == session_id))

@@ -11,7 +11,15 @@ from sqlalchemy.exc import DataError, DBAPIError, OperationalError, SQLAlchemyEr
 
 from gateway.domain.errors import GatewayError, Reason, malformed
 from gateway.domain.records import DecisionRecord
-from gateway.store.database import LedgerUnusable, begin_writing, cancelled_at, cause, migrate, open_database, refuse_newer_format
+from gateway.store.database import (
+    LedgerUnusable,
+    begin_writing,
+    cancelled_at,
+    cause,
+    migrate,
+    open_database,
+    refuse_newer_format,
+)
 from gateway.store.local_files import LocalFiles
 from gateway.store.read_slots import ReadSlots
 from gateway.store.reading import queries

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqlalchemy import URL, Column, Connection, Engine, MetaData, Table, create_engine, insert, inspect, select, true
+from sqlalchemy import URL, Column, Connection, Engine, MetaData, Table, create_engine, insert, select, true
 from sqlalchemy.exc import DBAPIError
 
 from gateway.store.additions import Addition, missing_parts
 from gateway.store.database import LedgerUnusable, cause, open_database, refuse_newer_format, stored_format
 from gateway.store.local_files import LocalFiles
-from gateway.store.tables import REVISION, decisions, metadata, unindexed
+from gateway.store.tables import decisions, unindexed
 from gateway.store.upkeep.backfill import backfill
 from gateway.store.writing.committer import Committer
 from gateway.store.writing.spool import Spool

@@ -65,6 +65,6 @@ def test_pages_work_on_postgresql_and_say_what_to_do_while_it_is_down(site, post
     postgres.stop()
     page = reader.get("/console/decisions")
     assert page.status_code == 503 and "check the ledger's database" in text_of(page)
-    assert "The ledger cannot be reached" in reader.text("/console")
+    assert "The ledger cannot be reached" in text_of(reader.get("/console"))
     postgres.start()
     eventually(lambda: decision in reader.get("/console/decisions").text)

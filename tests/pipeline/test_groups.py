@@ -11,7 +11,7 @@ from gateway.pipeline.accounting import Accounting
 from gateway.pipeline.decision import Decision
 from gateway.telemetry.log import Log
 from gateway.telemetry.metrics import Metrics
-from gateway.workspaces.keys import Caller
+from gateway.workspaces.principal import Caller
 from tests.support.records import attempt
 
 

@@ -12,7 +12,7 @@ from gateway.api.http.fair_share import BodyMemory, ParsingThread
 from gateway.api.http.question_cache import QuestionCache
 from gateway.pipeline.context import Context
 from gateway.service import Service
-from gateway.workspaces.keys import Caller, Scope
+from gateway.workspaces.principal import Caller, Scope
 from gateway.workspaces.workspace import Workspace
 
 T = TypeVar("T")

@@ -25,6 +25,9 @@ class Front:
         if not scope["path"].startswith("/"):  # HTTP lets a caller write the whole URL
             scope["path"] = "/" + scope["path"].partition("//")[2].partition("/")[2]
         exchange = Exchange(self._shared, scope, receive, send)
+        prefix = exchange.config.public_path  # some proxies leave it on
+        if prefix and f"{scope['path']}/".startswith(f"{prefix}/") and not _is_consoles(scope["path"]):
+            scope["path"] = scope["path"].removeprefix(prefix) or "/"
         route, exchange.name = self._decision_routes.match(scope["path"])
         handler = route.handler if route and scope["method"] == "POST" else None
         console = self._console if not handler and exchange.config.console and _is_consoles(scope["path"]) else None

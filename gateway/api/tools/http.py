@@ -17,7 +17,7 @@ from gateway.api.tools.definitions import ToolDefinition, tool_definitions
 from gateway.domain.errors import malformed
 from gateway.pipeline.ask import Ask
 from gateway.pipeline.decision import Decision
-from gateway.workspaces.keys import Caller
+from gateway.workspaces.principal import Caller
 from gateway.workspaces.workspace import Workspace
 
 

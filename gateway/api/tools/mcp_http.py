@@ -24,7 +24,7 @@ from gateway.domain.json_text import decode
 from gateway.pipeline.ask import Arrival, Ask
 from gateway.pipeline.decision import Decision
 from gateway.service import Service
-from gateway.workspaces.keys import Caller
+from gateway.workspaces.principal import Caller
 from gateway.workspaces.workspace import Workspace
 
 _MAX_ENVELOPE_BYTES = 16 * 1024

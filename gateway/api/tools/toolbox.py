@@ -15,7 +15,7 @@ from gateway.pipeline.ask import Arrival, Ask
 from gateway.pipeline.context import Context, checked_context
 from gateway.pipeline.decide import Pipeline
 from gateway.pipeline.decision import Decision
-from gateway.workspaces.keys import Caller
+from gateway.workspaces.principal import Caller
 from gateway.workspaces.workspace import Workspace
 
 Meta = Mapping[str, Any]  # a call's `_meta`

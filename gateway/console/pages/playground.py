@@ -18,7 +18,7 @@ from gateway.domain.question_format import write_questions
 from gateway.pipeline.ask import Arrival, Ask
 from gateway.pipeline.context import Context
 from gateway.pipeline.ledger_entry import ledger_entry
-from gateway.workspaces.keys import Caller
+from gateway.workspaces.principal import Caller
 from gateway.workspaces.workspace import Workspace
 
 _EXAMPLE_QUESTIONS = """{
@@ -66,14 +66,14 @@ async def ask(visit: CurrentVisit) -> ASGIResponse:
     path, body = _api_call(form, is_router=decision.plan.routing is not None)
     origin = visit.request.headers.get("origin") or str(visit.request.base_url).rstrip("/")
     path = address(visit.service.config, path)
-    named_workspace = caller.workspace.name if visit.viewer.is_admin and visit.key_digest else None
+    named_workspace = caller.workspace.name if visit.viewer.is_admin and visit.principal.name else None
     return await _page(
         visit, caller.workspace, form, record=record, snippets=snippets(origin + path, body, named_workspace)
     )
 
 
 def _caller(visit: Visit, workspace: Workspace) -> Caller:
-    return visit.service.config.keyring.identify_by_digest(visit.key_digest, "decide", workspace.name)
+    return visit.principal.caller(visit.service.config.workspaces, "decide", workspace.name)
 
 
 async def _page(visit: Visit, workspace: Workspace, form: _Form, **outcome: object) -> ASGIResponse:

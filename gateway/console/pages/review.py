@@ -51,7 +51,7 @@ async def save_labels(visit: CurrentVisit, decision_id: FromPath[str]) -> ASGIRe
     questions = await visit.read(find_questions, record.fingerprint)
     names = {number: name for number, name in _numbered(record).items() if number in form}
     labels = {name: _label(name, form[number], questions) for number, name in names.items() if questions}
-    await visit.read(add_labels, visit.viewer.workspace, record.id, labels, visit.viewer.key_name)
+    await visit.write(add_labels, visit.viewer.workspace, record.id, labels, visit.viewer.name)
     if visit.parameter("only"):
         return visit.redirect(f"/decisions/{record.id}")
     return _back_to_queue(visit, after=record.id, questions="-".join(names))
@@ -61,7 +61,7 @@ async def save_labels(visit: CurrentVisit, decision_id: FromPath[str]) -> ASGIRe
 async def undo_labels(visit: CurrentVisit, decision_id: FromPath[str]) -> ASGIResponse:
     record, numbers = await visit.decision(decision_id), (visit.parameter("questions") or "").split("-")
     names = [name for number, name in _numbered(record).items() if number in numbers]
-    await visit.read(remove_labels, visit.viewer.workspace, record.id, names)
+    await visit.write(remove_labels, visit.viewer.workspace, record.id, names)
     return _back_to_queue(visit, at=record.id)
 
 

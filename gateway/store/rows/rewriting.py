@@ -40,9 +40,11 @@ def rewrite(connection: Connection, ids: Sequence[str], change: Change) -> None:
 
 
 def rewritten(row: Row, change: Change) -> Row:
-    record = to_record(replace(row, feedback=None, labels=None, repeats=None))  # these stay in their own columns
+    record = to_record(
+        replace(row, feedback=None, labels=None, label_history=None, repeats=None)
+    )  # these stay in their own columns
     change(record)
-    return replace(row, record=record_text(record)[0], run=record.run, subject=record.subject)
+    return replace(row, record=record_text(record), run=record.run, subject=record.subject)
 
 
 def lock_rows(connection: Connection, ids: Sequence[str]) -> None:

@@ -12,7 +12,9 @@ from gateway.domain.records import Caveat, DecisionRecord, LabelRecord, id_prefi
 from gateway.store.tables import DAY_US
 from providers import Question
 
-_FORMAT_1_WARNINGS = ("truncated", "possibly_billed")  # release 1.0 cannot read a record that has any other
+# An older release cannot read a record that has a warning which it does not know.
+_FORMAT_1_WARNINGS = ("truncated", "possibly_billed")
+_FORMAT_2_WARNINGS = (*_FORMAT_1_WARNINGS, "stated_probabilities", "escalation_failed")
 _REFUSAL_CODES = ("invalid_request", "unauthorized", "rate_limited")
 _TIME_IN_ID = slice(len("dec_"), len(id_prefix(0)))
 
@@ -48,6 +50,8 @@ class Row(Struct, kw_only=True, omit_defaults=True, gc=False):
     disagreements: str | None = None
     warnings: str | None = None
     labels: str | None = None
+    all_warnings: str | None = None
+    label_history: str | None = None
     # These are not columns.
     subject: str | None = None
     is_refusal: bool = False
@@ -65,7 +69,7 @@ class Row(Struct, kw_only=True, omit_defaults=True, gc=False):
 
 def to_row(entry: Entry, with_questions: bool = True) -> Row:
     record, bill = entry.record, entry.bill
-    text, warnings = record_text(record)
+    warnings, all_warnings = _warning_columns(record.warnings) if record.warnings else (None, None)
     return Row(
         id=record.id,
         workspace=record.workspace,
@@ -75,7 +79,7 @@ def to_row(entry: Entry, with_questions: bool = True) -> Row:
         cost=bill.known_cost,
         saved=bill.saved,
         unpriced=int(bill.unpriced),
-        record=text,
+        record=record_text(record),
         run=record.run,
         purpose=record.purpose,
         connection=None if _was_billed_elsewhere(entry) else record.connection or "",
@@ -84,6 +88,7 @@ def to_row(entry: Entry, with_questions: bool = True) -> Row:
         rollout=entry.rollout,
         disagreements=_disagreements(entry),
         warnings=warnings,
+        all_warnings=all_warnings,
         subject=record.subject,
         is_refusal=_is_refusal(record),
         fingerprint=record.fingerprint,
@@ -101,8 +106,8 @@ def to_record(row: Row) -> DecisionRecord:
     record.feedback = msgspec.json.decode(row.feedback) if row.feedback else None
     record.labels = labels_of(row)
     record.repeats = row.repeats or 1
-    if row.warnings:
-        record.warnings = _WARNINGS.decode(row.warnings)
+    if warnings := row.all_warnings or row.warnings:
+        record.warnings = _WARNINGS.decode(warnings)
     return record
 
 
@@ -110,12 +115,23 @@ def labels_of(row: Row) -> dict[str, LabelRecord]:
     return _LABELS.decode(row.labels) if row.labels else {}
 
 
-def record_text(record: DecisionRecord) -> tuple[str, str | None]:
-    """The columns `record` and `warnings`."""
-    readable = record.warnings and [warning for warning in record.warnings if warning.code in _FORMAT_1_WARNINGS]
-    if len(readable) == len(record.warnings):
-        return json_text(record), None
-    return json_text(replace(record, warnings=readable)), json_text(record.warnings)
+def record_text(record: DecisionRecord) -> str:
+    if record.warnings:
+        record = replace(record, warnings=_readable(record.warnings, _FORMAT_1_WARNINGS))
+    return json_text(record)
+
+
+def _warning_columns(warnings: list[Caveat]) -> tuple[str | None, str | None]:
+    """The columns `warnings` and `all_warnings`. Each is set only if it has more than those before it."""
+    in_format_1, in_format_2 = _readable(warnings, _FORMAT_1_WARNINGS), _readable(warnings, _FORMAT_2_WARNINGS)
+    return (
+        json_text(in_format_2) if in_format_2 != in_format_1 else None,
+        json_text(warnings) if warnings != in_format_2 else None,
+    )
+
+
+def _readable(warnings: list[Caveat], codes: tuple[str, ...]) -> list[Caveat]:
+    return [warning for warning in warnings if warning.code in codes]
 
 
 def questions_text(questions: QuestionSet) -> str:

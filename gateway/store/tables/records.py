@@ -3,7 +3,16 @@
 from sqlalchemy import BigInteger, Boolean, Column, ColumnElement, Index, Integer, Table, Text, exists
 
 from gateway.domain.records import id_prefix
-from gateway.store.tables.definition import DAY_US, SORTED_BYTEWISE, WITH_DECISIONS, Highest, Upkeep, by_id, partial_index, table
+from gateway.store.tables.definition import (
+    DAY_US,
+    SORTED_BYTEWISE,
+    WITH_DECISIONS,
+    Highest,
+    Upkeep,
+    by_id,
+    partial_index,
+    table,
+)
 
 # The upper bounds of the latency histogram's buckets. The last also takes whatever is slower.
 LATENCY_BOUNDS_MS = (1, 3, 10, 25, 50, 75, 100, 150, 200, 300, 500, 750, 1000, 2000, 4000, 8000, 20_000, 60_000)
@@ -42,6 +51,9 @@ decisions = table(
     Column("disagreements", Text),  # of a shadow: by question, whether its parent answered otherwise
     Column("warnings", Text),  # all of them, if `record` leaves out some that release 1.0 cannot read
     Column("labels", Text),
+    # Nor does release 1.1 those from here on.
+    Column("all_warnings", Text),  # if `warnings` leaves out some that it cannot read
+    Column("label_history", Text),
     Index("decisions_by_workspace", "workspace", "id"),
     partial_index("decisions_by_run", "run", "workspace", "id", where="run IS NOT NULL"),
     partial_index("decisions_with_feedback", "schema_label", where="feedback IS NOT NULL"),
@@ -177,7 +189,6 @@ erasures = table(
     Column("subject_digest", Text, primary_key=True),
     Column("workspace", Text, primary_key=True),
 )
-
 
 
 def format_1_trigger(dialect: str) -> list[str]:

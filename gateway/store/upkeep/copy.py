@@ -6,7 +6,6 @@ from msgspec import UNSET
 from msgspec.structs import replace
 from sqlalchemy import Connection, Engine, Table, func, select, update
 
-from gateway.store import tables
 from gateway.store.changes import announce_changes
 from gateway.store.labels import replace_labels
 from gateway.store.rows.batches import leading_rows

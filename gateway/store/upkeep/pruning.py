@@ -1,6 +1,6 @@
 """Deleting the decisions that are past their retention. Totals are kept."""
 
-from sqlalchemy import Connection, delete, exists, select
+from sqlalchemy import Connection, delete, select
 
 from gateway.domain.records import id_prefix
 from gateway.store.rows.batches import leading_rows

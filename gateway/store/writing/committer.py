@@ -130,6 +130,7 @@ def _plain_copy(row: Row) -> Row:
         model=plain.model.encode("unicode_escape").decode(),
         record=_ascii_json(plain.record),
         warnings=plain.warnings and _ascii_json(plain.warnings),
+        all_warnings=plain.all_warnings and _ascii_json(plain.all_warnings),
         questions=plain.questions and _ascii_json(plain.questions),
         disagreements=None,
     )

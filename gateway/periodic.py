@@ -1,0 +1,14 @@
+"""What a server does in the background. A command does none of it, as it may be run with another config."""
+
+from gateway.service import Service
+
+
+def start_periodic_work(service: Service) -> None:
+    # On every replica.
+    service.keep_running("error_targets", service.targets.run)
+    service.keep_running("key_use", service.key_use.run)
+    service.keep_running("job_leases", service.jobs.keep_leases)
+
+    # On one replica at a time.
+    upkeep, retention_days = service.ledger.maintenance, service.config.retention_days
+    service.jobs.add("ledger_upkeep", lambda: upkeep.step(retention_days, service.config.workspaces.values()), every=2)
