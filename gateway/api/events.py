@@ -17,7 +17,7 @@ from gateway.workspaces.principal import Viewer
 
 class EventParams(NoParams):
     after: Annotated[str | None, Meta(description="The id of the last event that you have read.")] = None
-    type: list[Annotated[str, Meta(description="Such as `handoff.answered` or `budget.*`.")]] = []
+    type: tuple[Annotated[str, Meta(description="Such as `handoff.answered` or `budget.*`.")], ...] = ()
     limit: Limit = 100
 
 
