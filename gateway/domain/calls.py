@@ -67,6 +67,7 @@ class Bill(Struct):
     attempts: list[Attempt] = []
     # Calls that another connection overtook and that still run. Each gives its attempt if it is billed in the end.
     running: list[Awaitable[Attempt | None]] = []
+    passed_over: tuple[str, ...] = ()  # the connections that come before one that answered a call
     cache: CacheResult | None = None
     saved: int = 0  # what the answers that needed no call had cost when they were made
     known_cost: int = 0

@@ -77,6 +77,25 @@ class Chat(WireFormatProvider[Completion]):
                 self._top_logprobs = min(self._top_logprobs, top_logprobs)
                 return reply
 
+    async def write(self, task: str, material: str, shape: dict[str, Any]) -> tuple[dict[str, Any], Reply]:
+        """A JSON object of the model's own writing, held to the JSON schema `shape`, and a reply with no answers."""
+        body = {
+            "model": self.model,
+            "messages": [{"role": "system", "content": task}, {"role": "user", "content": material}],
+            "response_format": {
+                "type": "json_schema",
+                "json_schema": {"name": "draft", "strict": True, "schema": shape},
+            },
+            **self._parameters,
+        }
+        written: dict[str, Any] = {}
+
+        def read(completion: Completion) -> Reply:
+            written.update(written_object(completion))
+            return Reply(model=completion.model or self.model, answers={}, usage=self.usage(completion))
+
+        return written, await self.call(msgspec.json.encode(body), self.model, read)
+
     def price_list_for(self, model: str) -> str | None:
         """At an unknown host, OpenAI's closed models can only be relayed, but its open ones may run anywhere."""
         return None if self.guesses_price_list and "gpt-oss" in model.lower() else self.price_list
