@@ -1,4 +1,4 @@
-"""Finding each kind of personal data in a text. A pattern proposes candidates, and a library has the last word.
+"""Finding each kind of personal data in a `PlainText`. A pattern proposes candidates, and a library has the last word.
 
 Each pattern begins with a digit or an @, and only then looks behind it, so that the search can skip over words.
 """
@@ -16,20 +16,17 @@ from gateway.domain.redaction.allowance import Allowance
 Found = tuple[int, int, str]  # start, end, and the value in a form that is the same however it was written
 Finder = Callable[[str, Allowance], Iterator[Found]]
 
-DIGIT_OR_AT = regex.compile(r"[\d@\uff20]")  # a text without one holds none of the built-in kinds
+DIGIT_OR_AT = regex.compile(r"[\d@]")  # a text without one holds none of the built-in kinds
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _SEPARATORS = bytes(code for code in range(128) if not chr(code).isalnum())
 
 # Scripts that are written without spaces are left out, so that an address ends where their words begin.
 _LETTER = r"[\p{Latin}\p{Greek}\p{Cyrillic}\p{M}0-9_]"
-_EMAIL_BY_SIGN = {
-    sign: regex.compile(
-        rf"{sign}(?<=(?P<user>{_LETTER}(?:{_LETTER}|[.%+'-]){{0,63}}|\w{{1,64}}){sign})(?![23]x\.)"
-        r"(?P<domain>(?:[\w-]{1,63}+\.){1,8}(?:[a-zA-Z]{2,24}|\p{L}{2,24}))"
-    )
-    for sign in ("@", "\uff20", "%40")
-}
-_CARD_GAP = r"[\s\p{Pd}.]"
+_EMAIL = regex.compile(
+    rf"@(?<=(?P<user>{_LETTER}(?:{_LETTER}|[.%+'-]){{0,63}}|\w{{1,64}})@)(?![23]x\.)"
+    r"(?P<domain>(?:[\w-]{1,63}+\.){1,8}(?:[a-zA-Z]{2,24}|\p{L}{2,24}))"
+)
+_CARD_GAP = r"[\s\p{Pd}._\u00b7\u2022\u30fb]"
 _CARD = regex.compile(
     rf"(?P<group>\d(?<!\d\d)(?=(?:{_CARD_GAP}{{0,3}}+\d){{12}})(?<!(?<!\d{{4}})\d\.\d)\d{{3,18}}+)"
     rf"(?:{_CARD_GAP}{{1,3}}+(?P<group>\d{{3,15}}+)){{0,4}}"
@@ -38,10 +35,12 @@ _CARD = regex.compile(
 _ISSUED = regex.compile(r"4\d{12}|(?:2[2-7]|[45]\d)\d{14}|3[47]\d{13}|3[0689]\d{12}|(?:35|4\d|5[06-8]|6\d)\d{14,17}")
 _IBAN = regex.compile(
     r"[0-9](?<=(?<![0-9])(?P<country>[A-Z]{2}|(?<!\p{L})[A-Za-z]{2}) ?[0-9])[0-9]"
-    r"(?=(?:[\s-]?(?P<character>[A-Za-z0-9])){11,30})"
+    r"(?=(?:[\s\p{Pd}.]{0,2}(?P<character>[A-Za-z0-9])){11,30})"
 )
 _IPV4 = regex.compile(r"[0-9](?<![0-9]\.?.|(?i:\b(?:v|version:? )).)[0-9]{0,2}+(?:\.[0-9]{1,3}+){3}(?!\.?[0-9])")
-_IPV6 = regex.compile(r"(?a)(?<!\w)(?:[0-9A-Fa-f]{0,4}+:){2,7}(?:(?:\d{1,3}\.){3}\d{1,3}|[0-9A-Fa-f]{1,4})?(?!\w)")
+_IPV6 = regex.compile(  # a single colon at either end belongs to the sentence
+    r"(?a)(?<!\w)(?!:[^:])(?:[0-9A-Fa-f]{0,4}+:){2,7}(?:(?:\d{1,3}\.){3}\d{1,3}|[0-9A-Fa-f]{1,4})?(?!\w)(?<![^:]:|:::)"
+)
 _IPV6_BLOCK = regex.compile(r"(?=[a-fA-F]{0,3}[0-9])[0-9a-fA-F]{4}")
 
 
@@ -51,10 +50,9 @@ def may_hold_number(text: str, digits: int) -> bool:
 
 
 def emails(text: str, allowance: Allowance) -> Iterator[Found]:
-    for sign, pattern in _EMAIL_BY_SIGN.items():
-        if sign in text:
-            for match in allowance.matches(pattern, text):
-                yield match.start("user"), match.end(), f"{match['user']}@{match['domain']}".casefold()
+    if "@" in text:
+        for match in allowance.matches(_EMAIL, text):
+            yield match.start("user"), match.end(), f"{match['user']}@{match['domain']}".casefold()
 
 
 def cards(text: str, allowance: Allowance) -> Iterator[Found]:
@@ -73,10 +71,7 @@ def cards(text: str, allowance: Allowance) -> Iterator[Found]:
 
 
 def card_number(digits: str) -> str | None:
-    if not 13 <= len(digits) <= 19:
-        return None
-    number = digits if digits.isascii() else "".join(str(int(digit)) for digit in digits)
-    return number if _ISSUED.fullmatch(number) and luhn.is_valid(number) else None
+    return digits if _ISSUED.fullmatch(digits) and luhn.is_valid(digits) else None
 
 
 def ibans(text: str, allowance: Allowance) -> Iterator[Found]:

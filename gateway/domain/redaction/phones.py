@@ -21,14 +21,15 @@ _MAX_DIGITS = 17  # the longest number, after a prefix for calling abroad
 
 _ENOUGH_DIGITS = rf"(?=(?:[^\d\p{{L}}\n,]{{0,4}}+\d){{{_MIN_DIGITS - 1}}})"
 _DATE = r"\d{4}-\d\d-\d\d(?!\d)|\d\d?[./-]\d\d?[./-](?:19|20)\d\d(?!\d)"
-_PLUS = r"(?:\((?=\+\d{1,6}\)))?[+\uff0b]\(?"
-_NO_PLUS = rf"(?<![\d+\uff0b]|\d[\p{{Pd}}./)])(?:\((?=\d{{1,6}}\)))?(?!{_DATE})"
+_PLUS = r"(?:\((?=\+\d{1,6}\)))?\+\(?"
+_NO_PLUS = rf"(?<![\d+]|\d[\p{{Pd}}./)])(?:\((?=\d{{1,6}}\)))?(?!{_DATE})"
 _REST_OF_WORD = r"(?P<word>(?:[\p{Pd}./()]{0,2}+\d){0,19}+\)?+)"
 # A run of words made of digits. The match begins at the first digit, and `opening` is any + or ( before that.
 _CANDIDATE = regex.compile(
     rf"\d(?<!\d\d){_ENOUGH_DIGITS}(?<=(?P<opening>{_PLUS}|{_NO_PLUS})\d){_REST_OF_WORD}"
     rf"(?:(?:\h\p{{Pd}}\h|\h{{1,2}}+)\(?\d{_REST_OF_WORD}){{0,8}}"
 )
+_LABEL = regex.compile(r"(?i)(?<=tel|fax|phone)")  # after other letters, digits are part of a code
 _DECIMAL = regex.compile(r"\+?\d+\.\d+")
 
 
@@ -56,7 +57,7 @@ class PhoneFinder:
         if self._dialled_in_region is None:
             return None
         start = match.start("opening")
-        before = text[max(0, start - 1) : start].strip(" (")
+        before = "" if _LABEL.match(text, start) else text[max(0, start - 1) : start].strip(" (")
         for end, digits in _possible_ends(text, match):
             if not self._dialled_in_region.fullmatch(digits):
                 continue
@@ -113,7 +114,7 @@ def _possible_ends(text: str, match: regex.Match[str]) -> Iterator[tuple[int, st
         written = text[start:end]
         digits = "".join(filter(str.isdecimal, written))
         if _MIN_DIGITS <= len(digits) <= _MAX_DIGITS and not ("." in written and _DECIMAL.fullmatch(written)):
-            yield end, digits if digits.isascii() else phonenumbers.normalize_digits_only(digits)
+            yield end, digits
 
 
 def _standard(number: PhoneNumber) -> str:
