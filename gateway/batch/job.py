@@ -6,7 +6,7 @@ from statistics import fmean
 from msgspec import Struct
 
 from gateway.batch.journal import Journal
-from gateway.batch.outcome import Decider, RowOutcome
+from gateway.batch.outcome import Decider, RowOutcome, RowRequest
 from gateway.batch.pending_rows import PendingRows
 from gateway.batch.progress import showing
 from gateway.batch.runner import Runner
@@ -70,7 +70,7 @@ class Job:
         if not rows:
             return Estimate(rows=0, sampled=0, cost_usd=0, cost_interval_usd=(0, 0))
         # A cache hit is free, and would make the other rows look free too.
-        await self._run(iter(self._backlog.sample(_SAMPLE_SIZE)), outcomes.append, use_cache=False)
+        await self._run(self._backlog.sample(_SAMPLE_SIZE), outcomes.append, use_cache=False)
         answered = [outcome for outcome in outcomes if outcome.error is None]
         if not answered:
             raise GatewayError(Reason.UNAVAILABLE, f"No row of the sample was answered. {outcomes[0].error}")
@@ -80,8 +80,11 @@ class Job:
         return Estimate(rows=rows, sampled=len(totals), cost_usd=fmean(totals), cost_interval_usd=mean_interval(totals))
 
     async def _run(
-        self, pending: Iterator[tuple[str, bytes]], on_outcome: Callable[[RowOutcome], None], *, use_cache: bool
+        self, pending: Iterator[tuple[str, RowRequest]], on_outcome: Callable[[RowOutcome], None], *, use_cache: bool
     ) -> None:
+        async def decide(request: RowRequest) -> RowOutcome:
+            return await self._decider.decide(request, use_cache)
+
         def keep(key: str, outcome: RowOutcome) -> None:
             if self._journal:
                 self._journal.add(key, outcome)
@@ -90,4 +93,4 @@ class Job:
             if outcome.reason in _FATAL:
                 raise GatewayError(Reason.UNAVAILABLE, str(outcome.error))
 
-        await Runner(lambda state: self._decider.decide(state, use_cache), keep).run(pending, self._at_once)
+        await Runner(decide, keep).run(pending, self._at_once)

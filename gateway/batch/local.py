@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 from msgspec.structs import replace
 
-from gateway.batch.outcome import Decider, RowOutcome, outcome_of
+from gateway.batch.outcome import Decider, RowOutcome, RowRequest, outcome_of
 from gateway.config import Config
 from gateway.domain.schemas import Schema
 from gateway.pipeline.ask import Arrival, Ask
@@ -21,12 +21,13 @@ _CACHE_BYTES = 4 * 2**20  # enough for states that are often repeated, without m
 
 @asynccontextmanager
 async def local_decider(config: Config, caller: Caller, schema: Schema, tag: str) -> AsyncIterator[Decider]:
-    workspace, context = caller.workspace, Context(tags={"batch": tag}, purpose="batch")
+    workspace = caller.workspace
     limits = replace(config.limits, cache_bytes=min(config.limits.cache_bytes, _CACHE_BYTES))
     async with Service.running(dataclasses.replace(config, limits=limits), make_log(logging.ERROR)) as service:
 
-        async def decide(state: bytes, use_cache: bool) -> RowOutcome:
-            ask = Ask(state=state, schema=schema, cache="use" if use_cache else "refresh")
+        async def decide(request: RowRequest, use_cache: bool) -> RowOutcome:
+            context = Context(subject=request.subject, tags={"batch": tag}, purpose="batch")
+            ask = Ask(state=request.state, schema=schema, cache="use" if use_cache else "refresh")
             return outcome_of(await service.pipeline.decide(Arrival.of("cli", caller, ask, context)))
 
         fakes = sorted(connection.name for connection in workspace.all_connections if connection.provider.is_fake)

@@ -10,6 +10,8 @@ from gateway.domain.schemas import Schema
 from gateway.domain.verdicts import certainty
 from gateway.pipeline.decision import Decision
 
+ESCALATION_FAILED = "escalation_failed"
+
 
 class RowOutcome(Struct, kw_only=True, omit_defaults=True):
     """This is stored in journals, so a new field needs a default."""
@@ -27,13 +29,20 @@ class RowOutcome(Struct, kw_only=True, omit_defaults=True):
     reason: str | None = None  # the error's, as the API gives it
     retry_after: float | None = None  # set when the error only says to come back later
 
+    @property
+    def is_final(self) -> bool:
+        """Otherwise the next run asks again."""
+        return self.error is None and ESCALATION_FAILED not in self.warnings
 
-Decide = Callable[[bytes], Awaitable[RowOutcome]]  # from a state, as compact JSON
+
+class RowRequest(NamedTuple):
+    state: bytes  # as compact JSON
+    subject: str | None
 
 
 class Decider(NamedTuple):
     schema: Schema
-    decide: Callable[[bytes, bool], Awaitable[RowOutcome]]  # from a state, and whether the cache may answer
+    decide: Callable[[RowRequest, bool], Awaitable[RowOutcome]]  # the flag says whether the cache may answer
     workspace: str | None  # None: a key chooses it, and the gateway does not say which
     fakes: list[str]  # the connections that make their answers up
 

@@ -50,6 +50,7 @@ def write_output(path: Path, backlog: PendingRows, schema: Schema, note: Callabl
     questions = [*schema.questions.questions]
     summary = Summary(schema=schema.label, answers={name: Counter() for name in questions}, warnings=Counter())
     is_json = path.suffix.lower() in (".json", ".jsonl")
+    decimal_commas = backlog.has_decimal_commas and path.suffix.lower() in (".csv", ".tsv")
     cost = 0
 
     def rows() -> Iterator[list[Cell]]:
@@ -59,6 +60,8 @@ def write_output(path: Path, backlog: PendingRows, schema: Schema, note: Callabl
             answers = _answers(schema, outcome)
             _count(summary, outcome, answers)
             added = [cell for name in questions for cell in (answers.get(name), outcome.certainties.get(name))]
+            if decimal_commas:
+                added = [str(cell).replace(".", ",") if isinstance(cell, float) else cell for cell in added]
             added += [Raw(msgspec.json.encode(outcome.unsure)) if is_json else ", ".join(outcome.unsure)]
             yield [*cells, *(_NULL if cell is None else cell for cell in (*added, outcome.error, outcome.id))]
 

@@ -13,7 +13,7 @@ import msgspec
 from httpx_aiohttp import HttpxAiohttpClient
 from msgspec import Struct
 
-from gateway.batch.outcome import Decider, RowOutcome
+from gateway.batch.outcome import Decider, RowOutcome, RowRequest
 from gateway.config.defaults import KEY_VARIABLE
 from gateway.config.fake import FAKE
 from gateway.domain.errors import ErrorBody, GatewayError, Reason
@@ -91,9 +91,11 @@ class _Remote:
         """A gateway shows the fake provider only by its model's name, which under `serve --fake` is always this."""
         return [model.name for model in (await self._get("/v1/models", _Models)).models if model.name == FAKE]
 
-    async def decide(self, schema: Schema, state: bytes, use_cache: bool) -> RowOutcome:
+    async def decide(self, schema: Schema, request: RowRequest, use_cache: bool) -> RowOutcome:
         route, field = ("route", b"messages") if schema.routing else ("decide", b"state")
-        response = await self._post(f"/v1/{route}/{schema.label}", b'{"%b":%b}' % (field, state), use_cache)
+        headers = {} if use_cache else {b"cache-control": b"no-cache"}
+        headers |= {b"decide-subject": request.subject.encode()} if request.subject else {}
+        response = await self._post(f"/v1/{route}/{schema.label}", b'{"%b":%b}' % (field, request.state), headers)
         try:
             outcome = _answered(schema, response) if response.is_success else _refused(response)
         except msgspec.DecodeError:  # a proxy's own page
@@ -121,8 +123,7 @@ class _Remote:
             message = "No gateway answers at --url: give one like http://127.0.0.1:8400."
             raise GatewayError(Reason.UNAVAILABLE, message) from None
 
-    async def _post(self, path: str, body: bytes, use_cache: bool) -> httpx.Response:
-        headers = {} if use_cache else {"cache-control": "no-cache"}
+    async def _post(self, path: str, body: bytes, headers: dict[bytes, bytes]) -> httpx.Response:
         for pause in (0, *_PAUSES_BEFORE_RESENDING):
             await asyncio.sleep(pause)
             try:

@@ -2,30 +2,33 @@
 
 import asyncio
 import signal
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import suppress
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import uvloop
 
-from gateway.batch.outcome import Decide, RowOutcome, total_cost
+from gateway.batch.outcome import RowOutcome, total_cost
 from gateway.domain.errors import Reason
 
 T = TypeVar("T")
+Request = TypeVar("Request")
 
 _MAX_PROVIDER_LIMITS = 5  # for one state, each after the wait that was asked for
 
 
-class Runner:
-    def __init__(self, decide: Decide, keep: Callable[[str, RowOutcome], None]) -> None:
+class Runner(Generic[Request]):
+    def __init__(
+        self, decide: Callable[[Request], Awaitable[RowOutcome]], keep: Callable[[str, RowOutcome], None]
+    ) -> None:
         """`keep` is given each state's key and outcome. It stops the run by raising."""
         self._decide = decide
         self._keep = keep
         self._stopped = asyncio.Event()
         self._paused_until = 0.0
 
-    async def run(self, pending: Iterator[tuple[str, bytes]], at_once: int) -> None:
+    async def run(self, pending: Iterator[tuple[str, Request]], at_once: int) -> None:
         workers = [asyncio.create_task(self._work(pending)) for _ in range(at_once)]
         try:
             await asyncio.wait(workers, return_when=asyncio.FIRST_EXCEPTION)
@@ -36,19 +39,19 @@ class Runner:
             if ending is not None:
                 raise ending
 
-    async def _work(self, pending: Iterator[tuple[str, bytes]]) -> None:
-        for key, state in pending:
-            outcome = await self._decide_patiently(state)
+    async def _work(self, pending: Iterator[tuple[str, Request]]) -> None:
+        for key, request in pending:
+            outcome = await self._decide_patiently(request)
             if outcome is None:
                 return
             self._keep(key, outcome)
 
-    async def _decide_patiently(self, state: bytes) -> RowOutcome | None:
+    async def _decide_patiently(self, request: Request) -> RowOutcome | None:
         """A 429 for one state makes all of them wait. None means that the run has stopped."""
         cost: int | None = 0
         provider_limits = 0
         while await self._may_go_on():
-            outcome = await self._decide(state)
+            outcome = await self._decide(request)
             cost = outcome.cost = total_cost(cost, outcome.cost)
             provider_limits += outcome.reason == Reason.PROVIDER_LIMIT.label
             if outcome.retry_after is None or provider_limits > _MAX_PROVIDER_LIMITS:
@@ -77,3 +80,5 @@ def run_until_stopped(work: Coroutine[Any, Any, T]) -> T:
         return uvloop.run(main())
     except asyncio.CancelledError:
         raise KeyboardInterrupt from None
+    finally:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # for the writing of the output

@@ -1,16 +1,18 @@
-"""From a row's cells to the state that is asked about."""
+"""From a row's cells to what is asked about it."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 from gateway.batch.files.names import meant_names
-from gateway.batch.files.sheets import Cell, state_text
+from gateway.batch.files.sheets import Cell, Row, state_text
+from gateway.batch.outcome import RowRequest
 from gateway.domain.conversation import Message, router_state
-from gateway.domain.errors import malformed, quoted
+from gateway.domain.errors import GatewayError, malformed, quoted
 from gateway.domain.json_text import compact_state, decode
+from gateway.pipeline.context import checked_id
 
 STATE = "state"
 
@@ -30,7 +32,31 @@ def find_column(name: str, columns: list[str]) -> int | None:
     return places[0] if places else None
 
 
-def state_of(cells: dict[str, Cell]) -> bytes | None:
+class RequestColumns(NamedTuple):
+    states: list[str]
+    subject: str | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.states, self.subject] if self.subject else self.states
+
+    def request(self, row: Row, places: dict[str, int | None], *, router: bool) -> RowRequest:
+        """Raises with words that follow "Row 7"."""
+        if row.problem:
+            raise malformed(row.problem)
+        cells = {name: None if place is None else row.cells[place] for name, place in places.items()}
+        try:
+            state = _state_of({name: cells[name] for name in self.states})
+            state = as_conversation(state) if state and router else state
+            subject = checked_id(state_text(cells[self.subject]), "subject") if self.subject else None
+        except GatewayError as error:
+            raise malformed(f"cannot be asked about. {error}") from None
+        if state is None:
+            raise malformed(f"has no state: fill in {' or '.join(f'`{name}`' for name in self.states)}.")
+        return RowRequest(state, subject)
+
+
+def _state_of(cells: dict[str, Cell]) -> bytes | None:
     """One cell is the state, and several make an object. None if all of them are empty."""
     values = {name: cell if isinstance(cell, Raw) else state_text(cell) for name, cell in cells.items()}
     if not any(map(state_text, cells.values())):

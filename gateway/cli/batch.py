@@ -8,7 +8,7 @@ import click
 from gateway.batch.files.formats import OUTPUT_SUFFIXES
 from gateway.batch.job import Estimate, Job
 from gateway.batch.local import local_decider
-from gateway.batch.outcome import Decider
+from gateway.batch.outcome import ESCALATION_FAILED, Decider
 from gateway.batch.output import Summary, check_output, write_output
 from gateway.batch.pending_rows import PendingRows
 from gateway.batch.remote import remote_decider
@@ -30,6 +30,7 @@ _CARRY_ON = "The same command carries on from here."
 @click.argument("input_file", metavar="INPUT", type=FILE)
 @click.option("--output", type=FILE, callback=writable, help="A .csv, .tsv, .xlsx, .jsonl or .json file to write.")
 @click.option("--state", "columns", multiple=True, metavar="COLUMN", help="Default: state. Several make an object.")
+@click.option("--subject", metavar="COLUMN", help="The column that says whom a row is about, so that it can be erased.")
 @click.option(
     "--url", help="A running gateway, called with DECIDE_API_KEY. Without it, this process decides by itself."
 )
@@ -44,6 +45,7 @@ def batch(
     input_file: Path,
     output: Path | None,
     columns: tuple[str, ...],
+    subject: str | None,
     url: str | None,
     source: ConfigSource,
     workspace: str | None,
@@ -57,7 +59,8 @@ def batch(
 
     async def decide(backlog: PendingRows, held: ExitStack) -> tuple[Schema, Estimate | None]:
         async with _decider(schema, url, source, workspace) as decider:
-            backlog.load(input_file, [*columns] or [STATE], note, router=decider.schema.routing is not None)
+            is_router = decider.schema.routing is not None
+            backlog.load(input_file, [*columns] or [STATE], note, router=is_router, subject_column=subject)
             journal = None
             if output:
                 check_output(output, backlog)
@@ -86,6 +89,8 @@ def batch(
 
 def _report(summary: Summary, as_json: bool) -> None:
     (print_json if as_json else _print_summary)(summary)
+    if summary.warnings[ESCALATION_FAILED]:
+        note("The same command asks again about the rows whose escalation failed.")
     if summary.failed:
         failed = f"{summary.failed:,} of {summary.rows:,} rows failed"
         fix = "see the column `error`. The same command tries them again"

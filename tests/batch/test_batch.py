@@ -67,13 +67,31 @@ def test_rows_keep_their_order_and_columns_and_gain_their_answers(site, upstream
     assert [(line["branch"], line["unsure"]) for line in lines] == [("delivery", []), (None, ["branch"])]
 
 
-def test_the_summary_counts_failed_escalations(site, upstream, fallback):
+def test_failed_escalations_are_counted_and_tried_again(site, upstream, fallback):
     fallback.otherwise = Says(503)
     connections = {"main": connection(upstream), "big": connection(fallback, model="jev-1.13.0", retries=0)}
     gateway = site.configure(connections, escalate={"connection": "big"}).start()
     assert "The warning escalation_failed came with 1 of them." in site.run(*arguments(site, TICKETS)).stdout
     routing = arguments(site, "state\nunclear billing\n", "--json", schema="support-desk", output="routed.csv")
     assert through(site, gateway, *routing).json()["warnings"] == {"escalation_failed": 1}
+
+    upstream.choose = lambda call: Says(400)
+    assert site.run(*arguments(site, TICKETS)).code == 0 and output(site)[2]["step"] == "refund"  # the first answer
+    upstream.choose = fallback.otherwise = None
+    asked = len(upstream.calls)
+    assert site.run(*arguments(site, TICKETS, "--json")).json()["warnings"] == {} and len(upstream.calls) == asked + 1
+
+
+@pytest.mark.parametrize("way", ["config", "url"])
+def test_a_subject_column_lets_a_rows_state_be_erased(site, way):
+    gateway = site.serve(record_state=True)
+    command = arguments(site, "Customer;state\nzoë-顧客;refund\n007;refund\n;lookup\n", "--subject", "customer")
+    done = site.run(*command) if way == "config" else through(site, gateway, *command)
+    assert done.code == 0 and "1 of the rows have no `customer`" in done.stderr
+    assert ";refund;0,88;" in (site.folder / "out.csv").read_text()
+    assert site.run("erase", "--subject", "zoë-顧客").code == 0
+    kept = {(record["subject"], record.get("state")) for record in gateway.records()}
+    assert kept == {(None, None), ("007", "refund"), (None, "lookup")}
 
 
 def test_bad_rows_get_their_errors_and_only_they_are_tried_again(site, upstream):
@@ -108,7 +126,7 @@ def test_however_it_is_stopped_it_carries_on_without_paying_again(site, upstream
         upstream.open.set()
         assert running.wait().code != 0 and not (site.folder / "out.csv").exists()
         if stop != signal.SIGKILL:
-            assert "carries on from here" in running.stderr
+            assert running.stderr.endswith("carries on from here.\n")
             assert len({call.text for call in upstream.calls}) == len(upstream.calls)
     upstream.choose = None
     assert site.launch(*command).wait().code == 0
@@ -165,6 +183,7 @@ def test_a_spent_budget_stops_it_until_there_is_more(site, upstream):
     command = arguments(site, numbered(10), "--concurrency", "1", "--json")
     stopped = priced(site, budget={"usd": 4, "per": "day"}).run(*command)
     assert (stopped.code, len(upstream.calls)) == (1, 4) and "budget" in stopped.stderr
+    assert "Traceback" not in stopped.stderr
     assert priced(site, budget={"usd": 99, "per": "day"}).run(*command).json()["costUsd"] == len(upstream.calls) == 10
 
 

@@ -39,7 +39,7 @@ def load(tmp_path):
 
 
 def states(backlog):
-    return [json.loads(state) for _, state in backlog.never_asked()]
+    return [json.loads(request.state) for _, request in backlog.never_asked()]
 
 
 def results(backlog):
@@ -62,6 +62,9 @@ def edited_workbook(old, new):
         for name in source.namelist():
             target.writestr(name, source.read(name).replace(old, new))
     return edited.getvalue()
+
+
+STRICT = edited_workbook(b"schemas.openxmlformats.org/officeDocument/2006", b"purl.oclc.org/ooxml/officeDocument")
 
 
 @pytest.mark.parametrize(
@@ -98,6 +101,40 @@ def test_a_line_of_a_one_column_file_is_not_taken_for_the_header(load, rest):
     assert states(load("\n".join(["text", *lines]), columns=["text"])) == lines
 
 
+@pytest.mark.parametrize(
+    ("separator", "texts"),
+    [
+        ("\t", ['"It broke', "fine", 'a screen of 27"', "last"]),
+        ("\t", ['"never closed', '"nor this', '"Great" service', '5" nail']),
+        (",", ['"Great" service', '"A" or "B"', 'a 5" nail']),
+    ],
+)
+def test_quotation_marks_that_are_text_stay_text(load, separator, texts):
+    content = "".join(f"{number or 'id'}{separator}{text}\n" for number, text in enumerate(["state", *texts]))
+    assert states(load(content)) == texts
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'id,state\n1,"It broke\n2,fine\n3,27"\n4,last\n',
+        'state\n"It broke\nfine\n27"\nlast\n',
+        'id\tstate\n1\t"Error\n\tat a\n\tat b"\n2\tlast\n',
+    ],
+)
+def test_a_quoted_cell_whose_lines_could_be_rows_is_pointed_out(load, content):
+    backlog = load(content)
+    assert len(states(backlog)) == 2 and "In row 2, 3 lines are read as one quoted cell" in backlog.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [("n;state\n1;a", True), ("n;state\n1.50;a", False), ("n\tstate\n1,5\ta", True), ('n,state\n"1,5",a', False)],
+)
+def test_the_decimal_mark_is_the_inputs(load, content, expected):
+    assert load(content).has_decimal_commas == expected
+
+
 def test_several_columns_make_an_object(load):
     backlog = load("id,Subject,Body text\n1,Late,Where is it?\n2,Thanks,\n", columns=("subject", "body_text"))
     assert states(backlog) == [{"subject": "Late", "body_text": "Where is it?"}, {"subject": "Thanks", "body_text": ""}]
@@ -105,7 +142,7 @@ def test_several_columns_make_an_object(load):
 
 def test_a_json_state_keeps_its_order_and_digits(load):
     backlog = load('[{"state": {"z": 1.10, "a": 12345678901234567890}}]', "in.json")
-    assert [state for _, state in backlog.never_asked()] == [b'{"z":1.10,"a":12345678901234567890}']
+    assert [request.state for _, request in backlog.never_asked()] == [b'{"z":1.10,"a":12345678901234567890}']
 
 
 @pytest.mark.parametrize(
@@ -154,7 +191,10 @@ def test_a_workbook_that_is_damaged_inside_is_refused(load, old, new):
         ("in.csv", "id,state\n1,a\n2,well, hello\n3,b\n", "Row 3 has more cells than the header"),
         ("in.csv", "id,state,notes\n1,a,\n2,well, hello,\n3,b,\n", "Row 3 has more cells than the header"),
         ("in.csv", "id,state,notes\n1,a,,\n2,well, hello,,\n3,b,,\n", "Row 3 has more cells than the header"),
-        ("in.tsv", 'id\tstate\n1\ta\n2\t"Great" service\n3\tb\n', "Row 3 has a quotation mark out of place"),
+        ("in.csv", 'id,state,notes\n1,a,\n2,"Well, then" she said\n3,b,\n', "Row 3 has a quotation mark out of place"),
+        ("in.csv", "id,state\n1,a\n2,#N/A\n3,b\n", "the spreadsheet's error #N/A"),
+        ("in.csv", "id;state\n1;a\n2;#BEZUG!\n3;b\n", "the spreadsheet's error #BEZUG!"),
+        ("in.xlsx", workbook(["state"], ["a"], ["#DIV/0!"], ["b"]), "the spreadsheet's error #DIV/0!"),
         ("in.jsonl", '{"state": "a"}\n{"state": "cut\n{"state": "b"}', "Line 2 cannot be read"),
         ("in.json", '[{"state": "a"}, {"text": "c"}, {"state": "b"}]', "Item 2 has no state"),
         ("in.json", '[{"state": "a"}, {"state": "\\ud800"}, {"state": "b"}]', "Item 2 cannot be read"),
@@ -178,6 +218,8 @@ def test_a_bad_row_has_its_error_and_the_rest_go_on(load, name, content, said):
         ("in.csv", 'id,state\n1,"never closed\n2,b\n', "row 2 has a quotation mark out of place"),
         ("in.csv", "state\na\ncafé\n".encode("cp1252"), "line 3 is not UTF-8"),
         ("in.csv", CSV.encode("utf-16"), "line 1 is not UTF-8"),
+        ("in.xlsx", STRICT, "saved as Strict Open XML"),
+        ("in.tsv", 'id\tstate\tnotes\n1\t"open\t\n2\tshort\n', "row 2 has a quotation mark out of place"),
         ("in.xlsx", CSV, "not an xlsx workbook"),
         ("in.json", '[{"state": "a"}, {"state": "b"', "item 2 of the JSON array is not valid JSON"),
         ("in.json", '[{"state": "a"}]\n[{"state": "b"}]', "there is more after its JSON array"),
@@ -200,6 +242,12 @@ def test_in_a_csv_file_no_text_becomes_a_formula(tmp_path):
     with (tmp_path / "out.csv").open(newline="", encoding="utf-8-sig") as file:
         written = [row[0] for row in csv.reader(file, delimiter=";")][1:]
     assert written == ["007", "two\nlines", "é 注文", "'=1+1", "'@SUM(A1)", "'+44 20", "-3.20", "#N/A"]
+
+
+def test_in_a_csv_file_a_signed_number_gains_no_apostrophe(tmp_path):
+    numbers, formulas = ["-5%", "+2,5 %", "-$1,200.50", "-1 200,50 €", "-1e-05", "-.5"], ["-5+A1", "-1-1", "+1+1"]
+    write_table(tmp_path / "out.tsv", ["a"], [[text] for text in numbers + formulas], None)
+    assert (tmp_path / "out.tsv").read_text().splitlines()[1:] == numbers + [f"'{text}" for text in formulas]
 
 
 def test_in_a_workbook_text_stays_text_and_values_keep_their_type(tmp_path, load):

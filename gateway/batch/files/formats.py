@@ -26,7 +26,7 @@ def open_table(path: Path, header: Header, note: Callable[[str], None]) -> Itera
     """Every line of a `GatewayError` that is raised while it is open is given the file's name."""
     is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
     try:
-        with open_xlsx(path, header, note) if is_workbook else _open_text(path, header) as table:
+        with open_xlsx(path, header, note) if is_workbook else _open_text(path, header, note) as table:
             if isinstance(table, Sheet) and table.header.number > 1:
                 note(
                     f"Row {table.header.number} of {path.name} is read as the header, and what is above it is left out."
@@ -54,13 +54,13 @@ def write_table(path: Path, columns: list[str], rows: Iterable[list[Cell]], sepa
 
 
 @contextmanager
-def _open_text(path: Path, header: Header) -> Iterator[Sheet | JsonItems]:
+def _open_text(path: Path, header: Header, note: Callable[[str], None]) -> Iterator[Sheet | JsonItems]:
     # Bytes that are not UTF-8 are let through here, so that `_checked` can name their line.
     with path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
-        yield _read_text(file, header, path.suffix.lower())
+        yield _read_text(file, header, path.suffix.lower(), note)
 
 
-def _read_text(file: TextIO, header: Header, suffix: str) -> Sheet | JsonItems:
+def _read_text(file: TextIO, header: Header, suffix: str, note: Callable[[str], None]) -> Sheet | JsonItems:
     head = file.read(_CHUNK)
     if _ARRAY.match(head):
         return read_json_array(_checked(chain([head], iter(lambda: file.read(_CHUNK), ""))))
@@ -70,7 +70,7 @@ def _read_text(file: TextIO, header: Header, suffix: str) -> Sheet | JsonItems:
     lines = _checked(chain(re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", head + file.readline()), file))
     if head.lstrip().startswith("{") or suffix in (".jsonl", ".json"):
         return read_json_lines(lines)
-    return read_csv(lines, header)
+    return read_csv(lines, header, note)
 
 
 def _checked(pieces: Iterable[str]) -> Iterator[str]:

@@ -11,8 +11,15 @@ from gateway.batch.files.names import meant_names
 from gateway.domain.errors import GatewayError, malformed, quoted
 from gateway.domain.labels import label_text, spelt_out
 
+
+class SpreadsheetError(NamedTuple):
+    """What a formula that failed leaves in its cell, such as #N/A."""
+
+    text: str
+
+
 # Raw is a value from a JSON file, other than a string, with its digits as they were written.
-Cell = str | bool | int | float | date | time | timedelta | Raw | None
+Cell = str | bool | int | float | date | time | timedelta | Raw | SpreadsheetError | None
 
 MAX_TITLE_ROWS = 30
 _SAMPLE_ROWS = 30
@@ -72,9 +79,13 @@ def missing_column(name: str, columns: list[str]) -> GatewayError:
     return malformed(f"it needs a `{name}` column, and has only {found or 'empty ones'}.")
 
 
+def width_of(header: Row) -> int:
+    return max(index for index, cell in enumerate(header.cells, 1) if cell_text(cell).strip())
+
+
 def sheet_under(header: Row, rows: Iterable[Row], separator: str | None = None) -> Sheet:
     """Every row of the sheet is as wide as the header."""
-    width = max(index for index, cell in enumerate(header.cells, 1) if cell_text(cell).strip())
+    width = width_of(header)
     headings = header.cells[:width]
 
     def is_data(row: Row) -> bool:
@@ -110,6 +121,8 @@ def padded(cells: Sequence[Cell], width: int) -> list[Cell]:
 def cell_text(cell: Cell) -> str:
     if isinstance(cell, str):
         return cell
+    if isinstance(cell, SpreadsheetError):
+        return cell.text
     if isinstance(cell, Raw):
         return "" if bytes(cell) == b"null" else bytes(cell).decode()
     if isinstance(cell, datetime) and cell.time() == time():
@@ -119,6 +132,8 @@ def cell_text(cell: Cell) -> str:
 
 def state_text(cell: Cell) -> str:
     """The same text however the file was padded, and whatever its line ends."""
+    if isinstance(cell, SpreadsheetError):
+        raise malformed(f"A cell holds the spreadsheet's error {cell.text}: mend its formula.")
     return cell_text(cell).strip().replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
+from zipfile import ZipFile
 
 from msgspec import Raw
 
-from gateway.batch.files.sheets import Cell, Header, Row, Sheet, cell_text, sheet_under
+from gateway.batch.files.sheets import Cell, Header, Row, Sheet, SpreadsheetError, cell_text, sheet_under
 from gateway.domain.errors import malformed, quoted
 
 MAX_ROWS = 1_048_575  # under the header
@@ -34,6 +35,8 @@ def open_xlsx(path: Path, header: Header, note: Callable[[str], None]) -> Iterat
     from openpyxl import load_workbook
 
     with path.open("rb") as file:
+        if _is_strict(file):
+            raise malformed('it is saved as Strict Open XML: save it as an ordinary "Excel Workbook", or as CSV.')
         with _refusing_damage():
             workbook = load_workbook(file, read_only=True, data_only=True)
         visible = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
@@ -55,7 +58,7 @@ def write_xlsx(path: Path, columns: list[str], rows: Iterable[list[Cell]]) -> No
     sheet.freeze_panes = "A2"
 
     def written(cell: Cell) -> Any:
-        if not isinstance(cell, str | Raw):
+        if not isinstance(cell, str | Raw | SpreadsheetError):
             return cell
         text = cell_text(cell)
         if isinstance(cell, Raw) and _PLAIN_NUMBER.fullmatch(text):
@@ -68,6 +71,12 @@ def write_xlsx(path: Path, columns: list[str], rows: Iterable[list[Cell]]) -> No
     for cells in rows:
         sheet.append([written(cell) for cell in cells])
     workbook.save(path)
+
+
+def _is_strict(file: BinaryIO) -> bool:
+    """In such a workbook, openpyxl would find no sheet."""
+    with _refusing_damage(), ZipFile(file) as archive, archive.open("_rels/.rels") as relations:
+        return b"purl.oclc.org/ooxml" in relations.read(2**16)
 
 
 def _rows(sheet: Any) -> Iterator[Row]:
@@ -89,6 +98,8 @@ def _value(cell: Any) -> Cell:
     from openpyxl.utils.escape import unescape
 
     value: Cell = cell.value
+    if isinstance(value, str) and cell.data_type == "e":
+        return SpreadsheetError(value)
     if isinstance(value, str):
         # Some programs escape an emoji as two UTF-16 halves, which are joined here.
         return str(unescape(value)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
