@@ -22,7 +22,7 @@ _TABLES = """
 PRAGMA journal_mode = OFF;
 CREATE TABLE rows (position INTEGER PRIMARY KEY, key TEXT, state BLOB, subject TEXT, problem TEXT, cells BLOB);
 CREATE TABLE repeats (digest TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID;
-CREATE TABLE outcomes (key TEXT PRIMARY KEY, is_final INTEGER, failed INTEGER, outcome BLOB, cost INTEGER) WITHOUT ROWID;
+CREATE TABLE outcomes (key TEXT PRIMARY KEY, is_final BOOL, failed BOOL, outcome BLOB, cost INTEGER) WITHOUT ROWID;
 """
 _JOINED = "rows LEFT JOIN outcomes USING (key)"
 _UNANSWERED = f"FROM {_JOINED} WHERE key IS NOT NULL AND is_final IS NOT TRUE"
@@ -35,7 +35,7 @@ _OUTCOME = msgspec.msgpack.Decoder(RowOutcome)
 
 
 class PendingRows:
-    """A row's key is its request's digest and which repeat of that request it is, so it survives edits to other rows."""
+    """A row's key is its request's digest and which repeat of it this is, so it survives edits to other rows."""
 
     def __init__(self) -> None:
         self._database = sqlite3.connect("")  # on disk, and removed however the process ends
@@ -130,7 +130,7 @@ class PendingRows:
     def _add(self, row: Row, request: RowRequest | None, problem: str | None) -> None:
         key, (state, subject) = None, request or (None, None)
         if state is not None:
-            digest = hashlib.sha256(state + (subject or "").encode()).hexdigest()[:32]
+            digest = hashlib.sha256(state + (f"\n{subject}".encode() if subject else b"")).hexdigest()[:32]
             counting = "INSERT INTO repeats VALUES (?, 1) ON CONFLICT DO UPDATE SET count = count + 1 RETURNING count"
             key = f"{digest}-{self._database.execute(counting, (digest,)).fetchone()[0]}"
         self.size += 1

@@ -33,6 +33,7 @@ _LIMITS = {reason.label for reason in Reason if reason.status == 429}
 @asynccontextmanager
 async def remote_decider(url: str, key: bytes, workspace: str | None, name: str, tag: str) -> AsyncIterator[Decider]:
     headers = {"content-type": "application/json", "decide-priority": "low", "decide-tags": f"batch={tag}"}
+    headers |= {"decide-handoff": "never"}  # a backlog would bury the reviewers
     headers |= {"authorization": f"Bearer {key.decode()}"} if key else {}
     headers |= {"decide-workspace": workspace} if workspace else {}
     async with HttpxAiohttpClient(headers=headers, timeout=300) as client:
