@@ -10,6 +10,7 @@ from msgspec import Raw
 from msgspec.json import Decoder
 
 from gateway.domain.errors import malformed
+from gateway.domain.quotations import mistake
 
 T = TypeVar("T")
 
@@ -29,7 +30,7 @@ def decode(decoder: Decoder[T], text: bytes | Raw, what: str) -> T:
     try:
         return decoder.decode(text)
     except msgspec.ValidationError as error:
-        raise malformed(f"{what}: {str(error)[:300]}.") from None
+        raise malformed(f"{what}: {mistake(error)}.") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise malformed(f"{what} {_why_not_json(bytes(text), error)}.") from None
     except RecursionError:
