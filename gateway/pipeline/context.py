@@ -15,6 +15,7 @@ class Context(Struct, frozen=True, kw_only=True):
     tags: dict[str, str] = {}
     purpose: Purpose = "live"
     traceparent: str | None = None
+    tracestate: str | None = None
 
     @property
     def is_low_priority(self) -> bool:
@@ -28,6 +29,7 @@ def checked_context(
     tags: object = None,
     purpose: Purpose = "live",
     traceparent: str | None = None,
+    tracestate: str | None = None,
 ) -> Context:
     """From values as a caller sent them, which may be of any type."""
     return Context(
@@ -36,6 +38,7 @@ def checked_context(
         tags={} if tags is None else _checked_tags(tags),
         purpose=purpose,
         traceparent=traceparent,
+        tracestate=tracestate,
     )
 
 

@@ -22,6 +22,7 @@ from opentelemetry.trace import (
     Status,
     StatusCode,
     TraceFlags,
+    TraceState,
     set_span_in_context,
 )
 
@@ -34,6 +35,7 @@ Attributes = dict[str, str | int | float | bool]
 
 _PACKAGE = "decide-gateway"
 _FINAL_EXPORT_SECONDS = 2
+_MAX_TRACESTATE = 512  # the characters that W3C Trace Context asks to have passed on
 _SAMPLED = TraceFlags(TraceFlags.SAMPLED)
 _UNSET, _FAILED = Status(StatusCode.UNSET), Status(StatusCode.ERROR)
 
@@ -53,7 +55,7 @@ class OtlpTracing:
             return None
         if decision.parent and decision.parent.trace_id is None:  # its parent was not sampled
             return None
-        remote = _remote_context(decision.context.traceparent)
+        remote = _remote_context(decision.context.traceparent, decision.context.tracestate)
         if decision.parent and decision.parent.trace_id:
             trace_id = int(decision.parent.trace_id, 16)
         else:
@@ -76,12 +78,16 @@ class OtlpTracing:
     def _export(
         self, decision: Decision, workspace: Workspace, name: str, trace_id: int, remote: SpanContext | None
     ) -> None:
-        own, began = _context_of(decision, trace_id), decision.time_us * 1000
-        parent = _context_of(decision.parent, trace_id) if decision.parent else remote
+        def context(span_id: int) -> SpanContext:
+            state = remote.trace_state if remote else None
+            return SpanContext(trace_id, span_id, is_remote=False, trace_flags=_SAMPLED, trace_state=state)
+
+        own, began = context(_span_id(decision)), decision.time_us * 1000
+        parent = context(_span_id(decision.parent)) if decision.parent else remote
         kind = SpanKind.INTERNAL if decision.parent else SpanKind.SERVER
         self._add(name, kind, own, parent, began, decision.seconds, _decision_attributes(decision, workspace))
         for attempt in decision.bill.attempts:
-            child = SpanContext(trace_id, self._ids.generate_span_id(), is_remote=False, trace_flags=_SAMPLED)
+            child = context(self._ids.generate_span_id())
             started, attributes = int(attempt.started_at * 1e9), _attempt_attributes(attempt)
             self._add(f"decide {attempt.model}", SpanKind.CLIENT, child, own, started, attempt.seconds, attributes)
 
@@ -121,16 +127,17 @@ class _HashedOnce(Resource):
         return super().__hash__()
 
 
-def _remote_context(traceparent: str | None) -> SpanContext | None:
+def _remote_context(traceparent: str | None, tracestate: str | None) -> SpanContext | None:
     if (caller := caller_span(traceparent)) is None:
         return None
     trace_id, span_id, flags = (int(field, 16) for field in caller)
-    return SpanContext(trace_id, span_id, is_remote=True, trace_flags=TraceFlags(flags))
+    state = TraceState.from_header([tracestate]) if tracestate and len(tracestate) <= _MAX_TRACESTATE else None
+    return SpanContext(trace_id, span_id, is_remote=True, trace_flags=TraceFlags(flags), trace_state=state)
 
 
-def _context_of(decision: Decision, trace_id: int) -> SpanContext:
+def _span_id(decision: Decision) -> int:
     """The span's id is the end of the decision's, so a shadow can name its parent's span."""
-    return SpanContext(trace_id, int(decision.id[-16:], 16), is_remote=False, trace_flags=_SAMPLED)
+    return int(decision.id[-16:], 16)
 
 
 def _decision_attributes(decision: Decision, workspace: Workspace) -> Attributes:

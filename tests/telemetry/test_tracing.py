@@ -101,9 +101,11 @@ def gateway(shared_site, collector):
 def test_each_attempt_is_a_span_under_the_callers(gateway, collector, shared_upstream, workspace, script, expected):
     shared_upstream.script += script
     trace_id, headers = new_trace()
+    headers["tracestate"] = "vendor=a1,other=b2"
     answer = gateway.decide("unclear", key=f"key-of-{workspace}", headers=headers).json()
 
     decision, first, second = collector.wait_for(3, trace_id)
+    assert decision.trace_state == second.trace_state == "vendor=a1,other=b2"
     assert (decision.name, decision.parent_span_id.hex()) == ("decision next-step@1", CALLERS_SPAN)
     assert attributes(decision) == {
         "decide.id": answer["id"],

@@ -57,6 +57,7 @@ def context(headers: Headers) -> Context:
         tags=_tags(headers.get(b"decide-tags", b"")),
         purpose=purpose,
         traceparent=text(headers, b"traceparent"),
+        tracestate=text(headers, b"tracestate"),
     )
 
 
