@@ -35,6 +35,8 @@ def serve(source: ConfigSource, host: str, port: int, fake: str | None) -> None:
         url = f"http://[{name}]:{bound_port}" if ":" in name else f"http://{name}:{bound_port}"
         if fakes := [connection.name for connection in config.connections if connection.provider.is_fake]:
             click.echo(f"Answers are made up, and come from no model, on these connections: {', '.join(fakes)}.")
+        if source.fake and source.file:
+            click.echo(f"They are recorded in {config.ledger_url.database}, and not in the config's own ledger.")
         console = "its console at /console and " if config.console else ""
         click.echo(f"Decide Gateway is listening on {url}, with {console}its API docs at /docs.")
         if source.file is None:

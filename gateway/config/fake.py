@@ -1,15 +1,17 @@
-"""`serve --fake`: the same workspaces and schemas, with every provider replaced by the fake."""
+"""`serve --fake`: the same workspaces and schemas, with every provider replaced by the fake, and nothing shared."""
 
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
+from sqlalchemy import URL
 
-from gateway.config.file_format import ConfigFile, ConnectionEntry
+from gateway.config.file_format import ConfigFile, ConnectionEntry, LedgerEntry
 from gateway.config.files import UNREADABLE, Files
 from gateway.config.problems import Findings, Place
 from gateway.config.reader import read
+from gateway.config.storage import data_folder
 from providers.fake import Fake
 
 FAKE = "fake"  # the provider, and the connection that answers
@@ -21,7 +23,13 @@ def with_fake_providers(file: ConfigFile, rules_file: Path | None, files: Files,
     fake = ConnectionEntry(FAKE, retries=0, options={"rules": rules})
     connections = {name: replace(fake, model=entry.model) for name, entry in file.connections.items()}
     workspaces = {name: replace(entry, connections=[FAKE]) for name, entry in file.workspaces.items()}
-    return replace(file, connections=connections | {FAKE: fake}, workspaces=workspaces)
+    ledger = LedgerEntry(retention_days=file.ledger.retention_days)
+    return replace(file, connections=connections | {FAKE: fake}, workspaces=workspaces, ledger=ledger, redis=None)
+
+
+def fake_ledger_url() -> URL:
+    """Made-up answers in a config's own ledger would count towards its usage and its error targets."""
+    return URL.create("sqlite", database=str(data_folder() / "fake-ledger.sqlite"))
 
 
 def _read_rules(path: Path, files: Files, place: Place) -> Any:

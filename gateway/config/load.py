@@ -11,7 +11,7 @@ from sqlalchemy import URL
 
 from gateway.config import defaults, storage
 from gateway.config.connections import ConfiguredConnection, load_connection
-from gateway.config.fake import with_fake_providers
+from gateway.config.fake import fake_ledger_url, with_fake_providers
 from gateway.config.file_format import ConfigFile, Limits, check_name
 from gateway.config.files import UNREADABLE, Files
 from gateway.config.keys import load_grants
@@ -113,6 +113,8 @@ def load(
 
     metrics_key = secrets.read("metrics_key", file.metrics_key_env, file.metrics_key_file, place)
     ledger_url = storage.ledger_url(file.ledger, place / "ledger", secrets, folder)
+    if source.fake and source.file:
+        ledger_url = fake_ledger_url()
     redis_url = storage.redis_url(file.redis, place / "redis", secrets) if file.redis else None
     if redis_url and ledger_url.get_backend_name() == "sqlite":
         (place / "redis").warning("replicas share Redis but not a SQLite ledger: set `ledger` to PostgreSQL")

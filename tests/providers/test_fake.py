@@ -64,6 +64,13 @@ def test_a_config_keeps_its_workspaces_and_needs_no_provider_key(site):
     assert outcome(gateway.decide(key="wrong"))[0] == 401
 
 
+def test_made_up_answers_stay_out_of_the_configs_own_ledger(site):
+    made_up = site.configure().start("--config", site.config, "--fake")
+    assert made_up.decide().json()["id"] == made_up.records()[0]["id"]
+    assert "fake-ledger.sqlite" in made_up.stdout
+    assert site.start("--config", site.config).records() == []
+
+
 def test_a_no_break_space_matches_an_ordinary_one():
     fake = connect(Fake, rules=[{"contains": "money\u00a0back", "confidence": 0.1}])
     assert ask(fake, state="My Money back").answers["q"].confidence == 0.1
