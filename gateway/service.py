@@ -124,6 +124,9 @@ class Service:
         self._started.add(connection)
         if not await asyncio.to_thread(connection.prices.prices_default_model):
             self.log.warning(f"connections.{connection.name}: its price is unknown: give it a `price`")
+        elif connection.prices.guesses_default_price():
+            guess = f"it is priced as at {connection.provider.price_list}, which its host may not charge"
+            self.log.warning(f"connections.{connection.name}: {guess}: give it a `price` or `options.price_list`")
 
     async def _retire(self, connections: set[Connection], after: float) -> None:
         await asyncio.sleep(after)

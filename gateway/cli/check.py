@@ -49,6 +49,10 @@ async def _probe_all(config: Config) -> bool:
             if decision.result is not None:
                 facts = f"{decision.result.model}, {decision.seconds * 1000:.0f} ms, {dollars(decision.bill.cost_usd)}"
                 click.echo(f"{connection.name}: ok ({facts})")
+                if not connection.provider.answers_for(connection.provider.model, decision.result.model):
+                    problem = f"it answers under another name than {connection.provider.model}"
+                    advice = connection.provider.wrong_model_advice
+                    click.echo(f"Warning: {problem}, so a call that names its model will fail. {advice}".strip())
             else:
                 all_answered = False
                 replies = [attempt.provider_said for attempt in decision.bill.attempts]

@@ -11,6 +11,7 @@ from providers.chat import Chat
 from providers.chat.truncation import truncation_notice
 from tests.providers.asking import ask, ask_each, connect, request
 from tests.support.answers import chat_token, completion
+from tests.support.site import connection
 from tests.support.upstream import Says
 
 STATED = json.dumps({"q1": "a", "q1_probabilities": {"a": 0.7, "b": 0.3}})
@@ -119,6 +120,13 @@ def test_an_azure_deployment_answers_under_its_models_name(chat, shared_upstream
     shared_upstream.script.append(lambda reply: reply | {"model": "gpt-4o-mini", "prompt_filter_results": []})
     assert provider.answers_for("my-deployment", ask(provider).model)
     assert connect(Chat, "https://team.openai.azure.com/openai/v1").answers_for("my-deployment", "gpt-4o-mini")
+
+
+def test_a_probe_tells_of_another_name_and_the_start_of_a_guessed_price(site, upstream):
+    upstream.otherwise = lambda reply: reply | {"model": "another-name"}
+    gateway = site.serve({"big": connection(upstream, "chat", base_url=f"{upstream.url}/v1", model="gpt-4o-mini")})
+    assert "it is priced as at openai" in gateway.stderr
+    assert "options.answers_as" in site.launch("check", "--config", site.config, "--probe").wait().stdout
 
 
 @pytest.mark.parametrize(("tier", "usd"), [("default", 0.15), ("priority", 0.25), ("unheard-of", None)])

@@ -1,4 +1,4 @@
-"""Errors and ignored fields are recorded without redaction, so they repeat a caller's name only if code would use it."""
+"""Errors and ignored fields are recorded without redaction, so they repeat only a name such as code has."""
 
 import re
 
