@@ -6,6 +6,7 @@ from msgspec import UNSET, Raw
 from msgspec.structs import asdict
 
 from gateway.domain.entries import Entry
+from gateway.domain.quotations import without_quotations
 from gateway.domain.records import DecisionRecord, Value, milliseconds
 from gateway.pipeline.decision import Decision
 from gateway.workspaces.principal import Caller
@@ -17,6 +18,7 @@ def ledger_entry(decision: Decision, caller: Caller) -> Entry:
     # A refusal costs its caller nothing, so it must not be a way to fill the ledger with large texts.
     was_asked = bool(decision.bill.attempts or verdict)
     questions = plan.questions if plan and (was_asked or plan.schema) else None
+    question_names = questions.questions if questions else ()
     keeps_state = decision.audit or (workspace.record_state and was_asked and decision.parent is None)
     record = DecisionRecord(
         **asdict(decision.answer()),
@@ -29,7 +31,7 @@ def ledger_entry(decision: Decision, caller: Caller) -> Entry:
         state_digest=state.digest if state else None,
         attempts=[attempt.record(began_at) for attempt in decision.bill.attempts],
         latency_ms=milliseconds(decision.seconds),
-        error=decision.error.body() if decision.error else None,
+        error=without_quotations(decision.error.body(), question_names) if decision.error else None,
         feedback=None,
         branch=route.branch if route else None,
         status=route.status if route else None,

@@ -23,6 +23,9 @@ def remove_state(record: DecisionRecord) -> None:
 def remove_personal_data(record: DecisionRecord) -> None:
     record.state, record.tags = UNSET, {}
     record.state_digest = record.run = record.subject = None
+    record.ignored_fields = []
+    if record.error:  # release 1.1 stored messages that quote the request
+        record.error.message = "The message was erased with its subject."
 
 
 def without_erased(connection: Connection, rows: Sequence[Row]) -> Sequence[Row]:
