@@ -16,9 +16,10 @@ from gateway.store.rows.batches import leading_rows
 from gateway.store.rows.facts import charges, facts_of
 from gateway.store.tables import DAY_US, attempt_usage, daily_usage, decisions
 
-GROUPINGS = ("workspace", "day", "key", "schema", "model", "connection", "purpose")
+GROUPINGS = ("workspace", "day", "month", "key", "schema", "model", "connection", "purpose")
 
-_COLUMN_OF = {name: name for name in GROUPINGS} | {"key": "key_name", "schema": "schema_label"}
+_COLUMN_OF = {name: name for name in GROUPINGS} | {"month": "day", "key": "key_name", "schema": "schema_label"}
+_TIMES = {"day": "%Y-%m-%d", "month": "%Y-%m"}
 _SUMS = ("decisions", "cost", "saved", "unpriced")
 # `daily_usage` has a model, but only one for all of a decision's attempts.
 _NOT_IN_DAILY_USAGE = {"model", "connection", "purpose"}
@@ -36,11 +37,11 @@ def read_grouping(texts: Iterable[str], workspace: str | None) -> list[str]:
 
 
 def usage(connection: Connection, workspace: str | None, by: Sequence[str], window: Window) -> Page[dict[str, Any]]:
-    """`by` comes from `read_grouping`. Days are newest first, and names in the order of the alphabet."""
-    columns = [_COLUMN_OF[name] for name in by]
+    """`by` comes from `read_grouping`. Days and months are newest first, and names in the order of the alphabet."""
+    columns = [*dict.fromkeys(_COLUMN_OF[name] for name in by)]
     totals: dict[tuple[Any, ...], Counter[str]] = defaultdict(Counter)
     for part in _parts(connection, workspace, columns, window):
-        group = tuple(-part["day"] if column == "day" else part.get(column, "") for column in columns)
+        group = tuple(_sort_key(name, part) for name in by)
         totals[group].update({name: int(part.get(name) or 0) for name in _SUMS})
     groups = sorted(group for group, sums in totals.items() if any(sums.values()))
     if window.cursor:
@@ -115,9 +116,20 @@ def _part_of_a_day(connection: Connection, columns: list[str], span: list[Column
                 yield facts.series(split)._asdict() | money._asdict() | {"model": model, "connection": name}
 
 
+def _sort_key(name: str, part: _Part) -> Any:
+    """A month is known by its first day."""
+    if name not in _TIMES:
+        return part.get(_COLUMN_OF[name], "")
+    return -part["day"] + (_date(part["day"]).day - 1 if name == "month" else 0)
+
+
+def _date(day: int) -> date:
+    return EPOCH.date() + timedelta(days=day)
+
+
 def _item(by: Sequence[str], group: tuple[Any, ...], sums: Counter[str]) -> dict[str, Any]:
     names = {
-        name: str(EPOCH.date() + timedelta(days=-value)) if name == "day" else value or None
+        name: f"{_date(-value):{_TIMES[name]}}" if name in _TIMES else value or None
         for name, value in zip(by, group, strict=True)
     }
     amounts = {"decisions": sums["decisions"], "costUsd": to_usd(sums["cost"]), "savedUsd": to_usd(sums["saved"])}
@@ -131,6 +143,6 @@ def _cursor(group: tuple[Any, ...]) -> str:
 def _group_in(cursor: str, by: Sequence[str]) -> tuple[Any, ...]:
     try:
         texts = zip(by, cursor.removeprefix("after:").split(","), strict=True)
-        return tuple(int(text) if name == "day" else unquote(text) for name, text in texts)
+        return tuple(int(text) if name in _TIMES else unquote(text) for name, text in texts)
     except ValueError:
         raise malformed("`cursor` must be the `next` of an earlier page with the same `by`.") from None
