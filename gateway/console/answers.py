@@ -45,6 +45,11 @@ def values_of(decision: DecisionAnswer) -> dict[str, Any]:
     return flat_values(decision.value, decision.meta or ())
 
 
+def is_late_bill(record: DecisionRecord) -> bool:
+    """It is stored as a failure, though its parent was answered."""
+    return record.parent is not None and record.purpose != "shadow"
+
+
 def answer_text(value: Value | dict[str, float]) -> str:
     """A box is a dictionary once it has been stored."""
     if isinstance(value, dict):

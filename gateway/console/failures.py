@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 from litestar.exceptions import HTTPException
 from litestar.response import Redirect, Response, Template
 
+from gateway.console.addresses import address
 from gateway.console.sessions import SIGN_IN, NotSignedIn
 from gateway.console.visit import HOME, AnyRequest
 from gateway.domain.errors import GatewayError, Reason
@@ -25,9 +26,8 @@ _HTTP_FAILURES = {
 
 def failure_page(request: AnyRequest, error: Exception) -> Response[Any]:
     if isinstance(error, NotSignedIn):
-        wanted = f"{request.url.path}?{request.url.query}".removesuffix("?")
-        goes_back = request.method == "GET" and wanted != HOME  # a form's address may not be a page
-        return Redirect(f"{SIGN_IN}?{urlencode({'next': wanted})}" if goes_back else SIGN_IN, status_code=303)
+        wanted = _page_behind(request)
+        return Redirect(f"{SIGN_IN}?{urlencode({'next': wanted})}" if wanted != HOME else SIGN_IN, status_code=303)
     if isinstance(error, GatewayError) and error.reason is Reason.UNAVAILABLE:
         status, title, advice = 503, "The ledger did not answer", f"{error.message} {_LEDGER_ADVICE}"
     elif isinstance(error, GatewayError):
@@ -39,5 +39,15 @@ def failure_page(request: AnyRequest, error: Exception) -> Response[Any]:
     else:
         request.app.state.service.log.error("console page failed", crash=crash_site(error))
         status, title, advice = 500, "The console failed", "The gateway's log has the details."
-    context = {"visit": request.state.get("visit"), "title": title, "advice": advice}
+    context = {"visit": request.state.get("visit"), "title": title, "advice": advice, "status": status}
+    context["form_page"] = _page_behind(request) if request.method == "POST" else None
     return Template("failure.html", context=context, status_code=status)
+
+
+def _page_behind(request: AnyRequest) -> str:
+    """The page that was asked for, or else the one that offered this download or held this form."""
+    if request.method == "GET":
+        return f"{request.url.path.removesuffix('.csv')}?{request.url.query}".removesuffix("?")
+    home = address(request.app.state.service.config, HOME)
+    _, is_ours, rest = request.headers.get("referer", "").partition("//")[2].partition(f"{home}/")
+    return f"{HOME}/{rest}" if is_ours else HOME

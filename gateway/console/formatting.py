@@ -33,6 +33,11 @@ def money(usd: float | None) -> str:
     return f"${usd:,.2f}" if rounded >= 1 else f"${rounded:.{max(2, -int(rounded.as_tuple().exponent))}f}"
 
 
+def known_money(usd: float, unpriced: int) -> str:
+    """A total that leaves out `unpriced` calls, whose price is unknown."""
+    return money(usd) if not unpriced else f"at least {money(usd)}" if usd else money(None)
+
+
 def exact_money(usd: float | None) -> str:
     return "unknown" if usd is None else f"${Decimal(repr(usd)).normalize():f}"
 
@@ -74,4 +79,4 @@ def with_code(message: str) -> Markup:
     )
 
 
-FILTERS = (count, counted, money, exact_money, percent, share_of, duration, moment, with_code)
+FILTERS = (count, counted, money, known_money, exact_money, percent, share_of, duration, moment, with_code)

@@ -1,6 +1,8 @@
 """A call to the gateway, written as curl, Python and TypeScript."""
 
+import json
 import pprint
+import re
 import shlex
 import textwrap
 
@@ -29,7 +31,11 @@ def _curl(url: str, body: bytes, headers: dict[str, str]) -> str:
 
 
 def _python(url: str, body: bytes, headers: dict[str, str]) -> str:
-    literal = textwrap.indent(pprint.pformat(msgspec.json.decode(body), width=88, sort_dicts=False), " " * 9).lstrip()
+    value, compact = msgspec.json.decode(body), msgspec.json.format(body, indent=-1).decode()
+    if json.dumps(value, ensure_ascii=False, separators=(",", ":")) == compact:
+        argument = "json=" + textwrap.indent(pprint.pformat(value, width=88, sort_dicts=False), " " * 9).lstrip()
+    else:  # as Python's values, a number such as 1.10 would be sent with other digits
+        argument, headers = f"content={compact!r}", headers | {"Content-Type": "application/json"}
     more_headers = "".join(f", {name!r}: {value!r}" for name, value in headers.items())
     return f"""import os
 
@@ -38,14 +44,15 @@ import httpx
 response = httpx.post(
     {url!r},
     headers={{'Authorization': f'Bearer {{os.getenv("DECIDE_API_KEY")}}'{more_headers}}},
-    json={literal},
+    {argument},
     timeout=30,
 )
-print(response.raise_for_status().json())"""
+print(response.raise_for_status().text)"""
 
 
 def _typescript(url: str, body: bytes, headers: dict[str, str]) -> str:
-    literal = msgspec.json.format(body).decode().replace("\n", "\n  ")
+    """The body is text, as a JavaScript object would round big numbers and move keys that look like numbers."""
+    literal = re.sub(r"\\|`|\$(?=\{)", r"\\\g<0>", msgspec.json.format(body).decode()).replace("\n", "\n  ")
     more_headers = "".join(f'\n    "{name}": "{value}",' for name, value in headers.items())
     return f"""const response = await fetch({msgspec.json.encode(url).decode()}, {{
   method: "POST",
@@ -53,7 +60,7 @@ def _typescript(url: str, body: bytes, headers: dict[str, str]) -> str:
     Authorization: `Bearer ${{process.env.DECIDE_API_KEY}}`,
     "Content-Type": "application/json",{more_headers}
   }},
-  body: JSON.stringify({literal}),
+  body: `{literal}`,
 }});
 if (!response.ok) throw new Error(await response.text());
-console.log(JSON.stringify(await response.json()));"""
+console.log(await response.text());"""

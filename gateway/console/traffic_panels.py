@@ -1,4 +1,4 @@
-"""The overview's six panels: each has one figure for the whole period, and a chart."""
+"""The overview's six panels of live traffic: each has one figure for the whole period, and a chart."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -21,7 +21,7 @@ class Panel(NamedTuple):
 
 def traffic_panels(timeline: Timeline, visit: Visit, period: Period) -> list[Panel]:
     def series(name: str, value: Callable[[Traffic], float | None], tone: str = "", **filters: str) -> Series:
-        link = visit.link("/decisions", since=f"{period.since:%FT%TZ}", **filters) if filters else None
+        link = visit.link("/decisions", purpose="live", since=period.since, **filters) if filters else None
         return Series(name, [value(point) for point in timeline.points], tone, link)
 
     def errors_with(code: str) -> Series:
@@ -41,7 +41,7 @@ def traffic_panels(timeline: Timeline, visit: Visit, period: Period) -> list[Pan
         series("left unsure", lambda point: share_of(point.unsure, point.answered), "warn", unsure="true"),
     ]
     return [
-        Panel("Decisions", count(total.decisions), "", stacked_columns(timeline, decisions, count, least_top=2)),
+        Panel("Decisions", count(total.decisions), "live", stacked_columns(timeline, decisions, count, least_top=2)),
         Panel(
             "Errors",
             percent(share_of(total.failed, total.decisions)),

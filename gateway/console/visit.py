@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Concatenate, ParamSpec, TypeVar
+from urllib.parse import parse_qsl, urlencode
 
 from litestar import Request
 from litestar.di import NamedDependency
@@ -14,10 +15,11 @@ from litestar.response.redirect import ASGIRedirectResponse
 from sqlalchemy import Connection
 
 from gateway.config.fake import FAKE
+from gateway.config.problems import suggestion
 from gateway.console.addresses import HOME as HOME
 from gateway.console.addresses import address
 from gateway.console.menu import MENU, Section
-from gateway.domain.errors import malformed
+from gateway.domain.errors import malformed, quoted
 from gateway.domain.records import DecisionRecord
 from gateway.domain.schemas import Schema
 from gateway.service import Service
@@ -26,6 +28,8 @@ from gateway.workspaces.workspace import Workspace
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+_PLACES = ("workspace", "cursor", "at", "after", "only", "questions")  # parameters that point into one workspace
 
 AnyRequest = Request[Any, Any, Any]
 
@@ -83,6 +87,12 @@ class Visit:
             raise malformed(f"`{name}` must be printable text.")
         return text
 
+    def refuse_other_parameters(self, *known: str) -> None:
+        """A filter that is ignored would pass for one that matched."""
+        for name in self.request.query_params:
+            if name not in (*known, "workspace", "cursor"):
+                raise malformed(f"This page has no filter {quoted(name)}: {suggestion(name, known)}")
+
     def page_workspace(self) -> str | None:
         """The workspace of the thing that the page is about. It is named by `in`, so the admin's choice stays."""
         named = self.parameter("in") or self.viewer.workspace
@@ -115,6 +125,22 @@ class Visit:
         dropped = {"cursor", *changes}
         kept = [pair for pair in self.request.query_params.multi_items() if pair[0] not in dropped and pair != without]
         return address(self.service.config, self.request.url.path, [*kept, *changes.items()])
+
+    def link_from_list(self, path: str, within: str | None = None, **parameters: object) -> str:
+        """To an item of this list. Its page is told the list's filters and place, for `link_to_list`."""
+        filters = [pair for pair in self.request.query_params.multi_items() if pair[0] != "workspace"]
+        return self.link(path, within, **parameters, list=urlencode(filters))
+
+    def link_to_list(self, path: str) -> str:
+        kept = [("workspace", self.parameter("workspace")), *parse_qsl(self.parameter("list") or "")]
+        return address(self.service.config, HOME + path, kept)
+
+    def filters_of(self, section: Section) -> list[tuple[str, str]]:
+        """Those of this page, or of the list that led here, which mean the same in another workspace."""
+        query = self.request.query_params
+        is_list = self.request.url.path == HOME + section.path and "in" not in query
+        pairs = query.multi_items() if is_list else parse_qsl(query.get("list", ""))
+        return [(name, value) for name, value in pairs if name not in _PLACES]
 
     def redirect(self, path: str, **parameters: Any) -> ASGIResponse:
         return ASGIRedirectResponse(self.link(path, **parameters), status_code=303)

@@ -30,7 +30,11 @@ def _question_changes(old: Schema, new: Schema) -> Iterator[str]:
 
 
 def _routing_changes(old: Schema, new: Schema) -> Iterator[str]:
-    if old.routing and new.routing:
+    if old.routing and not new.routing:
+        yield "it is no longer a router, so it is asked at `/v1/decide` and gives no branch"
+    elif new.routing and not old.routing:
+        yield "it is now a router, so it is asked at `/v1/route`"
+    elif old.routing and new.routing:
         if new.routing.default != old.routing.default:
             yield f"the default branch is now {new.routing.default}"
         if new.routing.on_low_confidence != old.routing.on_low_confidence:

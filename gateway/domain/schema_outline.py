@@ -1,10 +1,17 @@
 """Everything that a schema says, as named lines of text, so that two versions can be compared line by line."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import msgspec
 
-from gateway.domain.question_format import ChoiceQuestion, ScoreQuestion, WrittenQuestion, write_questions
+from gateway.domain.question_format import (
+    ChoiceQuestion,
+    ScoreQuestion,
+    WrittenQuestion,
+    YesNoQuestion,
+    write_questions,
+)
 from gateway.domain.schemas import Schema
 from providers.questions import Content
 
@@ -21,12 +28,11 @@ def differences(old: Schema, new: Schema) -> list[Difference]:
     before, after = _outline(old), _outline(new)
     changed = [place for place in after | before if before.get(place) != after.get(place)]
     found = [Difference(": ".join(place), before.get(place), after.get(place)) for place in changed]
-    old_questions = write_questions(old.questions)
-    for name, question in write_questions(new.questions).items():
-        if name in old_questions:  # the order of the options sways a model
-            was, now = options_of(old_questions[name]), options_of(question)
-            if [option for option in was if option in now] != [option for option in now if option in was]:
-                found.append(Difference(f"{name}: order", ", ".join(was), ", ".join(now)))
+    old_questions, new_questions = write_questions(old.questions), write_questions(new.questions)
+    found += _reordering("order of the questions", old_questions, new_questions)
+    for name, question in new_questions.items():
+        if name in old_questions:
+            found += _reordering(f"{name}: order", options_of(old_questions[name]), options_of(question))
     return found
 
 
@@ -49,8 +55,18 @@ def content_text(content: Content | None) -> str:
     return (content or "") if isinstance(content, str | None) else msgspec.json.encode(content).decode()
 
 
+def _reordering(place: str, was: Collection[str], now: Collection[str]) -> list[Difference]:
+    """The order of questions and of options sways a model."""
+    is_same = [name for name in was if name in now] == [name for name in now if name in was]
+    return [] if is_same else [Difference(place, ", ".join(was), ", ".join(now))]
+
+
 def _outline(schema: Schema) -> dict[tuple[str, ...], str]:
-    lines: dict[tuple[str, ...], object] = {("description",): schema.description, ("model",): schema.model}
+    lines: dict[tuple[str, ...], object] = {
+        ("kind",): "router" if schema.routing else "questions",
+        ("description",): schema.description,
+        ("model",): schema.model,
+    }
     if schema.routing:
         lines |= {("default",): schema.routing.default, ("on_low_confidence",): schema.routing.on_low_confidence}
     for name, question in write_questions(schema.questions).items():
@@ -58,5 +74,7 @@ def _outline(schema: Schema) -> dict[tuple[str, ...], str]:
         lines[name, "instructions"] = content_text(question.instructions)
         lines[name, "min_confidence"] = schema.thresholds[name]
         lines[name, "max_error"] = schema.max_errors.get(name)
-        lines |= {(name, f"answer {option}"): description for option, description in options_of(question).items()}
+        for option, description in options_of(question).items():
+            # True and false can always be answered, so only what describes them comes and goes.
+            lines[name, f"answer {option}"] = description or (None if isinstance(question, YesNoQuestion) else "")
     return {place: str(value) for place, value in lines.items() if value is not None}

@@ -12,10 +12,12 @@ from gateway.console.visit import HOME, CurrentVisit, Visit
 from gateway.domain.errors import GatewayError, Reason, malformed
 from gateway.store.reading.filters import BOOLEAN_FILTERS, CHOICES, FILTERS, read_filters
 from gateway.store.reading.paging import Window, parse_time
-from gateway.store.reading.search import find_shadow, search
+from gateway.store.reading.search import find_shadow, newest_ids, search
 
 PAGE_SIZE = 50
 
+_MAX_COUNTED = 1000
+_FILTER_NAMES = (*FILTERS, "since", "until")
 _CHOICES = CHOICES | dict.fromkeys(BOOLEAN_FILTERS, ("true", "false"))
 
 
@@ -24,21 +26,33 @@ async def list_decisions(visit: CurrentVisit) -> ASGIResponse:
     if wanted := (visit.parameter("id") or "").strip():
         return visit.redirect(f"/decisions/{quote(wanted, safe='')}")
     given = visit.request.query_params.multi_items()
-    applied = [(name, text) for name, text in given if text and name in (*FILTERS, "since", "until")]
-    window, found, problem = Window(), None, None
+    applied = [(name, text) for name, text in given if text and name in _FILTER_NAMES]
+    window, found, matches, problem = Window(), None, 0, None
     try:
         window = Window(PAGE_SIZE, visit.parameter("cursor"), _time(visit, "since"), _time(visit, "until"))
-        found = await visit.read(search, visit.viewer.workspace, read_filters(applied), window)
+        visit.refuse_other_parameters(*_FILTER_NAMES, "id")
+        if window.since and window.until and window.since >= window.until:
+            raise malformed("`since` must be before `until`.")
+        filters, workspace = read_filters(applied), visit.viewer.workspace
+        found = await visit.read(search, workspace, filters, window)
+        counted = Window(_MAX_COUNTED + 1, None, window.since, window.until)
+        matches = len(await visit.read(newest_ids, workspace, filters, counted))
     except GatewayError as error:
         if error.reason is not Reason.MALFORMED:
             raise
         problem = error.message  # shown beside the filters, where it can be corrected
+    # Spaces around a value were probably pasted with it, but a caller may have sent them, so that is tried first.
+    if not matches and any(text != text.strip() for _, text in applied):
+        trimmed = {name: [text.strip() for own, text in applied if own == name] for name, _ in applied}
+        return visit.redirect("/decisions", **trimmed)
     return await visit.page(
         "decisions.html",
         400 if problem else 200,
         applied=applied,
         window=window,
         found=found,
+        matches=matches,
+        max_counted=_MAX_COUNTED,
         problem=problem,
         filter_names=FILTERS,
         choices=_CHOICES,

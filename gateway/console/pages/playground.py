@@ -1,84 +1,112 @@
 """Asking a schema, or questions of one's own, through the same pipeline as every other way in."""
 
+import asyncio
+import hashlib
+import secrets
+from typing import NamedTuple
+
 import msgspec
+from cachetools import TTLCache
 from litestar import get, post
 from litestar.response.base import ASGIResponse
-from msgspec import Raw, Struct
-from msgspec.json import Decoder
 from msgspec.structs import replace
 
-from gateway.api.formats.question_reader import read_decide_questions
-from gateway.console.addresses import address
+from gateway.console.addresses import full_address
+from gateway.console.playground_form import Form, candidates
 from gateway.console.snippets import snippets
 from gateway.console.visit import HOME, CurrentVisit, Visit, form_of
-from gateway.domain.conversation import Message, router_state
-from gateway.domain.errors import GatewayError
-from gateway.domain.json_text import check_nesting, compact_state, decode
+from gateway.domain.errors import ErrorBody, GatewayError
 from gateway.domain.question_format import write_questions
+from gateway.domain.records import DecisionRecord
 from gateway.pipeline.ask import Arrival, Ask
 from gateway.pipeline.context import Context
 from gateway.pipeline.ledger_entry import ledger_entry
 from gateway.workspaces.principal import Caller
 from gateway.workspaces.workspace import Workspace
 
-_EXAMPLE_QUESTIONS = """{
-  "desk": {
-    "type": "choice",
-    "instructions": "Which desk should answer?",
-    "options": ["billing", "delivery", "other"]
-  },
-  "urgent": {
-    "type": "yesNo",
-    "instructions": "The customer needs help right away"
-  }
-}"""
+_KEPT_OUTCOMES = 32
+_KEPT_SECONDS = 600
 
 
-class _Form(Struct, frozen=True):
-    schema: str = ""  # empty for one's own questions
-    questions: str = _EXAMPLE_QUESTIONS
-    state: str = ""
-    is_json: str = ""
+class _Outcome(NamedTuple):
+    form: Form
+    record: DecisionRecord | None = None
+    snippets: dict[str, str] | None = None
+    problem: ErrorBody | None = None  # why nothing was asked
 
 
 @get(f"{HOME}/playground")
 async def show_form(visit: CurrentVisit) -> ASGIResponse:
-    workspace = visit.configured_workspace()
-    form = _Form(schema=visit.parameter("schema") or next((schema.label for schema in workspace.schemas), ""))
-    return await _page(visit, workspace, form, record=None, snippets=None)
+    workspace, asked = visit.configured_workspace(), visit.parameter("asked")
+    if asked and (earlier := _outcomes(visit).get((visit.viewer.name, workspace.name, asked))):
+        return await _page(visit, workspace, await asyncio.shield(earlier), asked=asked)
+    form = Form(next((schema.label for schema in workspace.schemas), ""))
+    try:
+        if wanted := visit.parameter("schema"):
+            form = Form(wanted if wanted in candidates(workspace) else workspace.schema(wanted).label)
+    except GatewayError as error:
+        return await _page(visit, workspace, _Outcome(form, problem=error.body()), status_code=error.reason.status)
+    return await _page(visit, workspace, _Outcome(form))
 
 
 @post(f"{HOME}/playground")
 async def ask(visit: CurrentVisit) -> ASGIResponse:
-    caller = _caller(visit, visit.configured_workspace())
-    form = msgspec.convert(await form_of(visit.request), _Form)
+    """A form that is sent again unchanged, by a double click or a reload, gets its first outcome and no second bill."""
+    workspace, fields = visit.configured_workspace(), await form_of(visit.request)
+    caller, form, outcomes = _caller(visit, workspace), msgspec.convert(fields, Form), _outcomes(visit)
+    asked = hashlib.sha256(msgspec.json.encode([fields.get("nonce") or secrets.token_hex(), form])).hexdigest()[:32]
+    key = (visit.viewer.name, workspace.name, asked)
+    if (outcome := outcomes.get(key)) is None:
+        outcome = outcomes[key] = asyncio.create_task(_decide(visit, caller, form))
+    return await _page(visit, workspace, await asyncio.shield(outcome), asked=asked)
 
+
+def _outcomes(visit: Visit) -> TTLCache[tuple[str | None, str, str], asyncio.Task[_Outcome]]:
+    """They hold states as they were typed, so they stay in this replica's memory and nowhere else."""
+    state = visit.request.app.state
+    return state.setdefault("playground_outcomes", TTLCache(_KEPT_OUTCOMES, _KEPT_SECONDS))  # type: ignore[no-any-return]
+
+
+async def _decide(visit: Visit, caller: Caller, form: Form) -> _Outcome:
     async def read(workspace: Workspace) -> Ask:
-        return _to_ask(form, workspace, visit.service.config.limits.questions)
+        return form.ask(workspace, visit.service.config.limits.questions)
 
+    try:
+        form.check()
+    except GatewayError as error:
+        return _Outcome(form, problem=error.body())
+    caller = replace(caller, workspace=form.asked_in(caller.workspace))
     # As an eval, it is never drawn for audit: what people try here is no sample of real traffic.
     arrival = Arrival("console", lambda: caller, read, lambda: Context(purpose="eval"))
     decision = await visit.service.pipeline.decide_detached(arrival)
     record = ledger_entry(decision, caller).record
     if decision.plan is None:
-        return await _page(visit, caller.workspace, form, record=record, snippets=None)
+        return _Outcome(form, record)
     record = replace(record, questions=write_questions(decision.plan.questions))
-    path, body = _api_call(form, is_router=decision.plan.routing is not None)
-    origin = visit.request.headers.get("origin") or str(visit.request.base_url).rstrip("/")
-    path = address(visit.service.config, path)
+    if form.schema in candidates(caller.workspace):  # no caller can ask for a candidate
+        return _Outcome(form, record)
+    path, body = form.api_call(is_router=decision.plan.routing is not None)
     named_workspace = caller.workspace.name if visit.viewer.is_admin and visit.principal.name else None
-    return await _page(
-        visit, caller.workspace, form, record=record, snippets=snippets(origin + path, body, named_workspace)
-    )
+    return _Outcome(form, record, snippets(full_address(visit.request, path), body, named_workspace))
 
 
 def _caller(visit: Visit, workspace: Workspace) -> Caller:
     return visit.principal.caller(visit.service.config.workspaces, "decide", workspace.name)
 
 
-async def _page(visit: Visit, workspace: Workspace, form: _Form, **outcome: object) -> ASGIResponse:
-    may_decide = _may_decide(visit, workspace)
-    return await visit.page("playground.html", 200, workspace=workspace, form=form, may_decide=may_decide, **outcome)
+async def _page(
+    visit: Visit, workspace: Workspace, outcome: _Outcome, asked: str | None = None, status_code: int = 200
+) -> ASGIResponse:
+    return await visit.page(
+        "playground.html",
+        status_code,
+        workspace=workspace,
+        candidates=candidates(workspace),
+        may_decide=_may_decide(visit, workspace),
+        nonce=secrets.token_hex(16),
+        asked=asked,
+        **outcome._asdict(),
+    )
 
 
 def _may_decide(visit: Visit, workspace: Workspace) -> bool:
@@ -87,32 +115,6 @@ def _may_decide(visit: Visit, workspace: Workspace) -> bool:
     except GatewayError:
         return False
     return True
-
-
-def _to_ask(form: _Form, workspace: Workspace, max_questions: int) -> Ask:
-    schema = workspace.schema(form.schema) if form.schema else None
-    if schema and schema.routing:
-        check_nesting(messages := _messages(form), "The state")
-        return Ask(state=router_state(decode(Decoder(list[Message]), messages, "A router's messages")), schema=schema)
-    questions = None if schema else read_decide_questions(form.questions.strip().encode(), max_questions)
-    return Ask(state=compact_state(_state(form)), schema=schema, questions=questions)
-
-
-def _api_call(form: _Form, is_router: bool) -> tuple[str, bytes]:
-    """The path and the body that ask the same."""
-    if is_router:
-        return f"/v1/route/{form.schema}", msgspec.json.encode({"messages": Raw(_messages(form))})
-    if form.schema:
-        return f"/v1/decide/{form.schema}", msgspec.json.encode({"state": Raw(_state(form))})
-    return "/v1/decide", msgspec.json.encode({"state": Raw(_state(form)), "questions": Raw(form.questions.encode())})
-
-
-def _state(form: _Form) -> bytes:
-    return form.state.strip().encode() if form.is_json else msgspec.json.encode(form.state)
-
-
-def _messages(form: _Form) -> bytes:
-    return _state(form) if form.is_json else msgspec.json.encode([Message("user", form.state)])
 
 
 HANDLERS = (show_form, ask)

@@ -1,14 +1,15 @@
-"""Totals, grouped as the API groups them, on a page or as CSV."""
+"""Totals, grouped as the API groups them, on a page or as CSV. They count all that is billed, whatever its purpose."""
 
 import io
 import sys
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, timedelta
 from typing import NamedTuple
 
 from litestar import Response, get
 from litestar.response.base import ASGIResponse
 
-from gateway.console.periods import WHOLE_DAYS, chosen_period, today
+from gateway.api.status import status_for
+from gateway.console.periods import chosen_period, midnight, today, usage_periods
 from gateway.console.visit import HOME, CurrentVisit, Visit
 from gateway.domain.errors import malformed
 from gateway.store.reading.paging import Window
@@ -17,6 +18,7 @@ from gateway.store.reading.usage_csv import write_usage_csv
 
 _ROWS_PER_PAGE = 100
 _AMOUNTS = ("decisions", "costUsd", "savedUsd", "unpriced")
+_DAY = timedelta(days=1)
 
 
 class _Report(NamedTuple):
@@ -24,30 +26,41 @@ class _Report(NamedTuple):
     first: date
     last: date
 
+    @property
+    def problem(self) -> str | None:
+        return f"The first day, {self.first}, is after the last, {self.last}." if self.first > self.last else None
+
     def window(self, limit: int, cursor: str | None = None) -> Window:
-        since, last_day = (datetime.combine(day, time.min, UTC) for day in (self.first, self.last))
-        return Window(limit, cursor, since, last_day + timedelta(days=1))
+        return Window(limit, cursor, midnight(self.first), midnight(min(self.last, today())) + _DAY)
 
 
 @get(f"{HOME}/usage")
 async def show_usage(visit: CurrentVisit) -> ASGIResponse:
-    report, workspace = _report(visit), visit.viewer.workspace
+    report, workspace, periods = _report(visit), visit.viewer.workspace, usage_periods()
+    whole = report.window(sys.maxsize)
     found = await visit.read(usage, workspace, report.by, report.window(_ROWS_PER_PAGE, visit.parameter("cursor")))
-    totals = await visit.read(usage, workspace, ["workspace"], report.window(sys.maxsize))
+    purposes = (await visit.read(usage, workspace, ["purpose"], whole)).items
+    shown = [period for period in periods if (period.since, period.until) == (whole.since, whole.until)]
     return await visit.page(
         "usage.html",
+        400 if report.problem else 200,
+        report=report,
         found=found,
-        total={name: round(sum(item[name] for item in totals.items), 12) for name in _AMOUNTS},
+        purposes=purposes,
+        whole=whole,
+        total={name: round(sum(item[name] for item in purposes), 12) for name in _AMOUNTS},
         groupings=[name for name in GROUPINGS if name != "workspace" or visit.viewer.is_admin],
-        periods=WHOLE_DAYS,
-        period=next((period for period in WHOLE_DAYS if (period.since.date(), today()) == report[1:]), None),
-        **report._asdict(),
+        periods=periods,
+        period=max(shown, key=lambda period: period.name == visit.parameter("period"), default=None),
+        status=await status_for(visit.service, visit.viewer) if visit.workspaces else None,
     )
 
 
 @get(f"{HOME}/usage.csv")
 async def download_usage(visit: CurrentVisit) -> Response[bytes]:
     report = _report(visit)
+    if report.problem:
+        raise malformed(report.problem)
     found = await visit.read(usage, visit.viewer.workspace, report.by, report.window(sys.maxsize))
     text = io.StringIO()
     write_usage_csv(text, report.by, visit.viewer.workspace, found.items)
@@ -56,9 +69,10 @@ async def download_usage(visit: CurrentVisit) -> Response[bytes]:
 
 
 def _report(visit: Visit) -> _Report:
+    visit.refuse_other_parameters("by", "period", "first", "last")
     by = read_grouping(visit.request.query_params.getall("by", ["schema"]), visit.viewer.workspace)
-    first = _day(visit, "first") or chosen_period(visit, WHOLE_DAYS, "30d").since.date()
-    return _Report(by, first, min(_day(visit, "last") or today(), today()))
+    period = chosen_period(visit, usage_periods(), "12m" if "month" in by else "30d")
+    return _Report(by, _day(visit, "first") or period.since.date(), _day(visit, "last") or period.until.date() - _DAY)
 
 
 def _day(visit: Visit, name: str) -> date | None:

@@ -97,15 +97,6 @@ function readChartUnderPointer(chart) {
   });
 }
 
-function setUpPlayground(form) {
-  const showQuestions = () => (form.querySelector("[data-own-questions]").hidden = form.schema.value !== "");
-  form.schema.addEventListener("change", showQuestions);
-  form.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.querySelector("button").click();
-  });
-  showQuestions();
-}
-
 // On a phone, the menu is a row that is wider than the screen.
 function scrollMenuTo(link) {
   link.parentElement.scrollLeft = link.offsetLeft - innerWidth / 3;
@@ -120,5 +111,4 @@ all("[data-submit]").forEach(submitOnChange);
 all("[data-copy]").forEach(copyOnClick);
 all("[data-tabs]").forEach(showOnePanel);
 all("[data-chart]").forEach(readChartUnderPointer);
-all("[data-playground]").forEach(setUpPlayground);
 all(".menu [aria-current]").forEach(scrollMenuTo);

@@ -9,6 +9,7 @@ from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, and_, func, or_, select
 
 from gateway.domain.money import to_usd
+from gateway.domain.records import Purpose
 from gateway.store.reading.paging import EPOCH, microseconds, within
 from gateway.store.tables import HOUR_US, LATENCY_BOUNDS_MS, LATENCY_COLUMNS, traffic
 
@@ -50,7 +51,9 @@ class Timeline(Struct):
     total: Traffic
 
 
-def timeline(connection: Connection, workspace: str | None, since: datetime, until: datetime) -> Timeline:
+def timeline(
+    connection: Connection, workspace: str | None, since: datetime, until: datetime, purpose: Purpose | None = None
+) -> Timeline:
     """Whole hours: by the hour for up to a week, else by the day (UTC). Shadows count in the money only."""
     end = -(-microseconds(until) // HOUR_US)
     first = max(microseconds(since) // HOUR_US, end - MAX_DAYS * 24)
@@ -63,12 +66,26 @@ def timeline(connection: Connection, workspace: str | None, since: datetime, unt
     period = or_(*(and_(column.hours == hours, column.first_hour >= a, column.first_hour < b) for hours, a, b in spans))
     points: dict[int, Counter[str]] = defaultdict(Counter)
     total: Counter[str] = Counter()
-    for row in _summed(connection, [column.first_hour, column.purpose], [period, *within(traffic, workspace)]):
+    conditions = [period, *within(traffic, workspace), *([column.purpose == purpose] if purpose else [])]
+    for row in _summed(connection, [column.first_hour, column.purpose], conditions):
         amounts = {name: int(getattr(row, name)) for name in _MONEY} if row.purpose == "shadow" else _amounts(row)
         points[row.first_hour // step].update(amounts)
         total.update(amounts)
     listed = [_traffic(number * step, points[number]) for number in range(first // step, -(-end // step))]
     return Timeline(timedelta(hours=step), listed, _traffic(first, total))
+
+
+def totals_by_purpose(connection: Connection, workspace: str | None, since: datetime) -> list[dict[str, Any]]:
+    """As `usage` gives them, but from whole hours, so that no decision has to be read."""
+    column = traffic.c
+    first = microseconds(since) // HOUR_US
+    conditions = [column.hours == (1 if first % 24 else 24), column.first_hour >= first, *within(traffic, workspace)]
+    sums = [func.sum(column[name]) for name in ("decisions", "cost", "unpriced")]
+    query = select(column.purpose, *sums).where(*conditions).group_by(column.purpose).order_by(column.purpose)
+    return [
+        {"purpose": purpose, "decisions": int(decisions), "costUsd": to_usd(int(cost)), "unpriced": int(unpriced)}
+        for purpose, decisions, cost, unpriced in connection.execute(query)
+    ]
 
 
 def rollout_traffic(connection: Connection, workspace: str, schema_label: str, rollout: str, variant: str) -> Traffic:
