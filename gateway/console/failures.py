@@ -8,7 +8,7 @@ from litestar.response import Redirect, Response, Template
 
 from gateway.console.addresses import address
 from gateway.console.sessions import SIGN_IN, NotSignedIn
-from gateway.console.visit import HOME, AnyRequest
+from gateway.console.visit import HOME, AnyRequest, NotAllowed
 from gateway.domain.errors import GatewayError, Reason
 from gateway.telemetry.scrubbing import crash_site
 
@@ -28,7 +28,14 @@ def failure_page(request: AnyRequest, error: Exception) -> Response[Any]:
     if isinstance(error, NotSignedIn):
         wanted = _page_behind(request)
         return Redirect(f"{SIGN_IN}?{urlencode({'next': wanted})}" if wanted != HOME else SIGN_IN, status_code=303)
-    if isinstance(error, GatewayError) and error.reason is Reason.UNAVAILABLE:
+    if isinstance(error, NotAllowed):
+        request.state.visit = visit = error.visit
+        if request.scope["path_template"] == HOME and visit.menu:
+            start = min(visit.menu, key=lambda section: section.scope != "review")
+            return Redirect(visit.link(start.path), status_code=303)
+        status, title = 403, _TITLES[403]
+        advice = f"This page needs the scope `{visit.section.scope}`, which you do not have in this workspace."
+    elif isinstance(error, GatewayError) and error.reason is Reason.UNAVAILABLE:
         status, title, advice = 503, "The ledger did not answer", f"{error.message} {_LEDGER_ADVICE}"
     elif isinstance(error, GatewayError):
         status, advice = error.reason.status, error.message

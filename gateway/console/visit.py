@@ -18,12 +18,12 @@ from gateway.config.fake import FAKE
 from gateway.config.problems import suggestion
 from gateway.console.addresses import HOME as HOME
 from gateway.console.addresses import address
-from gateway.console.menu import MENU, Section
+from gateway.console.menu import MENU, Section, section_at
 from gateway.domain.errors import malformed, quoted
 from gateway.domain.records import DecisionRecord
 from gateway.domain.schemas import Schema
 from gateway.service import Service
-from gateway.workspaces.principal import Principal, Viewer, no_such_workspace
+from gateway.workspaces.principal import Principal, Scope, Viewer, allows, no_such_workspace
 from gateway.workspaces.workspace import Workspace
 
 P = ParamSpec("P")
@@ -34,6 +34,13 @@ _PLACES = ("workspace", "cursor", "at", "after", "only", "questions")  # paramet
 AnyRequest = Request[Any, Any, Any]
 
 
+class NotAllowed(Exception):
+    """The visitor may use the console, but not this section of it."""
+
+    def __init__(self, visit: "Visit") -> None:
+        self.visit = visit
+
+
 @dataclass(frozen=True)
 class Visit:
     """`viewer` is narrowed to the workspace that an admin has chosen, and links made here keep that choice."""
@@ -42,6 +49,15 @@ class Visit:
     service: Service
     principal: Principal
     viewer: Viewer
+
+    def __post_init__(self) -> None:
+        """Every page takes a visit, so this guards them all."""
+        if not self.viewer.may(self.section.scope):
+            raise NotAllowed(self)
+
+    @property
+    def section(self) -> Section:
+        return section_at(self.request.scope["path_template"].removeprefix(HOME))
 
     @property
     def workspaces(self) -> list[Workspace]:
@@ -60,12 +76,21 @@ class Visit:
     @property
     def menu(self) -> list[Section]:
         served = {route.path for route in self.request.app.routes}
-        return [section for section in MENU if HOME + section.path in served]
+        return [section for section in MENU if HOME + section.path in served and self.viewer.may(section.scope)]
 
     @property
     def workspace_choices(self) -> list[str]:
-        names = [*self.service.config.workspaces]
-        return names if self.viewer.is_admin and len(names) > 1 else []
+        names = [name for name in self.service.config.workspaces if any(self._may_in(name, own.scope) for own in MENU)]
+        return names if len(names) > 1 else []
+
+    @property
+    def section_after_switching(self) -> Section:
+        """This one if it is open to the visitor in each of their workspaces, or else the start."""
+        is_open = all(self._may_in(name, self.section.scope) for name in self.workspace_choices)
+        return self.section if is_open else MENU[0]
+
+    def _may_in(self, workspace: str, scope: Scope) -> bool:
+        return self.viewer.is_admin or allows(self.principal.scopes.get(workspace, frozenset()), scope)
 
     @property
     def sees_many_workspaces(self) -> bool:
@@ -96,7 +121,7 @@ class Visit:
     def page_workspace(self) -> str | None:
         """The workspace of the thing that the page is about. It is named by `in`, so the admin's choice stays."""
         named = self.parameter("in") or self.viewer.workspace
-        return self.principal.viewer("records", workspace=named).workspace
+        return self.principal.viewer(self.section.scope, workspace=named).workspace
 
     def configured_workspace(self) -> Workspace:
         """`page_workspace`, or else the first."""
@@ -135,10 +160,11 @@ class Visit:
         kept = [("workspace", self.parameter("workspace")), *parse_qsl(self.parameter("list") or "")]
         return address(self.service.config, HOME + path, kept)
 
-    def filters_of(self, section: Section) -> list[tuple[str, str]]:
+    @property
+    def filters(self) -> list[tuple[str, str]]:
         """Those of this page, or of the list that led here, which mean the same in another workspace."""
         query = self.request.query_params
-        is_list = self.request.url.path == HOME + section.path and "in" not in query
+        is_list = self.request.url.path == HOME + self.section.path and "in" not in query
         pairs = query.multi_items() if is_list else parse_qsl(query.get("list", ""))
         return [(name, value) for name, value in pairs if name not in _PLACES]
 

@@ -70,7 +70,8 @@ async def download_usage(visit: CurrentVisit) -> Response[bytes]:
 
 def _report(visit: Visit) -> _Report:
     visit.refuse_other_parameters("by", "period", "first", "last")
-    by = read_grouping(visit.request.query_params.getall("by", ["schema"]), visit.viewer.workspace)
+    usual = "schema" if visit.viewer.may("records") else "month"
+    by = read_grouping(visit.request.query_params.getall("by", [usual]), visit.viewer.workspace)
     period = chosen_period(visit, usage_periods(), "12m" if "month" in by else "30d")
     return _Report(by, _day(visit, "first") or period.since.date(), _day(visit, "last") or period.until.date() - _DAY)
 
