@@ -166,7 +166,7 @@ def test_times_are_in_the_readers_zone_and_filters_in_the_address(gateway, open_
     assert page.input_value("[name=since]") == "2020-01-01T05:30"
     assert f"{made_at.astimezone(ZoneInfo('Asia/Kolkata')):%H:%M:%S}" in page.inner_text("tbody")
     page.click("tbody .notes")
-    page.wait_for_url(f"/console/decisions/{decision}")
+    page.wait_for_url(f"/console/decisions/{decision}?list=*")
 
 
 def test_the_playground_asks_your_own_questions_and_copies_the_call(gateway, open_console):

@@ -180,7 +180,7 @@ def test_usage_downloads_as_the_api_groups_it(example, admin):
         ("/usage?by=colour", 400, "one or more of"),
         ("/usage?first=soon", 400, "must be a date"),
         ("/usage?first=0001-01-01&last=9999-12-31", 200, "By schema"),
-        ("/usage?first=2020-02-02&last=2020-01-01", 200, "Nothing was used"),
+        ("/usage?first=2020-02-02&last=2020-01-01", 400, "is after the last"),
         ("/quality/question", 404, "has been drawn"),
     ],
 )
