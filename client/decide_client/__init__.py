@@ -2,8 +2,9 @@
 
 from decide_client._async import AsyncClient
 from decide_client._errors import DecideError, SchemaMismatch
+from decide_client._handoffs import Event, Handoff, verify_webhook
 from decide_client._questions import Question
-from decide_client._results import AnswerMeta, BranchOption, Decision, MetaTree, Route, Step, Trace
+from decide_client._results import AnswerMeta, BranchOption, Decision, HandoffRef, MetaTree, Route, Step, Trace
 from decide_client._runs import run_scope
 from decide_client._sync import Client
 
@@ -14,6 +15,9 @@ __all__ = [
     "Client",
     "DecideError",
     "Decision",
+    "Event",
+    "Handoff",
+    "HandoffRef",
     "MetaTree",
     "Question",
     "Route",
@@ -21,4 +25,5 @@ __all__ = [
     "Step",
     "Trace",
     "run_scope",
+    "verify_webhook",
 ]

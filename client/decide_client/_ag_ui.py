@@ -5,9 +5,11 @@ import uuid
 from collections.abc import Iterator
 from typing import Any
 
+import httpx
 import msgspec
 
 from decide_client._errors import CODES, DecideError, unreadable
+from decide_client._headers import HANDOFF_HEADER
 
 
 def run_input(request: dict[str, Any]) -> dict[str, Any]:
@@ -16,10 +18,10 @@ def run_input(request: dict[str, Any]) -> dict[str, Any]:
     return {**ids, **unused, "forwardedProps": {"hashbrown": {"decision": request}}}
 
 
-def run_result(stream: str) -> Any:
-    for event in _events(stream):
+def run_result(response: httpx.Response) -> Any:
+    for event in _events(response.text):
         if event.get("type") == "RUN_ERROR":
-            raise _run_error(event)
+            raise _run_error(event, response.headers.get(HANDOFF_HEADER))
         if event.get("type") == "RUN_FINISHED":
             outcome = event.get("outcome")
             ending = outcome.get("type") if isinstance(outcome, dict) else outcome
@@ -45,7 +47,7 @@ def _events(stream: str) -> Iterator[dict[str, Any]]:
                 raise unreadable("an event is not a JSON object") from None
 
 
-def _run_error(event: dict[str, Any]) -> DecideError:
+def _run_error(event: dict[str, Any], handoff: str | None) -> DecideError:
     named = str(event.get("code")).removeprefix("hashbrown.decision.")
     metadata = event["metadata"] if isinstance(event.get("metadata"), dict) else {}
     reason = str(metadata.get("reason", named))
@@ -57,4 +59,5 @@ def _run_error(event: dict[str, Any]) -> DecideError:
         str(event.get("message", "The run failed.")),
         retryable=named in ("rate_limited", "upstream") and reason != "budget",
         id=metadata.get("id"),
+        handoff=handoff,
     )

@@ -8,7 +8,7 @@ import msgspec
 from decide_client._errors import SchemaMismatch
 from decide_client._questions import Field, fields_of
 from decide_client._records import build, is_record, members_of, to_json_value
-from decide_client._results import AnswerMeta, Decision, MetaTree
+from decide_client._results import AnswerMeta, Decision, HandoffRef, MetaTree
 
 T = TypeVar("T")
 
@@ -25,6 +25,7 @@ class Envelope(msgspec.Struct, rename="camel"):
     cache: str | None = None
     model: str | None = None
     warnings: list[dict[str, str]] = []
+    handoff: HandoffRef | None = None
 
 
 def is_untyped(shape: type) -> bool:
@@ -49,7 +50,24 @@ def to_decision(shape: type[T], envelope: Envelope) -> Decision[T]:
         cache=envelope.cache,
         model=envelope.model,
         warnings=envelope.warnings,
+        handoff=envelope.handoff,
     )
+
+
+def to_typed_value(shape: type[T], value: dict[str, Any]) -> T:
+    """For a person's answer, which comes with no `meta`."""
+    if is_untyped(shape):
+        return cast(T, value)
+    answered = dict(flatten(value))
+    meta = {name: meta_of(answer, 1.0) for name, answer in answered.items()}
+    return _build(shape, _typed_answers(shape, answered, meta))
+
+
+def meta_of(answer: Any, certainty: float) -> AnswerMeta:
+    if isinstance(answer, bool):
+        return AnswerMeta(probability=certainty if answer else min(1 - certainty, 0.49))
+    score = None if isinstance(answer, str) else answer
+    return AnswerMeta(confidence=certainty, score=score, probabilities={str(answer): 1.0})
 
 
 def to_value(right: object, *, as_levels: bool = False) -> dict[str, Any]:

@@ -1,13 +1,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, TypeVar, Unpack, cast
 
+import anyio
 import httpx
 
-from decide_client._calls import Calls, DecideOptions, Operation, RouteOptions, ToolFormat, Transport
+from decide_client._calls import UNLIMITED_POOL, Calls, DecideOptions, Operation, RouteOptions, ToolFormat, Transport
 from decide_client._errors import from_network
+from decide_client._handoffs import Handoff
 from decide_client._headers import ContextOptions
 from decide_client._queue import SendQueue
-from decide_client._results import Decision, Route, Step, Trace
+from decide_client._results import Decision, HandoffRef, Route, Step, Trace
 
 T = TypeVar("T")
 
@@ -26,7 +28,7 @@ class AsyncClient:
         max_concurrency: int = 100,
     ) -> None:
         self._calls = Calls(url, key, transport, timeout)
-        self._http = http or httpx.AsyncClient(limits=httpx.Limits(max_connections=None, max_keepalive_connections=20))
+        self._http = http or httpx.AsyncClient(limits=UNLIMITED_POOL)
         self._queue = SendQueue(max_concurrency, timeout)
 
     async def decide(self, shape: type[T], state: object, **options: Unpack[DecideOptions]) -> Decision[T]:
@@ -50,6 +52,17 @@ class AsyncClient:
     async def feedback(self, decision: Decision[Any] | Route | str, right: object) -> Step:
         return await self._run(self._calls.feedback(decision, right))
 
+    async def wait_for_handoff(
+        self,
+        shape: type[T],
+        handoff: HandoffRef | str,
+        timeout: float | None = None,  # noqa: ASYNC109 (it returns the open hand-off, and raises nothing)
+    ) -> Handoff[T]:
+        return await self._run(self._calls.wait_for_handoff(shape, handoff, timeout))
+
+    async def cancel_handoff(self, handoff: HandoffRef | str) -> Handoff[dict[str, Any]]:
+        return await self._run(self._calls.cancel_handoff(handoff))
+
     async def trace(self, run_id: str) -> Trace:
         return await self._run(self._calls.trace(run_id))
 
@@ -64,11 +77,17 @@ class AsyncClient:
 
     async def _run(self, operation: Operation[T]) -> T:
         try:
-            request = next(operation)
+            step = next(operation)
             while True:
                 try:
-                    request = operation.send(await self._queue.send(request, self._http.send))
+                    step = operation.send(await self._take(step))
                 except httpx.RequestError as error:
-                    request = operation.throw(from_network(error))
+                    step = operation.throw(from_network(error))
         except StopIteration as end:
             return cast(T, end.value)
+
+    async def _take(self, step: httpx.Request | float) -> httpx.Response | None:
+        if isinstance(step, httpx.Request):
+            return await self._queue.send(step, self._http.send)
+        await anyio.sleep(step)
+        return None

@@ -2,7 +2,9 @@
 
 import json
 import logging
+import math
 import os
+import time
 from collections.abc import Generator, Mapping, Sequence
 from typing import Any, Literal, TypeVar, Unpack
 from urllib.parse import quote
@@ -13,17 +15,24 @@ import msgspec
 from decide_client import _ag_ui
 from decide_client._answers import Envelope, is_untyped, to_decision, to_value
 from decide_client._errors import DecideError, from_response, unreadable
+from decide_client._handoffs import Handoff, WireHandoff
 from decide_client._headers import ContextOptions, ambient_headers, option_headers
 from decide_client._questions import fields_of, questions_of
 from decide_client._records import to_json_value
-from decide_client._results import Decision, Route, Step, Trace
+from decide_client._results import Decision, HandoffRef, Route, Step, Trace
 
 T = TypeVar("T")
 
 ToolFormat = Literal["openai", "openai-responses", "anthropic", "gemini"]
 Transport = Literal["http", "ag-ui"]
-Operation = Generator[httpx.Request, httpx.Response, T]  # yields each request, and is sent its response
+# It yields each request and is sent its response, or yields the seconds to pause for.
+Operation = Generator[httpx.Request | float, Any, T]
 
+UNLIMITED_POOL = httpx.Limits(max_connections=None, max_keepalive_connections=20)  # or waits could fill it
+
+_LONGEST_POLL = 30  # seconds, as are the next two
+_BETWEEN_POLLS = 1.0
+_LONGEST_OUTAGE = 300
 _ROUTE_FIELDS = {
     "branches": "branches",
     "default": "default",
@@ -66,7 +75,7 @@ class Calls:
         if not (self._key.isascii() and self._key.isprintable()):
             raise ValueError("The key holds a character that no key has.")
         self._transport = transport
-        self._timeout = httpx.Timeout(timeout).as_dict()
+        self._timeout = httpx.Timeout(timeout)
 
     def decide(self, shape: type[T], state: object, **options: Unpack[DecideOptions]) -> Operation[Decision[T]]:
         _refuse_unknown(options, DecideOptions)
@@ -88,7 +97,7 @@ class Calls:
         if not response.is_success:
             raise from_response(response)
         try:
-            envelope = msgspec.convert(_ag_ui.run_result(response.text), Envelope)
+            envelope = msgspec.convert(_ag_ui.run_result(response), Envelope)
         except msgspec.ValidationError as error:
             raise unreadable(str(error)) from None
         return to_decision(shape, envelope)
@@ -132,6 +141,29 @@ class Calls:
             response = yield self._request(path, {"value": as_options})
         return _read(response, Step)
 
+    def wait_for_handoff(
+        self, shape: type[T], handoff: HandoffRef | str, timeout: float | None
+    ) -> Operation[Handoff[T]]:
+        """A wait outlasts a restart of the gateway or its database, as asking again costs nothing."""
+        if not is_untyped(shape):
+            fields_of(shape)  # an undecidable type fails now, and not when the person has answered
+        heard_at = time.monotonic()
+        deadline = math.inf if timeout is None else heard_at + timeout
+        while True:
+            asked_at = time.monotonic()
+            try:
+                found = _read((yield self._poll(handoff, deadline - asked_at)), WireHandoff)
+                heard_at = time.monotonic()
+                if found.status != "open" or heard_at >= deadline:
+                    return found.typed(shape)
+            except DecideError as error:
+                if not error.retryable or time.monotonic() >= min(deadline, heard_at + _LONGEST_OUTAGE):
+                    raise
+            yield max(0.0, min(asked_at + _BETWEEN_POLLS, deadline) - time.monotonic())
+
+    def cancel_handoff(self, handoff: HandoffRef | str) -> Operation[Handoff[dict[str, Any]]]:
+        return _read((yield self._request(f"{_handoff_path(handoff)}/cancel", {})), WireHandoff).typed(dict)
+
     def trace(self, run_id: str) -> Operation[Trace]:
         steps, cursor = [], ""
         while True:
@@ -141,6 +173,12 @@ class Calls:
                 return Trace(id=page.id, cost_usd=page.cost_usd, steps=steps)
             cursor = page.next
 
+    def _poll(self, handoff: HandoffRef | str, seconds_left: float) -> httpx.Request:
+        wait = math.floor(max(0, min(seconds_left + 0.01, _LONGEST_POLL)))
+        request = self._request(f"{_handoff_path(handoff)}?wait={wait}")
+        request.extensions["timeout"]["read"] = self._timeout.read and self._timeout.read + wait
+        return request
+
     def _request(self, path: str, body: object = None, headers: Mapping[str, str] | None = None) -> httpx.Request:
         wanted = {"authorization": self._key and f"Bearer {self._key}", **ambient_headers()}
         wanted |= {"content-type": "application/json", **(headers or {})}
@@ -149,12 +187,18 @@ class Calls:
             self._url + path,
             headers={name.encode(): value.encode() for name, value in wanted.items() if value},
             content=None if body is None else msgspec.json.encode(body, enc_hook=to_json_value),
-            extensions={"timeout": self._timeout},
+            extensions={"timeout": self._timeout.as_dict()},
         )
 
 
 def _path(collection: str, name: str | None) -> str:
     return f"/v1/{collection}/{quote(name, '@')}" if name else f"/v1/{collection}"
+
+
+def _handoff_path(handoff: HandoffRef | str) -> str:
+    if not handoff:
+        raise ValueError("There is no hand-off: a decision has one only if its workspace handed it to a person.")
+    return _path("handoffs", handoff if isinstance(handoff, str) else handoff.id)
 
 
 def _read(response: httpx.Response, kind: type[T]) -> T:

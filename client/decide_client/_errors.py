@@ -3,6 +3,8 @@ from typing import Literal, get_args
 import httpx
 import msgspec
 
+from decide_client._headers import HANDOFF_HEADER
+
 Code = Literal["invalid_request", "unauthorized", "rate_limited", "upstream", "invalid_response"]
 
 CODES: tuple[Code, ...] = get_args(Code)
@@ -21,6 +23,7 @@ class DecideError(Exception):
         status: int | None = None,
         id: str | None = None,
         retry_after: float | None = None,
+        handoff: str | None = None,
     ) -> None:
         super().__init__(code, reason, message)
         self.code = code
@@ -30,6 +33,7 @@ class DecideError(Exception):
         self.status = status
         self.id = id
         self.retry_after = retry_after
+        self.handoff = handoff  # its id, if a person was asked in the model's place
 
     def __str__(self) -> str:
         return f"{self.code} ({self.reason}): {self.message}"
@@ -63,6 +67,7 @@ def from_response(response: httpx.Response) -> DecideError:
         status=status,
         id=body.id,
         retry_after=float(wait) if wait.isdecimal() else None,
+        handoff=response.headers.get(HANDOFF_HEADER),
     )
 
 

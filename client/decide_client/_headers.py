@@ -14,16 +14,18 @@ else:
     _HAS_OPENTELEMETRY = True
 
 PRIORITY_HEADER = "decide-priority"
+HANDOFF_HEADER = "decide-handoff"
 
 
 class ContextOptions(TypedDict, total=False):
     subject: str | None  # whom the decision is about, for search, erasure and rollouts
     tags: Mapping[str, str | int] | None
     priority: Literal["low"] | None  # waits behind live traffic
+    handoff: bool  # False: never ask a person
 
 
 def option_headers(options: ContextOptions) -> dict[str, str]:
-    headers = {}
+    headers = {} if options.get("handoff", True) else {HANDOFF_HEADER: "never"}
     if (subject := options.get("subject")) is not None:
         headers["decide-subject"] = checked_id(str(subject), "subject")
     if tags := options.get("tags"):

@@ -26,6 +26,8 @@ class SendQueue:
         self, request: httpx.Request, send: Callable[[httpx.Request], Awaitable[httpx.Response]]
     ) -> httpx.Response:
         """A call waits for as long as the gateway keeps answering others, and gives up once it has stopped."""
+        if "wait" in request.url.params:  # it may be held for long, and must keep no decision from its turn
+            return await send(request)
         queued_at = time.monotonic()
         async with self._slots[request.headers.get(PRIORITY_HEADER)]:
             if self._timeout and time.monotonic() - max(queued_at, self._last_answer_at) > self._timeout:

@@ -8,6 +8,8 @@ from msgspec import Struct
 
 T = TypeVar("T")
 
+HandoffStatus = Literal["open", "answered", "declined", "expired", "cancelled"]
+
 
 class AnswerMeta(Struct, frozen=True):
     """A bool has `probability`. A choice has `confidence` and `probabilities`, and an int `score` too."""
@@ -46,6 +48,14 @@ class MetaTree:
         return f"MetaTree({self._by_id!r})"
 
 
+class HandoffRef(Struct, frozen=True, rename="camel"):
+    """A person was asked. If they were asked the same before, it may have been answered already."""
+
+    id: str
+    status: HandoffStatus
+    due_at: datetime
+
+
 @dataclass(frozen=True, kw_only=True)
 class Decision(Generic[T]):
     value: T
@@ -58,6 +68,7 @@ class Decision(Generic[T]):
     warnings: list[dict[str, str]]  # each has a `code` and a `message`
     sure: dict[str, Any] = field(default_factory=dict)  # the answers that are not unsure, by id
     escalated: list[str] = field(default_factory=list)  # the ids of the answers that a second model gave
+    handoff: HandoffRef | None = None
 
 
 class BranchOption(Struct, frozen=True):
@@ -78,6 +89,7 @@ class Route(Struct, frozen=True, kw_only=True, rename="camel"):
     cost_usd: float | None = None
     escalated: list[str] = []
     warnings: list[dict[str, str]] = []
+    handoff: HandoffRef | None = None
 
     def resolve(self, reply: object) -> str | None:
         """The branch that a person's reply names, by name or by number; None if it names none."""

@@ -1,12 +1,14 @@
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, TypeVar, Unpack, cast
 
 import httpx
 
-from decide_client._calls import Calls, DecideOptions, Operation, RouteOptions, ToolFormat, Transport
+from decide_client._calls import UNLIMITED_POOL, Calls, DecideOptions, Operation, RouteOptions, ToolFormat, Transport
 from decide_client._errors import from_network
+from decide_client._handoffs import Handoff
 from decide_client._headers import ContextOptions
-from decide_client._results import Decision, Route, Step, Trace
+from decide_client._results import Decision, HandoffRef, Route, Step, Trace
 
 T = TypeVar("T")
 
@@ -24,7 +26,7 @@ class Client:
         http: httpx.Client | None = None,
     ) -> None:
         self._calls = Calls(url, key, transport, timeout)
-        self._http = http or httpx.Client()
+        self._http = http or httpx.Client(limits=UNLIMITED_POOL)
 
     def decide(self, shape: type[T], state: object, **options: Unpack[DecideOptions]) -> Decision[T]:
         """Answer the questions that `shape` describes. With a pinned `schema`, `shape` may be `dict`."""
@@ -52,6 +54,14 @@ class Client:
         """Record the right answer: an instance of the decision's type, or a mapping with some of its fields."""
         return self._run(self._calls.feedback(decision, right))
 
+    def wait_for_handoff(self, shape: type[T], handoff: HandoffRef | str, timeout: float | None = None) -> Handoff[T]:
+        """The hand-off once it has ended, or still open after `timeout` seconds. For a router, `shape` is `dict`."""
+        return self._run(self._calls.wait_for_handoff(shape, handoff, timeout))
+
+    def cancel_handoff(self, handoff: HandoffRef | str) -> Handoff[dict[str, Any]]:
+        """Take it out of the queue. One that has ended stays as it is."""
+        return self._run(self._calls.cancel_handoff(handoff))
+
     def trace(self, run_id: str) -> Trace:
         return self._run(self._calls.trace(run_id))
 
@@ -66,11 +76,17 @@ class Client:
 
     def _run(self, operation: Operation[T]) -> T:
         try:
-            request = next(operation)
+            step = next(operation)
             while True:
                 try:
-                    request = operation.send(self._http.send(request))
+                    step = operation.send(self._take(step))
                 except httpx.RequestError as error:
-                    request = operation.throw(from_network(error))
+                    step = operation.throw(from_network(error))
         except StopIteration as end:
             return cast(T, end.value)
+
+    def _take(self, step: httpx.Request | float) -> httpx.Response | None:
+        if isinstance(step, httpx.Request):
+            return self._http.send(step)
+        time.sleep(step)
+        return None

@@ -34,14 +34,20 @@ def add_router(
     """Add a node that routes on the state's `messages`. `destinations` maps each branch to a node.
 
     When the router asks for a person, the graph is interrupted with the options, until it is resumed
-    with one's name or number. Add no other edge out of this node: it would be followed as well.
+    with one's name or number. The interrupt's `handoff` is the id of the hand-off, if the gateway opened one.
+    Add no other edge out of this node: it would be followed as well.
     """
     expected = {*options.get("branches", ()), *filter(None, [options.get("default")])}
     if missing := expected - destinations.keys():
         raise ValueError(f"The router {name} has no destination for {sorted(missing)}.")
 
     def pick(messages: list[Any]) -> Any:
-        return msgspec.to_builtins(client.route(messages, **options))
+        route = client.route(messages, **options)
+        # A person has answered the same before, so no webhook would come to end a pause.
+        if route.handoff and route.handoff.status == "answered":
+            answer = client.wait_for_handoff(dict, route.handoff).value
+            route = msgspec.structs.replace(route, branch=answer and answer["branch"])
+        return msgspec.to_builtins(route)
 
     # A node runs again from its first line at each resume. A task's result is saved, so the model is asked once.
     @task
@@ -55,8 +61,9 @@ def add_router(
     def follow(picked: Any) -> Command[Any]:
         route = msgspec.convert(picked, Route)
         branch, question = route.branch, "Which of these is it?"
+        pause = {"options": picked["options"], "id": route.id, "handoff": route.handoff and route.handoff.id}
         while branch is None:
-            branch = route.resolve(interrupt({"question": question, "options": picked["options"], "id": route.id}))
+            branch = route.resolve(interrupt({"question": question, **pause}))
             question = "That is not one of the options. Reply with a name or a number."
         if branch not in destinations:  # LangGraph would only log this, and end the run
             raise ValueError(f"The router {name} has no destination for {branch!r}.")

@@ -5,14 +5,17 @@ Only the network is replaced, so your types, run scopes and error handling are e
 
 from collections import deque
 from dataclasses import dataclass
-from typing import Any
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal
 
 import httpx
 import msgspec
 
-from decide_client._answers import flatten, nest, to_value
+from decide_client._answers import flatten, meta_of, nest, to_value
 from decide_client._async import AsyncClient
 from decide_client._errors import Code
+from decide_client._headers import HANDOFF_HEADER
+from decide_client._results import HandoffStatus
 from decide_client._sync import Client
 
 __all__ = ["Stub", "StubRequest"]
@@ -42,26 +45,43 @@ class Stub:
         http = httpx.AsyncClient(transport=httpx.MockTransport(self._reply))
         return AsyncClient("http://stub.invalid", "", http=http)
 
-    def answer(self, value: object, *, unsure: list[str] | None = None, escalated: list[str] | None = None) -> None:
+    def answer(
+        self,
+        value: object,
+        *,
+        unsure: list[str] | None = None,
+        escalated: list[str] | None = None,
+        handoff: bool = False,
+    ) -> None:
         """For `decide`: an instance of your type. The questions named in `unsure` get a confidence of 0.5."""
         flat, unsure = dict(flatten(to_value(value))), unsure or []
-        meta = {name: _meta(item, 0.5 if name in unsure else 1.0) for name, item in flat.items()}
+        meta = {name: meta_of(item, 0.5 if name in unsure else 1.0) for name, item in flat.items()}
         envelope = {"kind": "hashbrown.decision", "version": 1, "value": nest(flat), "meta": meta, "unsure": unsure}
-        envelope["escalated"] = escalated or []
+        envelope |= {"escalated": escalated or [], "handoff": _handoff("open") if handoff else None}
         self.reply(envelope | {"id": "dec_stub", "costUsd": 0.0, "cache": "miss", "model": "stub"})
 
     def pick(self, branch: str) -> None:
         """For `route`."""
         self.reply({"branch": branch, "status": "picked", "choice": branch, "confidence": 1.0, "id": "dec_stub"})
 
-    def ask_human(self, branches: list[str]) -> None:
+    def ask_human(self, branches: list[str], *, handoff: bool = False) -> None:
         """For `route`."""
         options = [{"number": number, "name": name} for number, name in enumerate(branches, 1)]
-        self.reply({"branch": None, "status": "ask_human", "options": options, "id": "dec_stub"})
+        route = {"branch": None, "status": "ask_human", "options": options, "id": "dec_stub"}
+        self.reply(route | {"handoff": _handoff("open") if handoff else None})
 
-    def fail(self, code: Code, reason: str = "stub") -> None:
+    def person_answers(self, value: object, *, by: str = "reviewer") -> None:
+        """For `wait_for_handoff`: an instance of your type, or a router's `{"branch": …}`."""
+        self.reply(_handoff("answered") | {"value": to_value(value), "by": by})
+
+    def handoff_ends(self, status: Literal["declined", "expired", "cancelled"]) -> None:
+        """For `wait_for_handoff` and `cancel_handoff`."""
+        self.reply(_handoff(status))
+
+    def fail(self, code: Code, reason: str = "stub", *, handoff: bool = False) -> None:
         body = {"code": code, "reason": reason, "message": "The stub was told to fail."}
-        self._replies.append(httpx.Response(_STATUS[code], json=body))
+        headers = {HANDOFF_HEADER: "dec_stub"} if handoff else {}
+        self._replies.append(httpx.Response(_STATUS[code], json=body, headers=headers))
 
     def reply(self, body: object) -> None:
         """For any call, such as a tool's: the JSON that the gateway would send."""
@@ -76,8 +96,7 @@ class Stub:
         return self._replies.popleft()
 
 
-def _meta(value: object, certainty: float) -> dict[str, Any]:
-    if isinstance(value, bool):
-        return {"probability": certainty if value else min(1 - certainty, 0.49)}
-    meta = {"confidence": certainty, "probabilities": {str(value): 1.0}}
-    return meta if isinstance(value, str) else meta | {"score": value}
+def _handoff(status: HandoffStatus) -> dict[str, Any]:
+    now = datetime.now(UTC)
+    ended_at = None if status == "open" else now
+    return {"id": "dec_stub", "status": status, "dueAt": now + timedelta(hours=1), "endedAt": ended_at}
