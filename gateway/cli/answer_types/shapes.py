@@ -28,10 +28,10 @@ class Shape:
     body: Leaf | Tree  # a router's answer is its branch alone
 
 
-def shapes_of(schemas: list[Schema]) -> list[Shape]:
+def shapes_of(schemas: list[Schema], reserved: Iterable[str] = ()) -> list[Shape]:
     schemas = sorted(schemas, key=lambda schema: (schema.name, schema.version))
     highest = {schema.name: schema.version for schema in schemas}
-    taken = set(_RESERVED_TYPE_NAMES)
+    taken = {*_RESERVED_TYPE_NAMES, *reserved}
     shapes = []
     for schema in schemas:
         stem = type_name(schema.name)
