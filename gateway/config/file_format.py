@@ -81,6 +81,10 @@ class AuditEntry(Struct):
     rate: Share
 
 
+class HedgeEntry(Struct):
+    share: Share
+
+
 class RolloutEntry(Struct):
     mode: Literal["shadow", "canary"]
     share: Share
@@ -97,6 +101,7 @@ class WorkspaceEntry(Struct, kw_only=True):
     decide_tool: bool | None = None
     timeout: Seconds = 8
     cache: CacheEntry = CacheEntry()
+    hedge: HedgeEntry | None = None
     record_state: bool = False
     rate_limit: RateLimitEntry | None = None
     budget: BudgetEntry | None = None

@@ -43,6 +43,7 @@ def load_workspace(
         else None,
         budget=Budget(checked_amount(budget.usd, place / "budget" / "usd"), budget.per) if budget else None,
         audit_rate=entry.audit.rate if entry.audit else 0.0,
+        hedge_share=entry.hedge.share if entry.hedge else 0.0,
         state_retention_days=entry.state_retention_days,
         wait_limit=WaitLimit(limits.waiting, limits.waiting_bytes),
     )

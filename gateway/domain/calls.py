@@ -19,7 +19,7 @@ class Attempt(Struct, kw_only=True):
 
     connection: str
     model: str
-    outcome: Outcome
+    outcome: Outcome | Literal["overtaken"]  # a call that lost to its hedge, or the reverse, has not ended yet
     seconds: float
     started_at: float = 0.0  # by `time.time`
     provider: str = ""
@@ -65,7 +65,7 @@ class Bill(Struct):
     """What a decision has cost so far. Steps add to it as they go, so a failure or a crash still leaves its cost."""
 
     attempts: list[Attempt] = []
-    # Calls that another connection overtook and that still run. Each gives its attempt if it is billed in the end.
+    # Calls that another overtook and that still run. Each gives its attempt if it is billed in the end.
     running: list[Awaitable[Attempt | None]] = []
     passed_over: tuple[str, ...] = ()  # the connections that come before one that answered a call
     cache: CacheResult | None = None

@@ -33,6 +33,8 @@ class Answering:
             images=ask.images,
             long_context=ask.long_context,
         )
+        if decision.context.is_low_priority:
+            purpose = "batch"
         call = Call(
             workspace=workspace.name,
             request=request,
@@ -40,9 +42,10 @@ class Answering:
             model_is_named=plan.model is not None,
             model_is_configured=plan.model is not None and plan.model != ask.model,
             deadline=monotonic() + seconds,
-            purpose="batch" if decision.context.is_low_priority else purpose,
+            purpose=purpose,
             wait_limit=workspace.wait_limit,
             budget=self._budgets.check_for(workspace),
+            hedge_share=0.0 if purpose == "batch" else workspace.hedge_share,
         )
         parts = workspace.name, plan, request, state.digest
         if request.images:

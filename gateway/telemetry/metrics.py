@@ -26,6 +26,7 @@ class Metrics:
         self._attempts = counter("upstream_attempts", "Calls to providers", "connection outcome")
         self._upstream = histogram("upstream_duration_seconds", "Time of one call", "connection", _SECONDS)
         self._failovers = counter("failovers", "Moves away from a connection", "connection")
+        self._hedges = counter("hedges", "Slow calls that were sent again", "workspace outcome")
         self._model_changes = counter("model_changes", "Times an alias began to answer as a new model", "connection")
         self._cache = counter("cache_requests", "Cache look-ups", "workspace result")
         self._cost = counter("cost_usd", "US dollars billed", "workspace connection model", PICO)
@@ -49,6 +50,8 @@ class Metrics:
             self._requests[workspace, "decide", "", outcome, reason] += 0
         for result in ("hit", "miss"):
             self._cache[workspace, result] += 0
+        for outcome in ("won", "lost"):
+            self._hedges[workspace, outcome] += 0
         for connection, model in models.items():
             self._cost[workspace, connection, model] += 0
             self._unpriced[workspace, connection, model] += 0
@@ -96,10 +99,15 @@ class Metrics:
     def count_failover(self, connection: str) -> None:
         self._failovers[connection,] += 1
 
+    def count_hedge(self, workspace: str, outcome: str) -> None:
+        self._hedges[workspace, outcome] += 1
+
     def count_model_change(self, connection: str) -> None:
         self._model_changes[connection,] += 1
 
     def count_attempt(self, workspace: str, attempt: Attempt) -> None:
+        if attempt.outcome == "overtaken":  # it is counted when it ends
+            return
         connection, model = attempt.connection, attempt.model
         self._attempts[connection, attempt.outcome] += 1
         self._upstream.observe((connection,), attempt.seconds)

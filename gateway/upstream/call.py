@@ -35,6 +35,7 @@ class Call(Struct, frozen=True, kw_only=True):
     purpose: CallPurpose
     wait_limit: WaitLimit
     budget: BudgetCheck | None
+    hedge_share: float = 0.0
 
     async def charge(self, attempt: Attempt) -> None:
         if self.budget and (amount := (attempt.cost or 0) + attempt.estimate):

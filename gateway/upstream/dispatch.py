@@ -1,6 +1,6 @@
 """Getting an answer from a workspace's connections: choose one, wait for a turn, call it, and note how it went.
 
-`failover.py` chooses the connection, `retries.py` decides each retry, and `hedging.py` overlaps slow calls.
+`failover.py` chooses the connection, `retries.py` decides each retry, and `race.py` overlaps slow calls.
 """
 
 import asyncio
@@ -19,8 +19,8 @@ from gateway.upstream.call import Call
 from gateway.upstream.calling.attempt import attempt, attempt_timeout
 from gateway.upstream.faults import Blame, BlocksEverything, for_caller, meaning
 from gateway.upstream.resilience.failover import FailoverPlan
-from gateway.upstream.resilience.hedging import Hedge, Tried
 from gateway.upstream.resilience.observer import Observer
+from gateway.upstream.resilience.race import Race, Tried
 from gateway.upstream.resilience.retries import Destination
 from gateway.upstream.shadow_calls import ShadowCalls
 from providers import Fault, ProviderError
@@ -44,10 +44,10 @@ class Dispatcher:
         if call.purpose == "shadow":
             return await self._shadows.ask(call, plan, bill)
         while options := plan.options(self._clock()):
-            if len(options) > 1:
-                hedge = Hedge(call, plan, partial(self._try, call, plan), self._observer, self._clock)
-                result = await hedge.run(options[0], bill)
-            else:  # with nothing to hedge with, the call is spared a task and a timer
+            if len(options) > 1 or call.hedge_share:
+                race = Race(call, plan, partial(self._try, call, plan), self._observer, self._clock)
+                result = await race.run(options[0], bill)
+            else:  # with nothing to race against, the call is spared a task and a timer
                 made, result = await self._try(call, plan, options[0])
                 if made is not None:
                     bill.add(made)
@@ -58,17 +58,23 @@ class Dispatcher:
 
     async def _try(self, call: Call, plan: FailoverPlan, destination: Destination) -> Tried:
         """One try at one connection. A failure is not raised, but left on the destination or the plan."""
-        if destination is not plan.latest:
-            self._observer.note_failover(plan.latest)
-            plan.latest = destination
         target, gate, now = destination.target, destination.target.connection.gate, self._clock()
-        must_wait = destination.not_before > now or not gate.try_enter(destination.lane, now)
-        if must_wait and not await self._wait(call, plan, destination):
-            return None, None
+        must_wait = False
+        if destination.is_hedge:
+            if not await gate.try_enter_hedge(destination.lane, self._shared):
+                return None, None
+        else:
+            if destination is not plan.latest:
+                self._observer.note_failover(plan.latest)
+                plan.latest = destination
+            must_wait = destination.not_before > now or not gate.try_enter(destination.lane, now)
+            if must_wait and not await self._wait(call, plan, destination):
+                return None, None
         try:
             # Other calls may have used up the budget since it was first checked.
             if call.budget and (must_wait or plan.has_tried) and (refusal := await call.budget.refusal()):
                 plan.keep_only_free(refusal)
+                destination.finished |= not target.connection.prices.free  # a hedge is no part of the plan
             started = self._clock()
             if not destination.may_try(started):
                 return None, None
@@ -78,8 +84,12 @@ class Dispatcher:
         finally:
             destination.calling_since = None
             gate.leave(destination.lane)
+        if call.hedge_share and not destination.is_hedge and made.outcome in ("ok", "timeout"):
+            destination.lane.hedge_budget.note_call(made.seconds, call.hedge_share)
         if destination.overtaken:
             destination.lane.overtaken -= 1
+            if isinstance(outcome, ProviderError) and meaning(outcome).blame is Blame.RATE_LIMIT:
+                self._observer.note_failure(destination, outcome, started, self._clock())
         elif isinstance(outcome, Result):
             self._observer.note_answer(destination, started, self._clock())
             self._observer.note_model(call, target, outcome)

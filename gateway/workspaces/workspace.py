@@ -86,6 +86,7 @@ class Workspace:
     budget: Budget | None
     wait_limit: WaitLimit
     escalation: Escalation | None = None
+    hedge_share: float = 0.0
     audit_rate: float = 0.0
     rollouts: dict[str, Rollout] = field(default_factory=dict)  # by the schema's name
     redactor: Redactor | None = None

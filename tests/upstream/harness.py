@@ -93,7 +93,7 @@ class Host(TypeSafe):
         self.in_flight += 1
         self.peak_in_flight = max(self.peak_in_flight, self.in_flight)
         try:
-            await asyncio.sleep(3600 if step == HANG else self.delay)
+            await asyncio.sleep(3600 if step == HANG else self.delay() if callable(self.delay) else self.delay)
         finally:
             self.in_flight -= 1
         if isinstance(step, ProviderError):

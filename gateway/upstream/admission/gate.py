@@ -72,6 +72,21 @@ class Gate:
         self.slots.take(lane, now)
         return True
 
+    def is_rate_limited(self, now: float) -> bool:
+        """Whether the provider has lately limited the rate of any workspace's calls."""
+        return any(lane.cooldown.is_recovering(now) for lane in self._lanes.values())
+
+    def has_room_for_hedge(self, lane: Lane, now: float) -> bool:
+        is_busy = self._room(lane, now) < 1 or self._next_lane(now) is not None
+        return not (is_busy or lane.breaker.is_open or self.is_rate_limited(now))
+
+    async def try_enter_hedge(self, lane: Lane, shared: SharedState) -> bool:
+        if self._pace and await self._pace.take(shared, self.clock(), low_priority=True):
+            return False
+        if has_room := self.has_room_for_hedge(lane, now := self.clock()):
+            self.slots.take(lane, now)
+        return has_room
+
     async def admits_shadow(self, workspace: str, shared: SharedState) -> bool:
         """Whether a call could start now without making any other wait."""
         lane, now = self.lane(workspace), self.clock()

@@ -6,6 +6,7 @@ from enum import Enum, auto
 
 from gateway.upstream.admission.cooldown import Cooldown
 from gateway.upstream.admission.health import Breaker
+from gateway.upstream.admission.hedge_budget import HedgeBudget
 from gateway.upstream.admission.retry_budget import RetryBudget
 
 
@@ -26,9 +27,10 @@ class Lane:
     breaker: Breaker = field(default_factory=Breaker)
     cooldown: Cooldown = field(default_factory=Cooldown)
     retry_budget: RetryBudget = field(default_factory=RetryBudget)
+    hedge_budget: HedgeBudget = field(default_factory=HedgeBudget)
     usual_latency: float = 0.0  # a moving average over its answers
     in_flight: int = 0
-    overtaken: int = 0  # those in flight whose callers have been answered by another connection
+    overtaken: int = 0  # those in flight whose callers have been answered by another call
     queue: dict[asyncio.Future[Turn], float] = field(default_factory=dict)  # in order, with when each wait expires
 
     @property

@@ -30,6 +30,12 @@ class FailoverPlan:
             possible.sort(key=lambda destination: _rank(destination, now))
         return possible
 
+    def untried(self) -> list[Destination]:
+        return [destination for destination in self._destinations if not destination.tries]
+
+    def is_too_late(self, now: float) -> bool:
+        return now >= self._last_start
+
     def queue_deadline(self, destination: Destination) -> float:
         """When to give up waiting for a turn. It leaves the time that the connection usually takes."""
         return max(self._last_start - destination.lane.usual_latency, self._shortest_wait_ends)

@@ -1,97 +1,41 @@
-"""A slow call runs on beside the next connection's. The first valid answer wins, and both calls are accounted."""
+"""A workspace's `hedge`: whether an unusually slow call is sent again, when, and where."""
 
-import asyncio
-from collections.abc import Callable, Coroutine
+import math
 
-from gateway.domain.calls import Attempt, Bill, Result
-from gateway.upstream.admission.gate import Clock
-from gateway.upstream.call import Call
-from gateway.upstream.calling.attempt import unanswered_attempt
 from gateway.upstream.resilience.failover import FailoverPlan
-from gateway.upstream.resilience.observer import Observer
 from gateway.upstream.resilience.retries import Destination
-from providers import Fault, ProviderError
-
-Tried = tuple[Attempt | None, Result | None]  # there is no attempt if the provider was not called
-Try = Callable[[Destination], Coroutine[None, None, Tried]]
 
 
-class Hedge:
-    """The tries of one call that has several connections to choose from."""
+class Hedging:
+    """Watches one try, and gives it at most one hedge."""
 
-    _newest: Destination
-    _newest_began: float
-
-    def __init__(self, call: Call, plan: FailoverPlan, make_try: Try, observer: Observer, clock: Clock) -> None:
-        self._call = call
+    def __init__(self, watched: Destination, plan: FailoverPlan, share: float, now: float) -> None:
+        self._watched = watched
         self._plan = plan
-        self._make_try = make_try
-        self._observer = observer
-        self._clock = clock
-        self._running: dict[Destination, asyncio.Task[Tried]] = {}
-        self._may_start_more = True
+        self._began = now
+        self._slow_after = watched.lane.hedge_budget.slow_after(share) if share else math.inf
+        self.next_look = now + self._slow_after
 
-    async def run(self, first: Destination, bill: Bill) -> Result | None:
-        """Returns None once every try that was started has failed."""
-        result, attempts = None, list[Attempt]()
-        self._start(first)
-        try:
-            while self._running and result is None:
-                await self._wait_for_an_end_or_half_time()
-                for destination in [destination for destination, task in self._running.items() if task.done()]:
-                    made, answer = self._running.pop(destination).result()
-                    result = result or answer
-                    if made is not None:
-                        attempts.append(made)
-                if result is None and self._running:
-                    self._start_next_if_due()
-        finally:
-            attempts += self._leave_running(bill)
-            for made in sorted(attempts, key=lambda made: made.started_at):
-                bill.add(made)
-        for made in attempts:
-            await self._call.charge(made)
-        return result
-
-    def _start(self, destination: Destination) -> None:
-        self._running[destination] = asyncio.create_task(self._make_try(destination))
-        self._newest, self._newest_began = destination, self._clock()
-
-    def _until_half_time(self) -> float:
-        """The seconds until the newest try has used half of the time that it had."""
-        return ((self._newest.calling_since or self._newest_began) + self._call.deadline) / 2 - self._clock()
-
-    async def _wait_for_an_end_or_half_time(self) -> None:
-        seconds = self._until_half_time() if self._may_start_more else None
-        await asyncio.wait(self._running.values(), timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
-
-    def _start_next_if_due(self) -> None:
-        """One more connection is started whenever the newest try has failed, or has reached half time."""
-        if self._newest not in self._running or self._until_half_time() <= 0:
-            idle = [option for option in self._plan.options(self._clock()) if option not in self._running]
-            self._may_start_more = bool(idle)
-            if idle:
-                self._start(idle[0])
-
-    def _leave_running(self, bill: Bill) -> list[Attempt]:
-        """The attempts that were overtaken. Each runs on, as cancelling it would leave its cost unknown."""
-        overtaken = []
-        for destination, task in self._running.items():
-            if (started := destination.calling_since) is None:
-                task.cancel()
-                continue
-            destination.overtaken = True
-            destination.lane.overtaken += 1
-            if destination is not self._newest:  # a connection that is always this slow should be passed over
-                self._observer.note_failure(destination, ProviderError(Fault.TIMEOUT), started, self._clock())
-            overtaken.append(unanswered_attempt(self._call, destination.target, started, possibly_billed=True))
-            overtaken[-1].estimate = 0  # the budget is charged when the call ends, as for any call in flight
-            bill.running.append(asyncio.create_task(self._late_bill(task)))
-        return overtaken
-
-    async def _late_bill(self, running: asyncio.Task[Tried]) -> Attempt | None:
-        made, _ = await running
-        if made is None:
+    def hedge_if_due(self, now: float) -> Destination | None:
+        if now < self.next_look:
             return None
-        await self._call.charge(made)
-        return made if made.billed else None
+        watched = self._watched
+        if watched.calling_since is not None:
+            if now < (slow_at := watched.calling_since + self._slow_after):  # it first had to wait for its turn
+                self.next_look = slow_at
+                return None
+            has_stalled = now >= slow_at + self._slow_after
+            if (place := self._place(now)) and watched.lane.hedge_budget.try_spend(has_stalled=has_stalled):
+                self.next_look = math.inf
+                return Destination(place.target, place.lane, is_hedge=True)
+        self.next_look = now + (now - self._began)  # there may be room for a hedge later
+        return None
+
+    def _place(self, now: float) -> Destination | None:
+        """The next healthy connection with room to spare, or else the same one."""
+        if self._plan.is_too_late(now) or self._watched.target.connection.gate.is_rate_limited(now):
+            return None
+        for place in (*self._plan.untried(), self._watched):
+            if not place.finished and place.target.connection.gate.has_room_for_hedge(place.lane, now):
+                return place
+        return None

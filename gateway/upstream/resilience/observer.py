@@ -1,6 +1,6 @@
 """What each attempt's outcome teaches about its connection."""
 
-from gateway.domain.calls import Result
+from gateway.domain.calls import Attempt, Result
 from gateway.telemetry.log import Log
 from gateway.telemetry.metrics import Metrics
 from gateway.upstream.admission.lane import Lane, Turn
@@ -46,6 +46,12 @@ class Observer:
         lacks_own_model = error.fault is Fault.UNKNOWN_MODEL and destination.target.model == connection.provider.model
         if blame is Blame.CONNECTION or lacks_own_model:
             self._count_against(connection, lane, started, now, open_at_once=isinstance(error, BlocksEverything))
+
+    def note_hedge(self, call: Call, *, won: bool) -> None:
+        self._metrics.count_hedge(call.workspace, "won" if won else "lost")
+
+    def note_unrecorded(self, call: Call, made: Attempt) -> None:
+        self._metrics.count_attempt(call.workspace, made)
 
     def note_failover(self, left: Destination) -> None:
         self._metrics.count_failover(left.target.connection.name)

@@ -18,12 +18,13 @@ class Destination:
 
     target: Target
     lane: Lane
+    is_hedge: bool = False  # a second copy of a slow call, which never waits and is never retried
     tries: int = 0
     failure: ProviderError | None = None  # of the last try
     not_before: float = 0.0  # the end of the backoff
     finished: bool = False  # it is not to be tried again
     calling_since: float | None = None
-    overtaken: bool = False  # another connection answered the caller while this one was being called
+    overtaken: bool = False  # another call answered the caller while this one was in flight
     _met_stale_socket: bool = False
 
     def may_try(self, now: float) -> bool:
