@@ -10,11 +10,11 @@ import multipart
 from msgspec import Struct
 from msgspec.json import Decoder
 
-from gateway.api.formats.plain_names import plain
 from gateway.api.http.body import decode_body, too_large
 from gateway.api.http.exchange import Exchange
 from gateway.domain.errors import GatewayError, Reason, malformed
 from gateway.domain.questions import QuestionSet
+from gateway.domain.quotations import plain_name
 from providers import Box, Image
 
 T = TypeVar("T")
@@ -80,7 +80,7 @@ def read_images(
     text = b"".join(msgspec.json.encode(msgspec.json.decode(part)) for part in (state, questions.json))
     images, mentions = {}, 0
     for number, (placeholder, asset) in enumerate(assets.items(), 1):
-        what = f"Asset {plain(placeholder, otherwise=str(number))}"
+        what = f"Asset {plain_name(placeholder, otherwise=str(number))}"
         encoded = msgspec.json.encode(placeholder)[1:-1]
         if not 0 < len(encoded) <= _MAX_PLACEHOLDER_BYTES or encoded not in text:
             raise malformed(f"{what} is not used: put its name, of up to 1,024 bytes, in the state or a question.")

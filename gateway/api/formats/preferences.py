@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
-from gateway.api.formats.plain_names import plain
 from gateway.domain.errors import malformed
+from gateway.domain.quotations import plain_name
 from gateway.upstream.connection import Connection
 from gateway.workspaces.workspace import Workspace
 from providers import jev
@@ -35,10 +35,10 @@ def require_preference(workspace: Workspace, field: str, setting: str | None, va
         if connection.provider.is_fake:
             continue
         if setting not in PREFERENCES:
-            raise malformed(f"The gateway has no setting for `{plain(field)}`: leave it out.")
+            raise malformed(f"The gateway has no setting for `{plain_name(field)}`: leave it out.")
         if _preferences(connection).get(setting) != value:
             fix = f"have `options.provider.{setting}` set on an openrouter connection in the gateway's config"
-            problem = f"The connection {connection.name} is not set up to honour `{plain(field)}`"
+            problem = f"The connection {connection.name} is not set up to honour `{plain_name(field)}`"
             raise malformed(f"{problem}: leave it out, or {fix}.")
 
 

@@ -6,11 +6,11 @@ import msgspec
 from msgspec import Meta, Raw
 from msgspec.json import Decoder
 
-from gateway.api.formats.plain_names import plain
 from gateway.domain.errors import malformed, quoted
 from gateway.domain.json_text import check_nesting, decode
 from gateway.domain.question_format import WrittenQuestion, read_questions
 from gateway.domain.questions import QuestionSet
+from gateway.domain.quotations import mistake, plain_name
 from providers import Choice, Question
 
 T = TypeVar("T")
@@ -40,7 +40,7 @@ def typesafe_questions(written: dict[str, dict[str, Any]], forms: str) -> tuple[
     ignored: list[str] = []
     for name, fields in written.items():
         stray = _remove_stray_fields(fields)[: _MAX_IGNORED_NAMED - len(ignored)]
-        ignored += [f"questions.{name[:60]}.{plain(field)}" for field in stray]
+        ignored += [f"questions.{plain_name(name)}.{plain_name(field)}" for field in stray]
         questions[name] = _as_question(name, fields, Question, forms)
     return with_few_enough_options(QuestionSet(questions)), ignored
 
@@ -70,7 +70,7 @@ def _as_question(name: str, fields: dict[str, Any], kind: Any, forms: str) -> An
     try:
         return msgspec.convert(fields, kind)
     except msgspec.ValidationError as error:
-        raise malformed(f"Question {quoted(name)}: {str(error)[:300]}. A question's `type` is {forms}.") from None
+        raise malformed(f"Question {quoted(name)}: {mistake(error)}. A question's `type` is {forms}.") from None
 
 
 def _remove_stray_fields(question: dict[str, Any]) -> list[str]:
