@@ -18,6 +18,7 @@ _COMMANDS = {
     "decisions": "records:decisions",
     "erase": "erase:erase",
     "eval": "evaluate:evaluate",
+    "improve": "improve:improve",
     "key": "key:key",
     "ledger": "ledger:ledger",
     "mcp": "mcp:mcp",

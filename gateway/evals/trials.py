@@ -46,6 +46,7 @@ class Trial:
     schema: Schema
     connection: Connection
     timeout: float | None = None  # None: the workspace's
+    output_tokens: int = 30  # expected for each question, to estimate a call's cost
     outcomes: dict[bytes, RowOutcome] = dataclasses.field(default_factory=dict)  # by state: a repeat is asked once
 
     @property
