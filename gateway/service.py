@@ -3,16 +3,19 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from gateway.config import Config, ConfigError
 from gateway.config.in_force import ConfigInForce
 from gateway.config.storage import data_folder
 from gateway.domain.errors import GatewayError
+from gateway.domain.handoffs import HandoffEnd
 from gateway.pipeline.accounting import Accounting
 from gateway.pipeline.cache import Cache
 from gateway.pipeline.decide import Pipeline
 from gateway.quality.watch import TargetWatch
+from gateway.reviews.opening import HandoffOpener
+from gateway.reviews.waiting import HandoffWaits
 from gateway.store.change_feed import ChangeFeed
 from gateway.store.jobs import Jobs
 from gateway.store.key_use import KeyUse
@@ -56,7 +59,10 @@ class Service:
         self.budgets = Budgets(shared, self._spending_files)
         cache = Cache(shared, Dispatcher(shared, self.waiting, self.metrics, log), self.waiting)
         self._accounting = Accounting(self.metrics, self.ledger.writer, log)
-        self.pipeline = Pipeline(shared, self.budgets, cache, self._accounting)
+        self.pipeline = Pipeline(
+            shared, self.budgets, cache, self._accounting, HandoffOpener(self.ledger, self.metrics)
+        )
+        self.handoffs = HandoffWaits(self.ledger, lambda: self.draining)
         self._started: set[Connection] = set()
         self._background = BackgroundTasks(log)
         self.jobs = Jobs(self.ledger, self._background)
@@ -82,6 +88,7 @@ class Service:
             await service.changes.start()
             await service.switch_to(config)
             service.keep_running("changes", service.changes.run)
+            service.keep_running("handoff_waits", service.handoffs.run)
             service.keep_running("budgets", service._keep_budgets_reconciled)
             yield service
         finally:
@@ -98,6 +105,9 @@ class Service:
         for workspace in config.workspaces.values():
             models = {connection.name: connection.provider.model for connection in workspace.all_connections}
             self.metrics.start_at_zero(workspace.name, models, workspace.schemas, workspace.escalation is not None)
+            for schema in filter(workspace.handoff.covers, workspace.schemas) if workspace.handoff else ():
+                for status in ("open", "refused", *get_args(HandoffEnd)):
+                    self.metrics.count_handoffs(workspace.name, schema.label, status, 0)
         if self.redis:
             self.redis.workspace_count = max(1, len(config.workspaces))
         for connection in config.connections:

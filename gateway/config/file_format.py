@@ -77,6 +77,13 @@ class EscalateEntry(Struct):
     schemas: list[str] | None = None
 
 
+class HandoffEntry(Struct):
+    schemas: list[str] | None = None
+    within: Annotated[float, Meta(gt=0, le=30 * 86_400)] = 3600
+    on_failure: bool = False
+    max_open: Positive = 10_000
+
+
 class AuditEntry(Struct):
     rate: Share
 
@@ -108,6 +115,7 @@ class WorkspaceEntry(Struct, kw_only=True):
     redact: RedactEntry | None = None
     state_retention_days: Positive | None = None
     escalate: EscalateEntry | None = None
+    handoff: HandoffEntry | None = None
     audit: AuditEntry | None = None
     rollouts: dict[str, RolloutEntry] = {}
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from gateway.config.escalation import load_escalation
+from gateway.config.escalation import load_escalation, load_handoff
 from gateway.config.file_format import Limits, WorkspaceEntry, checked_amount
 from gateway.config.problems import Place, defined_connection, defined_schema, suggestion
 from gateway.config.rollout_entries import load_rollout, warn_of_changes
@@ -53,6 +53,8 @@ def load_workspace(
         workspace.redactor = load_redactor(entry.redact, place / "redact")
     if entry.escalate:
         workspace.escalation = load_escalation(entry.escalate, place / "escalate", connections, entry.schemas)
+    if entry.handoff:
+        workspace.handoff = load_handoff(entry.handoff, place / "handoff", entry.schemas, entry.state_retention_days)
     for schema_name, listed in entry.rollouts.items():
         at = place / "rollouts" / schema_name
         if rollout := load_rollout(schema_name, listed, at, workspace, connections, schemas):

@@ -5,6 +5,8 @@ from enum import Enum
 
 import msgspec
 
+from gateway.domain.handoffs import HandoffNotice
+
 
 class Reason(Enum):
     MALFORMED = "invalid_request", "malformed", 400
@@ -12,6 +14,7 @@ class Reason(Enum):
     NOT_FOUND = "invalid_request", "not_found", 404
     WRONG_METHOD = "invalid_request", "method", 405
     SLOW_BODY = "invalid_request", "slow_body", 408
+    CONFLICT = "invalid_request", "conflict", 409
     TOO_LARGE = "invalid_request", "too_large", 413
     UNSUPPORTED = "invalid_request", "unsupported", 422
     CONTENT_BLOCKED = "invalid_request", "content_blocked", 422
@@ -43,6 +46,7 @@ class ErrorBody(msgspec.Struct, omit_defaults=True):
     reason: str
     message: str
     id: str | None = None
+    handoff: HandoffNotice | None = None
 
 
 class GatewayError(Exception):
@@ -54,8 +58,8 @@ class GatewayError(Exception):
         self.message = message
         self.retry_after = max(1, math.ceil(retry_after or 0)) if reason.status == 429 else None
 
-    def body(self, decision_id: str | None = None) -> ErrorBody:
-        return ErrorBody(self.reason.code, self.reason.label, self.message, decision_id)
+    def body(self, decision_id: str | None = None, handoff: HandoffNotice | None = None) -> ErrorBody:
+        return ErrorBody(self.reason.code, self.reason.label, self.message, decision_id, handoff)
 
 
 def malformed(message: str) -> GatewayError:

@@ -2,6 +2,7 @@
 
 import hashlib
 from functools import cached_property
+from typing import Any
 
 import msgspec
 
@@ -41,6 +42,13 @@ class QuestionSet:
             return self
         scales = {name: self.scales[name] for name in names if name in self.scales}
         return QuestionSet({name: self.questions[name] for name in names}, scales)
+
+    def place(self, value: dict[str, Any], name: str, answer: object) -> None:
+        """Put a question's answer into a `value`, nested at the dots in its id."""
+        *parents, last = self.paths[name]
+        for part in parents:
+            value = value.setdefault(part, {})
+        value[last] = answer
 
     @cached_property
     def shape(self) -> bytes:

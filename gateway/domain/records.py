@@ -8,6 +8,7 @@ from typing import Any, Literal
 from msgspec import UNSET, Raw, Struct, UnsetType, field
 
 from gateway.domain.errors import ErrorBody
+from gateway.domain.handoffs import HandoffNotice
 from providers import Edges
 
 CacheResult = Literal["miss", "hit", "joined", "bypass"]
@@ -71,6 +72,7 @@ class DecisionAnswer(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     warnings: list[Caveat] = []
     escalated: list[str] = []
     escalated_to: Source | None = None
+    handoff: HandoffNotice | None = None
 
 
 class AttemptRecord(Struct, kw_only=True, omit_defaults=True, rename="camel"):
@@ -104,6 +106,22 @@ class LabelRecord(Struct, frozen=True):
     blind: bool = True
 
 
+class Withdrawal(Struct, frozen=True):
+    by: str | None
+    time: datetime
+
+
+class LabelChange(Struct, frozen=True, kw_only=True):
+    """A label that was once given. The last for each question counts, of those that are not `withdrawn`."""
+
+    question: str
+    value: bool | str | int | float | None
+    author: str | None
+    time: datetime
+    blind: bool
+    withdrawn: Withdrawal | None
+
+
 def _always_sent(make_default: Callable[[], Any]) -> Any:
     """A field that older records lack. msgspec leaves a plain default out of its JSON, but not one that is made."""
     return field(default_factory=lambda: make_default())
@@ -134,10 +152,11 @@ class DecisionRecord(DecisionAnswer, kw_only=True, omit_defaults=True, rename="c
     audit: bool = _always_sent(bool)
     labels: dict[str, LabelRecord] = _always_sent(dict)
     trace_id: str | None = _always_sent(NoneType)
+    label_history: list[LabelChange] = []  # oldest first
     first_answers: dict[str, FirstAnswer] = {}
     ignored_fields: list[str] = []
     repeats: int = 1  # a stored refusal may stand for many like it
-    state: Raw | UnsetType = UNSET  # only under `record_state`, or when drawn for audit
+    state: Raw | UnsetType = UNSET  # only under `record_state`, or when kept for a reviewer
     questions: dict[str, Any] | None = None  # only when one decision or one run is read
 
 

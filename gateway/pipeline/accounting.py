@@ -38,7 +38,7 @@ class Accounting:
         decision.seconds = decided - decision.started
         try:
             group = await self._record_in_group(decision)
-            if group.saved and decision.bill.paid:
+            if group.saved and (decision.bill.paid or decision.opens_handoff):
                 await group.saved.wait()
             self._log.info("decision", **_log_fields(decision, monotonic() - decided))
         except Exception as bug:
@@ -145,6 +145,8 @@ def _log_fields(decision: Decision, ledger_wait: float) -> dict[str, Any]:
         fields["purpose"] = decision.context.purpose
     if decision.parent:
         fields["parent"] = decision.parent.id
+    if decision.handoff:
+        fields["handoff"] = decision.handoff.id
     if decision.ignored_fields:
         fields["ignoredFields"] = decision.ignored_fields
     if decision.trace_id:

@@ -16,6 +16,7 @@ class Context(Struct, frozen=True, kw_only=True):
     purpose: Purpose = "live"
     traceparent: str | None = None
     tracestate: str | None = None
+    may_hand_off: bool = True
 
     @property
     def is_low_priority(self) -> bool:
@@ -30,8 +31,11 @@ def checked_context(
     purpose: Purpose = "live",
     traceparent: str | None = None,
     tracestate: str | None = None,
+    handoff: object = None,
 ) -> Context:
     """From values as a caller sent them, which may be of any type."""
+    if handoff not in (None, "never"):
+        raise malformed("`Decide-Handoff` can only be never: leave it out to allow a hand-off.")
     return Context(
         run=checked_id(run, "run id"),
         subject=checked_id(subject, "subject"),
@@ -39,6 +43,7 @@ def checked_context(
         purpose=purpose,
         traceparent=traceparent,
         tracestate=tracestate,
+        may_hand_off=handoff is None,
     )
 
 

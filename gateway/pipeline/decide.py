@@ -7,6 +7,7 @@ from collections.abc import Coroutine
 from typing import Any, TypeVar
 
 from gateway.domain.errors import GatewayError, Reason
+from gateway.domain.handoffs import HandoffStore
 from gateway.domain.shared_state import SharedState
 from gateway.pipeline.accounting import Accounting
 from gateway.pipeline.answering import Answering
@@ -15,6 +16,7 @@ from gateway.pipeline.cache import Cache
 from gateway.pipeline.context import Context
 from gateway.pipeline.decision import Decision, State
 from gateway.pipeline.escalate import escalate, should_escalate
+from gateway.pipeline.handing_off import hand_off
 from gateway.pipeline.judge import judge, route_of
 from gateway.pipeline.pinning import check_model, make_plan, plan_unread
 from gateway.pipeline.shadows import Shadows
@@ -26,11 +28,14 @@ T = TypeVar("T")
 
 
 class Pipeline:
-    def __init__(self, shared: SharedState, budgets: Budgets, cache: Cache, accounting: Accounting) -> None:
+    def __init__(
+        self, shared: SharedState, budgets: Budgets, cache: Cache, accounting: Accounting, handoffs: HandoffStore
+    ) -> None:
         self._shared = shared
         self._answering = Answering(cache, budgets)
         self._shadows = Shadows(self._answering, budgets, accounting)
         self._accounting = accounting
+        self._handoffs = handoffs
         self._detached: set[asyncio.Task[Any]] = set()
 
     async def decide(self, arrival: Arrival) -> Decision:
@@ -43,7 +48,10 @@ class Pipeline:
         except Exception as error:
             decision.fail(error)
         decision.route = route_of(decision.plan, decision.verdict)
-        await self._accounting.account(decision)
+        if decision.caller and decision.caller.workspace.handoff:
+            await self._hand_off_and_account(decision, decision.caller.workspace)
+        else:
+            await self._accounting.account(decision)
         if decision.bill.running:
             self._detach(self._accounting.account_late_calls(decision))
         return decision
@@ -74,7 +82,7 @@ class Pipeline:
             raise over_limit
         check_model(workspace, decision.plan, ask)
         state = await _redacted(workspace.redactor, ask) if workspace.redactor else ask.state
-        decision.state = State(state, hashlib.sha256(state).hexdigest())
+        decision.state = State(state, hashlib.sha256(state).hexdigest(), bool(ask.images))
         if workspace.rollouts:
             decision.plan = apply_rollout(workspace, decision.plan, ask, decision.context, decision.state)
         return ask
@@ -95,6 +103,15 @@ class Pipeline:
         finally:
             if plan.rollout and plan.rollout.mode == "shadow":
                 self._detach(self._shadows.shadow(workspace, plan.rollout, decision, ask))
+
+    async def _hand_off_and_account(self, decision: Decision, workspace: Workspace) -> None:
+        """A hand-off is stored as part of its decision's record, so it is as safe as a paid answer."""
+        try:
+            opened = await hand_off(self._handoffs, workspace, decision)
+        finally:
+            await self._accounting.account(decision)
+        if opened:
+            decision.handoff = await self._handoffs.confirm(opened, workspace.record_state)
 
     async def rate_limit_error(self, workspace: Workspace, context: Context) -> GatewayError | None:
         if (limit := workspace.rate_limit) is None:

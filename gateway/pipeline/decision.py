@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from gateway.domain.calls import Attempt, Bill, Result
 from gateway.domain.errors import GatewayError, internal
+from gateway.domain.handoffs import HandoffNotice
 from gateway.domain.questions import QuestionSet
 from gateway.domain.records import Caveat, DecisionAnswer, FirstAnswer, Source, Variant, id_prefix
 from gateway.domain.schemas import Routing, Schema
@@ -24,6 +25,7 @@ class State(Struct, frozen=True):
 
     json: bytes
     digest: str
+    has_images: bool = False
 
 
 class Plan(Struct, frozen=True, kw_only=True):
@@ -67,6 +69,8 @@ class Decision(Struct, kw_only=True):
     escalated: Escalated | None = None
     route: Route | None = None
     audit: bool = False
+    handoff: HandoffNotice | None = None
+    handoff_refusal: str | None = None  # why no person was asked, though one was needed
     parent: "Decision | None" = None  # set for a shadow, and for the bill of a call that ended late
     error: GatewayError | None = None
     crash: str | None = None  # where the gateway itself failed, for the log
@@ -93,6 +97,10 @@ class Decision(Struct, kw_only=True):
     def schema_label(self) -> str | None:
         plan = self.plan or (self.parent and self.parent.plan)
         return plan.schema.label if plan and plan.schema else None
+
+    @property
+    def opens_handoff(self) -> bool:
+        return self.handoff is not None and self.handoff.id == self.id
 
     @property
     def source(self) -> Result | Attempt | None:
@@ -126,6 +134,8 @@ class Decision(Struct, kw_only=True):
         if self.bill.possibly_billed:
             message = "An attempt timed out or broke off, and may have been billed beyond `costUsd`."
             caveats.append(Caveat("possibly_billed", message))
+        if self.handoff_refusal:
+            caveats.append(Caveat("handoff_refused", self.handoff_refusal))
         return caveats
 
     def answer(self) -> DecisionAnswer:
@@ -148,4 +158,5 @@ class Decision(Struct, kw_only=True):
             warnings=self.warnings(),
             escalated=verdict.escalated if verdict else [],
             escalated_to=Source(second.connection, second.model) if second else None,
+            handoff=self.handoff,
         )

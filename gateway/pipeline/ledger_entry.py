@@ -19,7 +19,8 @@ def ledger_entry(decision: Decision, caller: Caller) -> Entry:
     was_asked = bool(decision.bill.attempts or verdict)
     questions = plan.questions if plan and (was_asked or plan.schema) else None
     question_names = questions.questions if questions else ()
-    keeps_state = decision.audit or (workspace.record_state and was_asked and decision.parent is None)
+    is_for_review = decision.audit or decision.opens_handoff
+    keeps_state = is_for_review or (workspace.record_state and was_asked and decision.parent is None)
     record = DecisionRecord(
         **asdict(decision.answer()),
         time=datetime.fromtimestamp(began_at, UTC),

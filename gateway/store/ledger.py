@@ -54,6 +54,7 @@ class Ledger:
         self._own_reads = ReadSlots(in_all=2, per_reader=2)
         self._searches = ReadSlots(in_all=16, per_reader=2)
         self._polls = ReadSlots(in_all=4, per_reader=4)
+        self._lookups = ReadSlots(in_all=8, per_reader=2)
         self._own_writes = ReadSlots(in_all=8, per_reader=8)
         self._writes = ReadSlots(in_all=16, per_reader=2)
         self._quiet_until = 0.0
@@ -100,6 +101,17 @@ class Ledger:
     async def poll(self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """`read`, but without first committing the latest decisions, so that it can be called often."""
         return await self._query(self._polls, None, lambda connection: query(connection, *args, **kwargs))
+
+    async def poll_for(
+        self,
+        workspace: str | None,
+        query: Callable[Concatenate[Connection, P], T],
+        /,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        """`poll`, for a short query that a caller of this workspace causes. No search holds it up."""
+        return await self._query(self._lookups, workspace, lambda connection: query(connection, *args, **kwargs))
 
     async def write(self, change: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """The gateway's own change, in one transaction. It may be run again, so it must change nothing else."""

@@ -37,6 +37,7 @@ class Metrics:
         self._unsure = counter("unsure", "Answers below their threshold", "workspace schema question")
         self._escalations = counter("escalations", "Decisions put to a second model", "workspace schema outcome")
         self._rollouts = counter("rollout_decisions", "Decisions in a rollout", "workspace schema variant outcome")
+        self._handoffs = counter("handoffs", "Hand-offs opened, refused and ended", "workspace schema status")
         self._answers = counter("answers", "Answers given", "workspace schema question answer")
 
     def start_at_zero(self, workspace: str, models: dict[str, str], schemas: Iterable[Schema], escalates: bool) -> None:
@@ -92,6 +93,9 @@ class Metrics:
 
     def count_escalation(self, workspace: str, schema: str, outcome: str) -> None:
         self._escalations[workspace, schema, outcome] += 1
+
+    def count_handoffs(self, workspace: str, schema: str, status: str, count: int = 1) -> None:
+        self._handoffs[workspace, schema, status] += count
 
     def count_rollout(self, workspace: str, schema: str, variant: str, outcome: str) -> None:
         self._rollouts[workspace, schema, variant, outcome] += 1

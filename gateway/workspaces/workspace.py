@@ -41,6 +41,18 @@ class Escalation(Struct, frozen=True, kw_only=True):
         return self.connection.name, self.connection.provider.model
 
 
+class HandoffRules(Struct, frozen=True, kw_only=True):
+    """Which decisions go to a person."""
+
+    schemas: frozenset[str] | None  # names or labels; None: every pinned schema
+    within: float
+    on_failure: bool
+    max_open: int
+
+    def covers(self, schema: Schema) -> bool:
+        return self.schemas is None or schema.name in self.schemas or schema.label in self.schemas
+
+
 class Rollout(Struct, frozen=True, kw_only=True):
     """A candidate that is tried on a share of one schema's traffic."""
 
@@ -87,6 +99,7 @@ class Workspace:
     wait_limit: WaitLimit
     escalation: Escalation | None = None
     hedge_share: float = 0.0
+    handoff: HandoffRules | None = None
     audit_rate: float = 0.0
     rollouts: dict[str, Rollout] = field(default_factory=dict)  # by the schema's name
     redactor: Redactor | None = None

@@ -11,6 +11,7 @@ from gateway.api.http.headers import cache_use
 from gateway.api.http.response import Response, json_response
 from gateway.domain.conversation import Message, router_state
 from gateway.domain.errors import malformed
+from gateway.domain.handoffs import HandoffNotice
 from gateway.domain.question_format import Options, Threshold
 from gateway.domain.records import AnswerMeta, Caveat, RouteStatus
 from gateway.domain.schemas import BRANCH, ROUTER_THRESHOLD, OnLowConfidence, Routing, router_questions
@@ -52,6 +53,7 @@ class RouteAnswer(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     options: list[BranchOption] = []
     warnings: list[Caveat] = []
     escalated: list[str] = []
+    handoff: HandoffNotice | None = None
 
 
 _PINNED = Decoder(PinnedRouteRequest)
@@ -82,6 +84,7 @@ def route_answer(decision: Decision) -> RouteAnswer:
         cost_usd=decision.bill.cost_usd,
         warnings=decision.warnings(),
         escalated=verdict.escalated if verdict else [],
+        handoff=decision.handoff,
     )
     question = plan.questions.questions[BRANCH]
     if route.status == "ask_human" and isinstance(question, Choice):

@@ -11,7 +11,7 @@ from gateway.api.http.response import HeaderLines, Response
 from gateway.domain.errors import GatewayError, Reason
 
 _EXPOSED = (
-    b"Decide-Id, Decide-Cache, Decide-Connection, Decide-Cost-Usd, Decide-Unsure, Decide-Escalated, "
+    b"Decide-Id, Decide-Cache, Decide-Connection, Decide-Cost-Usd, Decide-Unsure, Decide-Escalated, Decide-Handoff, "
     b"Retry-After, X-TypeSafe-Request-Id, X-Request-Id"
 )
 

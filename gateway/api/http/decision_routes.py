@@ -15,7 +15,7 @@ from gateway.workspaces.workspace import Workspace
 
 
 def usual_error(error: GatewayError, decision: Decision | None) -> ErrorBody:
-    return error.body(decision.id if decision else None)
+    return error.body(decision.id, decision.handoff) if decision else error.body()
 
 
 class Format(Struct, frozen=True, kw_only=True):

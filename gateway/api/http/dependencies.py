@@ -4,7 +4,7 @@
 `caller`   after the guard `caller_with`
 `viewer`   after the guard `viewer_with`
 `params`   the query string, as the struct that the argument is annotated with
-`payload`  the JSON body, likewise, after the guard `viewer_with`
+`payload`  the JSON body, likewise, after the guard `viewer_with`; with the option `optional_body` it may be absent
 """
 
 from typing import Any, TypeAlias, TypeVar, get_type_hints
@@ -47,7 +47,8 @@ async def _params(request: Request[Any, Any, Any]) -> Any:
 async def _payload(request: Request[Any, Any, Any]) -> Any:
     exchange: Exchange = request.state.exchange
     decoder = Decoder(_annotation(request, "payload"))
-    return await exchange.read_body(lambda body: decode_body(decoder, body, enclosing=1))
+    if_empty = b"{}" if request.route_handler.opt.get("optional_body") else b""
+    return await exchange.read_body(lambda body: decode_body(decoder, body or if_empty, enclosing=1))
 
 
 def read_params(kind: Any, given: dict[str, list[str]]) -> Any:

@@ -10,7 +10,9 @@ from gateway.pipeline.context import Context, checked_context
 
 Headers = dict[bytes, bytes]
 
-_CONTEXT_HEADERS = frozenset({b"decide-run-id", b"decide-subject", b"decide-tags", b"decide-priority", b"traceparent"})
+_CONTEXT_HEADERS = frozenset(
+    {b"decide-run-id", b"decide-subject", b"decide-tags", b"decide-priority", b"decide-handoff", b"traceparent"}
+)
 _NOT_LISTS = frozenset({b"decide-run-id", b"decide-subject", b"decide-workspace"})
 _CONFLICT = b"\n"  # joins their values, as no value can hold it
 _NO_CONTEXT = Context()
@@ -58,6 +60,7 @@ def context(headers: Headers) -> Context:
         purpose=purpose,
         traceparent=text(headers, b"traceparent"),
         tracestate=text(headers, b"tracestate"),
+        handoff=text(headers, b"decide-handoff"),
     )
 
 

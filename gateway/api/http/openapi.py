@@ -20,6 +20,7 @@ _DECISION_HEADERS = {
     "Decide-Subject": "Whom the decision is about, for search, erasure and rollouts.",
     "Decide-Tags": "Up to 16 pairs, such as `ticket=4410, region=eu`.",
     "Decide-Priority": "`low` waits behind every other call.",
+    "Decide-Handoff": "`never` asks no person, however unsure the answer is.",
     "Cache-Control": "`no-cache` asks again and stores the answer; `no-store` neither reads nor stores.",
     "traceparent": "The trace that the decision belongs to.",
     **_WORKSPACE_HEADER,
@@ -29,6 +30,7 @@ _HEADER_BOUNDS: dict[str, dict[str, Any]] = {
     "Decide-Subject": {"maxLength": MAX_ID_LENGTH},
     "Decide-Tags": {"pattern": "^[^=,]+=[^,]*(,[^=,]+=[^,]*)*$"},
     "Decide-Priority": {"enum": ["low", "normal"]},
+    "Decide-Handoff": {"enum": ["never"]},
 }
 
 
@@ -44,6 +46,8 @@ class _Operation(Struct, kw_only=True):
     media_type: str
     parameters: list[dict[str, Any]]
     needs_key: bool = True
+    needs_body: bool = True
+    when_empty: str | None = None  # what a 204 means
 
 
 def openapi_document(routes: Sequence[DecisionRoute], handlers: Sequence[HTTPRouteHandler]) -> dict[str, Any]:
@@ -95,6 +99,8 @@ def _of_handler(handler: HTTPRouteHandler) -> Iterator[_Operation]:
             media_type=getattr(handler.media_type, "value", handler.media_type) or "application/json",
             parameters=parameters,
             needs_key=bool(handler.guards),
+            needs_body=not handler.opt.get("optional_body"),
+            when_empty=handler.opt.get("when_empty"),
         )
 
 
@@ -109,8 +115,10 @@ def _described(operation: _Operation, schema_of: dict[Any, Any]) -> dict[str, An
         "parameters": in_path + operation.parameters,
         "responses": {"200": {"description": "OK", **content(operation.answer, operation.media_type)}},
     }
+    if operation.when_empty:
+        described["responses"]["204"] = {"description": operation.when_empty}
     if operation.body:
-        described["requestBody"] = {"required": True, **content(operation.body)}
+        described["requestBody"] = {"required": operation.needs_body, **content(operation.body)}
     if operation.needs_key:
         described["security"] = [{"key": []}]
         for status in sorted({reason.status for reason in Reason}):

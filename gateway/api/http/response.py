@@ -60,4 +60,6 @@ def decision_headers(decision: Decision) -> HeaderLines:
     if verdict is not None:
         headers.append((b"decide-unsure", b"%d" % len(verdict.unsure)))
         headers.append((b"decide-escalated", b"%d" % len(verdict.escalated)))
+    if decision.handoff is not None:
+        headers.append((b"decide-handoff", decision.handoff.id.encode()))
     return headers

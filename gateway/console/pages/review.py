@@ -14,7 +14,7 @@ from gateway.domain.labels import Label, allowed_labels
 from gateway.domain.question_format import WrittenQuestion
 from gateway.domain.questions import QuestionSet
 from gateway.domain.records import DecisionRecord
-from gateway.store.labels import add_labels, remove_labels
+from gateway.store.labels import add_labels
 from gateway.store.reading.queries import find_questions
 from gateway.store.reading.review_queues import MAX_COUNTED, Queue, next_in_queue, waiting_audits
 
@@ -57,14 +57,6 @@ async def save_labels(visit: CurrentVisit, decision_id: FromPath[str]) -> ASGIRe
     return _back_to_queue(visit, after=record.id, questions="-".join(names))
 
 
-@post(f"{HOME}/review/{{decision_id:str}}/undo")
-async def undo_labels(visit: CurrentVisit, decision_id: FromPath[str]) -> ASGIResponse:
-    record, numbers = await visit.decision(decision_id), (visit.parameter("questions") or "").split("-")
-    names = [name for number, name in _numbered(record).items() if number in numbers]
-    await visit.write(remove_labels, visit.viewer.workspace, record.id, names)
-    return _back_to_queue(visit, at=record.id)
-
-
 def _numbered(record: DecisionRecord) -> dict[str, str]:
     return {str(number): name for number, name in enumerate(record.questions or ())}
 
@@ -90,4 +82,4 @@ def _back_to_queue(visit: Visit, **place: str) -> ASGIResponse:
     return visit.redirect("/review", queue=visit.parameter("queue"), schema=visit.parameter("schema"), **place)
 
 
-HANDLERS = (show_next, save_labels, undo_labels)
+HANDLERS = (show_next, save_labels)

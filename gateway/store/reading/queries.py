@@ -12,6 +12,7 @@ from gateway.domain.money import to_usd
 from gateway.domain.question_format import write_questions
 from gateway.domain.questions import QuestionSet
 from gateway.domain.records import DecisionRecord, id_prefix
+from gateway.store.reading.handoffs import update_notices
 from gateway.store.reading.paging import EPOCH, MAX_PAGE, Page, Window, checked_cursor, is_decision_id, within
 from gateway.store.rows.batches import MAX_BATCH_BYTES, leading_rows
 from gateway.store.rows.row import Row, StoredQuestions, from_stored, time_of, to_record
@@ -112,4 +113,5 @@ def _with_questions(connection: Connection, rows: list[Row]) -> list[DecisionRec
         total += len(row.record) + size
         if total >= MAX_BATCH_BYTES:
             break
+    update_notices(connection, records)
     return records

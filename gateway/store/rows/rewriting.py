@@ -40,9 +40,8 @@ def rewrite(connection: Connection, ids: Sequence[str], change: Change) -> None:
 
 
 def rewritten(row: Row, change: Change) -> Row:
-    record = to_record(
-        replace(row, feedback=None, labels=None, label_history=None, repeats=None)
-    )  # these stay in their own columns
+    # These stay in their own columns.
+    record = to_record(replace(row, feedback=None, labels=None, label_history=None, repeats=None))
     change(record)
     return replace(row, record=record_text(record), run=record.run, subject=record.subject)
 

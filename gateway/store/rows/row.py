@@ -7,8 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gateway.domain.entries import Entry
+from gateway.domain.label_history import completed
 from gateway.domain.questions import QuestionSet, Scale
-from gateway.domain.records import Caveat, DecisionRecord, LabelRecord, id_prefix
+from gateway.domain.records import Caveat, DecisionRecord, LabelChange, LabelRecord, id_prefix
 from gateway.store.tables import DAY_US
 from providers import Question
 
@@ -21,6 +22,7 @@ _TIME_IN_ID = slice(len("dec_"), len(id_prefix(0)))
 _RECORD = msgspec.json.Decoder(DecisionRecord)
 _WARNINGS = msgspec.json.Decoder(list[Caveat])
 _LABELS = msgspec.json.Decoder(dict[str, LabelRecord])
+_HISTORY = msgspec.json.Decoder(list[LabelChange])
 
 
 class StoredQuestions(Struct):
@@ -55,6 +57,7 @@ class Row(Struct, kw_only=True, omit_defaults=True, gc=False):
     # These are not columns.
     subject: str | None = None
     is_refusal: bool = False
+    opens_handoff: bool = False
     fingerprint: str | None = None
     questions: str | None = None  # from `questions_text`, on a row that is to store its questions too
 
@@ -91,6 +94,7 @@ def to_row(entry: Entry, with_questions: bool = True) -> Row:
         all_warnings=all_warnings,
         subject=record.subject,
         is_refusal=_is_refusal(record),
+        opens_handoff=record.handoff is not None and record.handoff.id == record.id,
         fingerprint=record.fingerprint,
         questions=questions_text(entry.questions) if with_questions and entry.questions else None,
     )
@@ -105,6 +109,7 @@ def to_record(row: Row) -> DecisionRecord:
     record = _RECORD.decode(row.record)
     record.feedback = msgspec.json.decode(row.feedback) if row.feedback else None
     record.labels = labels_of(row)
+    record.label_history = label_history_of(row)
     record.repeats = row.repeats or 1
     if warnings := row.all_warnings or row.warnings:
         record.warnings = _WARNINGS.decode(warnings)
@@ -113,6 +118,12 @@ def to_record(row: Row) -> DecisionRecord:
 
 def labels_of(row: Row) -> dict[str, LabelRecord]:
     return _LABELS.decode(row.labels) if row.labels else {}
+
+
+def label_history_of(row: Row) -> list[LabelChange]:
+    if not (row.labels or row.label_history):
+        return []
+    return completed(_HISTORY.decode(row.label_history or "[]"), labels_of(row))
 
 
 def record_text(record: DecisionRecord) -> str:
@@ -163,4 +174,5 @@ def _disagreements(entry: Entry) -> str | None:
 
 
 def _is_refusal(record: DecisionRecord) -> bool:
-    return record.error is not None and record.error.code in _REFUSAL_CODES and not record.attempts
+    is_refused = record.error is not None and record.error.code in _REFUSAL_CODES
+    return is_refused and not (record.attempts or record.handoff)

@@ -178,6 +178,7 @@ audits = table(
     Column("verdict", Text, nullable=False),  # waiting, right, wrong, or skipped for "cannot tell"
     Index("audits_in_order", "workspace", "schema_label", "question", "model", "decision_id"),
     partial_index("audits_waiting", "workspace", "decision_id", where="verdict = 'waiting'"),
+    partial_index("audits_waiting_by_schema", "workspace", "schema_label", "decision_id", where="verdict = 'waiting'"),
     sqlite_with_rowid=False,
 )
 

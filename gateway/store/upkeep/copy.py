@@ -6,20 +6,23 @@ from msgspec import UNSET
 from msgspec.structs import replace
 from sqlalchemy import Connection, Engine, Table, func, select, update
 
+from gateway.domain.label_history import merged
 from gateway.store.changes import announce_changes
-from gateway.store.labels import replace_labels
+from gateway.store.labels import store_label_history
 from gateway.store.rows.batches import leading_rows
 from gateway.store.rows.bulk import SKIP_EXISTING, BulkInsert, update_existing
 from gateway.store.rows.personal_data import remove_state, without_erased
 from gateway.store.rows.rewriting import lock_rows, rewrite
-from gateway.store.rows.row import Row, json_text, labels_of, time_of, to_record
+from gateway.store.rows.row import label_history_of, time_of, to_record
 from gateway.store.rows.storing import store
 from gateway.store.tables import DAY_US, Highest, daily_usage, decisions, runs, upkeep_rules
 from gateway.store.upkeep.erasure import erase_decisions, purge_file
 
 _ROWS_AT_ONCE = 500
 # Enough to tell whether a decision has changed since it was copied: erasure makes its record shorter.
-_VERSIONS = select(decisions.c.id, decisions.c.feedback, decisions.c.labels, func.length(decisions.c.record))
+_VERSIONS = select(
+    decisions.c.id, decisions.c.feedback, decisions.c.labels, decisions.c.label_history, func.length(decisions.c.record)
+)
 
 
 def copy_ledger(source: Connection, target: Engine, report: Callable[[int, int], None]) -> int:
@@ -73,8 +76,8 @@ def _copy_changes(source: Connection, target: Connection, decision_id: str) -> b
     (original,), (copy,) = leading_rows(source, [decision_id])[0], leading_rows(target, [decision_id])[0]
     if original.feedback:  # it has no time by which to tell the newer, so the source's wins
         target.execute(update(decisions).where(decisions.c.id == decision_id).values(feedback=original.feedback))
-    if labels := _newest_labels(original, copy):
-        replace_labels(target, copy, labels)
+    if history := merged(label_history_of(copy), label_history_of(original)):
+        store_label_history(target, copy, history)
     record, copied_record = to_record(original), to_record(copy)
     is_erased = bool(copied_record.subject) and not record.subject
     if is_erased:
@@ -83,11 +86,6 @@ def _copy_changes(source: Connection, target: Connection, decision_id: str) -> b
         rewrite(target, [decision_id], remove_state)
     target.commit()
     return is_erased
-
-
-def _newest_labels(*rows: Row) -> str | None:
-    oldest_first = sorted((pair for row in rows for pair in labels_of(row).items()), key=lambda pair: pair[1].time)
-    return json_text(dict(oldest_first)) if oldest_first else None
 
 
 def _copy_tables(source: Connection, target: Connection, *, totals: bool) -> None:

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Engine, delete, exists, func, insert, select,
 from gateway.domain.errors import GatewayError, Reason
 from gateway.domain.records import id_prefix
 from gateway.store.database import Lock, lock
+from gateway.store.handoffs.ending import end_handoffs
 from gateway.store.rows.personal_data import ALL_WORKSPACES, remove_personal_data, remove_state, subject_digest
 from gateway.store.rows.rewriting import ids_of_subject, ids_with_state, lock_rows, rewrite
 from gateway.store.tables import decisions, erasures, runs, upkeep_rules
@@ -54,15 +55,16 @@ def erase_decisions(connection: Connection, ids: Sequence[str]) -> None:
     query = select(row.run, row.workspace, func.coalesce(row.repeats, 1), row.cost, row.unpriced)
     steps = connection.execute(query.where(row.id.in_(ids), row.run.is_not(None)).order_by(row.run)).all()
     rewrite(connection, ids, remove_personal_data)
-    for table, upkeep in upkeep_rules():
-        if upkeep.erased:
-            connection.execute(upkeep.erased(table, ids))
     total = runs.c
     for run, workspace, count, cost, unpriced in steps:
         this_run = (total.run == run, total.workspace == workspace)
         less = {"decisions": total.decisions - count, "cost": total.cost - cost, "unpriced": total.unpriced - unpriced}
         connection.execute(update(runs).where(*this_run).values(less))
         connection.execute(delete(runs).where(*this_run, ~exists().where(row.run == run, row.workspace == workspace)))
+    end_handoffs(connection, ids, "cancelled")
+    for table, upkeep in upkeep_rules():
+        if upkeep.erased:
+            connection.execute(upkeep.erased(table, ids))
 
 
 def expire_states(connection: Connection, workspace: str, before_us: int) -> bool:

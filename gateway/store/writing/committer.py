@@ -11,6 +11,7 @@ from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, SQLAlchemyErro
 
 from gateway.domain.records import DecisionRecord
 from gateway.store.database import cause
+from gateway.store.handoffs.opening import open_handoffs
 from gateway.store.local_files import LocalFiles
 from gateway.store.rows.batches import MAX_BATCH_BYTES
 from gateway.store.rows.personal_data import remove_personal_data, remove_state, without_erased
@@ -58,7 +59,9 @@ class Committer:
         """The error, if the rows themselves are at fault."""
         try:
             with self._engine.begin() as connection:
-                write(connection, without_erased(connection, rows))
+                storable = without_erased(connection, rows)
+                write(connection, storable)
+                open_handoffs(connection, storable)
         except Exception as error:
             if not _blames_the_rows(error):
                 raise

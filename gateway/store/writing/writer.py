@@ -70,7 +70,7 @@ class LedgerWriter:
         row = to_row(entry, with_questions=False)
         if row.is_refusal and self._refusals.absorb(row):
             return
-        paid, questions = entry.bill.paid, entry.questions
+        paid, questions = entry.bill.paid or row.opens_handoff, entry.questions  # a hand-off is kept as safely
         # A failure that cost nothing must not be a way to fill the ledger with large questions.
         if questions and (paid or entry.record.error is None or len(questions.json) <= _MAX_UNPAID_QUESTION_BYTES):
             self._attach_questions(row, questions)
