@@ -21,6 +21,7 @@ from gateway.cli.trials import writable
 from gateway.config import ConfigSource, load
 from gateway.domain.errors import GatewayError
 from gateway.domain.schemas import Schema
+from gateway.store.database import LedgerUnusable
 
 _CARRY_ON = "The same command carries on from here."
 
@@ -83,6 +84,8 @@ def batch(
                 _report(write_output(output, backlog, pinned, note), as_json)
     except KeyboardInterrupt:
         raise click.ClickException(f"Stopped. {_CARRY_ON}") from None
+    except LedgerUnusable as error:
+        raise click.ClickException(f"{error} {_CARRY_ON}") from None
     except (OSError, OperationalError) as error:
         raise click.ClickException(f"A file cannot be written: {error}. {_CARRY_ON}") from None
 

@@ -2,11 +2,15 @@
 
 import csv
 import json
+import os
 import signal
+import subprocess
+import sys
 
 import pytest
 from openpyxl import load_workbook
 
+from tests.support import needs
 from tests.support.process import eventually
 from tests.support.site import DOLLAR_A_CALL, KEY, connection
 from tests.support.upstream import Says, Slow
@@ -203,3 +207,14 @@ def test_mistakes_are_named_before_anything_is_paid(site, upstream):
     missing = through(site, gateway, *arguments(site, TICKETS, "--state", "id", "--state", "body"))
     assert "needs a `body` column" in missing.stderr
     assert not any(call.text for call in upstream.calls)
+
+
+@pytest.mark.parametrize(("name", "kilobytes"), [("out.csv", 20), ("out.xlsx", 60)])
+def test_a_full_disk_stops_it_with_a_message(site, upstream, name, kilobytes):
+    needs.slow("it starts a new Python")
+    gateway = site.serve()
+    command = [*arguments(site, numbered(200), output=name), "--url", gateway.url]
+    limited = ["bash", "-c", f'ulimit -f {kilobytes}; exec "$@"', "-", sys.executable, "-m", "gateway", *command]
+    stopped = subprocess.run(limited, env=os.environ | {"DECIDE_API_KEY": KEY}, capture_output=True, text=True)
+    assert stopped.stderr.endswith("carries on from here.\n") and "Traceback" not in stopped.stderr
+    assert through(site, gateway, *command[:-2]).code == 0 and len(upstream.calls) == 200

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
@@ -67,9 +67,14 @@ def write_xlsx(path: Path, columns: list[str], rows: Iterable[list[Cell]]) -> No
         made.data_type = "s"  # or text that opens with = would become a formula
         return made if text else None
 
-    sheet.append([written(column) for column in columns])
-    for cells in rows:
-        sheet.append([written(cell) for cell in cells])
+    try:
+        sheet.append([written(column) for column in columns])
+        for cells in rows:
+            sheet.append([written(cell) for cell in cells])
+    except BaseException:
+        with suppress(OSError):
+            sheet.close()  # or on a full disk, collecting it would print a traceback
+        raise
     workbook.save(path)
 
 
