@@ -40,13 +40,14 @@ class Toolbox(Protocol):
 
 def call_context(meta: Meta, of_request: Context) -> Context:
     """What `_meta` says goes before what the request's headers say."""
-    traceparent = meta.get("traceparent")
+    trace = meta if isinstance(meta.get("traceparent"), str) else msgspec.structs.asdict(of_request)
     return checked_context(
         run=meta.get("runId") or of_request.run,
         subject=meta.get("subject", of_request.subject),
         tags=meta.get("tags", of_request.tags),
         purpose=of_request.purpose,
-        traceparent=traceparent if isinstance(traceparent, str) else of_request.traceparent,
+        traceparent=trace["traceparent"],
+        tracestate=state if isinstance(state := trace.get("tracestate"), str) else None,
     )
 
 
@@ -99,5 +100,6 @@ def _as_headers(context: Context) -> dict[bytes, bytes]:
         b"decide-subject": context.subject,
         b"decide-tags": ",".join(f"{quote(name)}={quote(value)}" for name, value in context.tags.items()),
         b"traceparent": context.traceparent,
+        b"tracestate": context.tracestate,
     }
     return {name: value.strip().encode() for name, value in values.items() if value and value.isprintable()}
