@@ -18,6 +18,7 @@ from decide_client._errors import DecideError, from_response, unreadable
 from decide_client._handoffs import Handoff, WireHandoff
 from decide_client._headers import ContextOptions, ambient_headers, option_headers
 from decide_client._questions import fields_of, questions_of
+from decide_client._queue import HELD
 from decide_client._records import to_json_value
 from decide_client._results import Decision, HandoffRef, Route, Step, Trace
 
@@ -30,6 +31,7 @@ Operation = Generator[httpx.Request | float, Any, T]
 
 UNLIMITED_POOL = httpx.Limits(max_connections=None, max_keepalive_connections=20)  # or waits could fill it
 
+_WAIT_TOOL = "wait_for_handoff"
 _LONGEST_POLL = 30  # seconds, as are the next two
 _BETWEEN_POLLS = 1.0
 _LONGEST_OUTAGE = 300
@@ -129,7 +131,8 @@ class Calls:
     ) -> Operation[dict[str, Any]]:
         _refuse_unknown(options, ContextOptions)
         body = msgspec.Raw(arguments.encode()) if isinstance(arguments, str) else dict(arguments)
-        return _read((yield self._request(_path("tools", name), body, option_headers(options))), dict[str, Any])
+        request = self._request(_path("tools", name), body, option_headers(options))
+        return _read((yield _held(request, _LONGEST_POLL) if name == _WAIT_TOOL else request), dict[str, Any])
 
     def feedback(self, decision: Decision[Any] | Route | str, right: object) -> Operation[Step]:
         decision_id = decision if isinstance(decision, str) else decision.id
@@ -175,9 +178,7 @@ class Calls:
 
     def _poll(self, handoff: HandoffRef | str, seconds_left: float) -> httpx.Request:
         wait = math.floor(max(0, min(seconds_left + 0.01, _LONGEST_POLL)))
-        request = self._request(f"{_handoff_path(handoff)}?wait={wait}")
-        request.extensions["timeout"]["read"] = self._timeout.read and self._timeout.read + wait
-        return request
+        return _held(self._request(f"{_handoff_path(handoff)}?wait={wait}"), wait)
 
     def _request(self, path: str, body: object = None, headers: Mapping[str, str] | None = None) -> httpx.Request:
         wanted = {"authorization": self._key and f"Bearer {self._key}", **ambient_headers()}
@@ -193,6 +194,14 @@ class Calls:
 
 def _path(collection: str, name: str | None) -> str:
     return f"/v1/{collection}/{quote(name, '@')}" if name else f"/v1/{collection}"
+
+
+def _held(request: httpx.Request, seconds: float) -> httpx.Request:
+    """Marks a request that the gateway may take this much longer to answer."""
+    timeout = request.extensions["timeout"]
+    timeout["read"] = timeout["read"] and timeout["read"] + seconds
+    request.extensions[HELD] = True
+    return request
 
 
 def _handoff_path(handoff: HandoffRef | str) -> str:

@@ -4,6 +4,7 @@ import builtins
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from email.message import Message
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -55,7 +56,7 @@ class Event(msgspec.Struct, frozen=True):
         return msgspec.convert(self.data, WireHandoff).typed(shape)
 
 
-def verify_webhook(body: bytes | str, headers: Mapping[str, str], secret: str) -> Event:
+def verify_webhook(body: bytes | str, headers: Mapping[str, str] | Message, secret: str) -> Event:
     """`body` is as it was received. Raises `DecideError` unless `secret` signed it in the last five minutes."""
     try:
         Webhook(secret.strip()).verify(body, dict(headers.items()), json_parse=False)

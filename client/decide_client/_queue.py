@@ -12,6 +12,8 @@ import httpx
 
 from decide_client._headers import PRIORITY_HEADER
 
+HELD = "decide_held"  # marks a wait for a person, which must keep no decision from its turn
+
 
 class SendQueue:
     def __init__(self, max_concurrency: int, timeout: float) -> None:
@@ -26,7 +28,7 @@ class SendQueue:
         self, request: httpx.Request, send: Callable[[httpx.Request], Awaitable[httpx.Response]]
     ) -> httpx.Response:
         """A call waits for as long as the gateway keeps answering others, and gives up once it has stopped."""
-        if "wait" in request.url.params:  # it may be held for long, and must keep no decision from its turn
+        if HELD in request.extensions:
             return await send(request)
         queued_at = time.monotonic()
         async with self._slots[request.headers.get(PRIORITY_HEADER)]:

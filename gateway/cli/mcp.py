@@ -40,7 +40,7 @@ async def _serve(source: ConfigSource) -> None:
             return service.config.keyring.identify(own_key(), "decide")
 
         service.keep_running("reload", Reloader(service, source, files).watch)
-        await serve_stdio(OwnToolbox(service.pipeline, identify))
+        await serve_stdio(OwnToolbox(service, identify))
 
 
 async def _relay(url: str) -> None:

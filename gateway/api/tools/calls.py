@@ -45,7 +45,7 @@ _FREE_FORM: Decoder[_PinnedArguments] = Decoder(ToolArguments)
 def tool_ask(workspace: Workspace, name: str, arguments: bytes, cache: CacheUse = "use") -> Ask:
     schema = schema_tools(workspace).get(name)
     if schema is None and not (name == FREE_FORM and workspace.decide_tool):
-        raise _no_such_tool(workspace, name)
+        raise no_such_tool(workspace, name)
     try:
         given = decode_body(_PINNED if schema else _FREE_FORM, arguments, "The arguments", enclosing=1)
         if bytes(given.context) in (b"null", b'""'):
@@ -78,12 +78,14 @@ def tool_result(name: str, decision: Decision) -> dict[str, Any]:
         result = {"choice": choice, "confidence": meta.confidence, "probabilities": meta.probabilities}
     if verdict.escalated:
         result["escalated"] = verdict.escalated
+    if decision.handoff:
+        result["handoff"] = decision.handoff
     if warnings := decision.warnings():
         result["warnings"] = warnings
     return result
 
 
-def _no_such_tool(workspace: Workspace, name: str) -> GatewayError:
+def no_such_tool(workspace: Workspace, name: str) -> GatewayError:
     why = ", as this workspace lacks `decide_tool: true`" if name == FREE_FORM else ""
     known = ", ".join(tool.name for tool in tool_definitions(workspace))
     others = f"The tools are: {known}." if known else f"The workspace has no tools: {ADD_A_SCHEMA}."

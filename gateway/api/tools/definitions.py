@@ -4,14 +4,17 @@ from typing import Any
 
 from msgspec import Struct
 
-from gateway.api.tools.result_schemas import FREE_FORM_RESULT, PINNED_RESULT
+from gateway.api.tools.result_schemas import FREE_FORM_RESULT, PINNED_RESULT, WAIT_RESULT
 from gateway.domain.labels import allowed_labels, spelt_out
 from gateway.domain.schemas import Schema
+from gateway.reviews.waiting import MAX_WAIT_SECONDS
 from gateway.workspaces.workspace import Workspace
 from providers import as_text
 
 FREE_FORM = "decide"
 ANSWER = "answer"  # the id of the free-form tool's one question
+WAIT = "wait_for_handoff"
+USUAL_WAIT_SECONDS = 10  # less than most clients' timeouts
 
 _MAX_QUESTIONS_DESCRIBED = 30
 _DECIDE = (
@@ -21,6 +24,11 @@ _DECIDE = (
     'With `options`, give a question and get {"choice", "confidence", "probabilities"}. '
     "It sees only what you pass. It does not write text, look things up or do arithmetic. "
     "If the probability is near 0.5 or the confidence is below 0.7, rely on your own judgement instead."
+)
+_WAIT = (
+    "Wait for a person to answer a decision that was handed to them. While `status` is open, call it again or carry "
+    "on with other work. When it is answered, `value` is the whole answer: act on that. When it is declined, expired "
+    "or cancelled, no answer will come."
 )
 
 
@@ -38,10 +46,10 @@ def schema_tools(workspace: Workspace) -> dict[str, Schema]:
 
 def tool_definitions(workspace: Workspace) -> list[ToolDefinition]:
     pinned = [
-        ToolDefinition(name, _description(schema), _arguments(["context"]), PINNED_RESULT)
+        ToolDefinition(name, _description(schema, workspace), _arguments(["context"]), PINNED_RESULT)
         for name, schema in schema_tools(workspace).items()
     ]
-    return [_free_form(), *pinned] if workspace.decide_tool else pinned
+    return [*([_free_form()] if workspace.decide_tool else []), *pinned, *([_wait()] if workspace.handoff else [])]
 
 
 def _free_form() -> ToolDefinition:
@@ -70,13 +78,23 @@ def _free_form() -> ToolDefinition:
     return ToolDefinition(FREE_FORM, _DECIDE, arguments, FREE_FORM_RESULT)
 
 
+def _wait() -> ToolDefinition:
+    seconds = f"How many seconds to wait: {USUAL_WAIT_SECONDS} by default, and at most {MAX_WAIT_SECONDS}."
+    properties = {
+        "id": {"type": "string", "description": "The `handoff.id` of a decision's result."},
+        "wait": {"type": "number", "description": seconds},
+    }
+    arguments = {"type": "object", "properties": properties, "required": ["id"], "additionalProperties": False}
+    return ToolDefinition(WAIT, _WAIT, arguments, WAIT_RESULT)
+
+
 def _arguments(required: list[str], **more: Any) -> dict[str, Any]:
     context = {"type": "string", "description": "The text to judge, with all that the judgement depends on."}
     properties = {"context": context, **more}
     return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
 
 
-def _description(schema: Schema) -> str:
+def _description(schema: Schema, workspace: Workspace) -> str:
     questions = list(schema.questions.questions.items())
     lines = [
         f"- {name} ({spelt_out(allowed_labels(name, schema.questions))}): {as_text(question.instructions or '')}"
@@ -89,4 +107,6 @@ def _description(schema: Schema) -> str:
         "Returns `value` (the answers), `meta` (their probabilities) and `unsure` (the answers too uncertain "
         "to act on: judge those yourself)."
     )
+    if workspace.handoff and workspace.handoff.covers(schema):
+        closing += f" If there is a `handoff`, a person has been asked: get their answer with {WAIT} instead."
     return "\n".join([f"{opening}A fast decision model answers these questions about `context`:", *lines, closing])

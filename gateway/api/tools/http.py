@@ -6,15 +6,17 @@ from typing import Annotated, Any
 from litestar import get
 from msgspec import Meta, Struct
 
-from gateway.api.http.decision_routes import DecisionRoute, Format
+from gateway.api.http.decision_routes import DecisionRoute, Format, usual_error
 from gateway.api.http.dependencies import Given
 from gateway.api.http.exchange import Exchange
 from gateway.api.http.guards import caller_with
-from gateway.api.http.headers import cache_use
+from gateway.api.http.headers import bearer_key, cache_use
 from gateway.api.http.response import Response, json_response
 from gateway.api.tools.calls import ToolArguments, tool_ask, tool_result
-from gateway.api.tools.definitions import ToolDefinition, tool_definitions
+from gateway.api.tools.definitions import WAIT, ToolDefinition, tool_definitions
+from gateway.api.tools.waiting import MAX_ARGUMENT_BYTES, WaitArguments, wait_result
 from gateway.domain.errors import malformed
+from gateway.domain.handoffs import Handoff
 from gateway.pipeline.ask import Ask
 from gateway.pipeline.decision import Decision
 from gateway.workspaces.principal import Caller
@@ -64,8 +66,25 @@ def _render(exchange: Exchange, decision: Decision) -> Response:
     return json_response(tool_result(exchange.name, decision))
 
 
+async def wait_for_request(exchange: Exchange, arguments: bytes) -> dict[str, Any]:
+    service, key, workspace = exchange.shared.service, bearer_key(exchange.headers), exchange.caller().workspace.name
+    return await wait_result(service, lambda: service.config.keyring.identify(key, "decide", workspace), arguments)
+
+
+class _WaitHandler:
+    render_error = staticmethod(usual_error)
+
+    async def handle(self, exchange: Exchange) -> None:
+        exchange.caller()
+        exchange.body_limit = MAX_ARGUMENT_BYTES
+        await json_response(await wait_for_request(exchange, await exchange.read_body(bytes))).send(exchange.send)
+
+
 _FORMAT = Format(api="tools", read=_read, render=_render, path_names_schema=False)
 _SUMMARY = "Call a tool. The decision's id and cost are in the headers."
 
-ROUTES = (DecisionRoute("/v1/tools/{name}", _FORMAT, _SUMMARY, ToolArguments, dict[str, Any]),)
+ROUTES = (
+    DecisionRoute("/v1/tools/{name}", _FORMAT, _SUMMARY, ToolArguments, dict[str, Any]),
+    DecisionRoute(f"/v1/tools/{WAIT}", _WaitHandler(), "The tool that waits for a hand-off.", WaitArguments, Handoff),
+)
 HANDLERS = (list_tools,)

@@ -17,7 +17,8 @@ from gateway.api.http.exchange import Exchange
 from gateway.api.http.headers import cache_use
 from gateway.api.http.response import decision_headers
 from gateway.api.tools.calls import tool_ask
-from gateway.api.tools.definitions import ToolDefinition, tool_definitions
+from gateway.api.tools.definitions import WAIT, ToolDefinition, tool_definitions
+from gateway.api.tools.http import wait_for_request
 from gateway.api.tools.toolbox import Meta, ToolOutcome, call_context
 from gateway.domain.errors import GatewayError, Reason, internal
 from gateway.domain.json_text import decode
@@ -119,6 +120,8 @@ class _RequestToolbox:
 
     async def call(self, name: str, arguments: bytes, meta: Meta) -> ToolOutcome:
         exchange = self._exchange
+        if name == WAIT:
+            return ToolOutcome(await wait_for_request(exchange, self._arguments))
 
         def read(workspace: Workspace) -> Awaitable[Ask]:
             cache = cache_use(exchange.headers)

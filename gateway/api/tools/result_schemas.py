@@ -23,6 +23,7 @@ _NOTES = {
         },
     },
 }
+_HANDOFF = {"id": {"type": "string"}, "status": {"type": "string"}, "dueAt": {"type": "string"}}
 
 FREE_FORM_RESULT: dict[str, Any] = {
     "type": "object",
@@ -37,7 +38,13 @@ PINNED_RESULT: dict[str, Any] = {
             "additionalProperties": {"type": "object", "properties": {**_CERTAINTY, "score": _NUMBER}},
         },
         "unsure": _NAMES | {"description": "The questions whose answers are too uncertain to act on."},
+        "handoff": {"type": "object", "properties": _HANDOFF, "description": "Present if a person was asked."},
         **_NOTES,
     },
     "required": ["value", "meta", "unsure"],
+}
+WAIT_RESULT: dict[str, Any] = {
+    "type": "object",
+    "properties": {**_HANDOFF, "value": {"type": ["object", "null"], "description": "The answer to each question."}},
+    "required": ["id", "status", "value"],
 }

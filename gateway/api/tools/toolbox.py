@@ -9,12 +9,13 @@ import msgspec
 from msgspec import Struct
 
 from gateway.api.tools.calls import tool_ask, tool_result
-from gateway.api.tools.definitions import ToolDefinition, tool_definitions
+from gateway.api.tools.definitions import WAIT, ToolDefinition, tool_definitions
+from gateway.api.tools.waiting import wait_result
 from gateway.domain.errors import ErrorBody
 from gateway.pipeline.ask import Arrival, Ask
 from gateway.pipeline.context import Context, checked_context
-from gateway.pipeline.decide import Pipeline
 from gateway.pipeline.decision import Decision
+from gateway.service import Service
 from gateway.workspaces.principal import Caller
 from gateway.workspaces.workspace import Workspace
 
@@ -28,7 +29,7 @@ class ToolOutcome(Struct):
 
     @classmethod
     def of(cls, name: str, decision: Decision) -> "ToolOutcome":
-        content = decision.error.body(decision.id) if decision.error else tool_result(name, decision)
+        content = decision.error.body(decision.id, decision.handoff) if decision.error else tool_result(name, decision)
         return cls(content, decision.id, decision.bill.cost_usd)
 
 
@@ -46,6 +47,7 @@ def call_context(meta: Meta, of_request: Context) -> Context:
         subject=meta.get("subject", of_request.subject),
         tags=meta.get("tags", of_request.tags),
         purpose=of_request.purpose,
+        handoff=meta.get("handoff") if of_request.may_hand_off else "never",
         traceparent=trace["traceparent"],
         tracestate=state if isinstance(state := trace.get("tracestate"), str) else None,
     )
@@ -54,19 +56,22 @@ def call_context(meta: Meta, of_request: Context) -> Context:
 class OwnToolbox:
     """Decides in this process."""
 
-    def __init__(self, pipeline: Pipeline, identify: Callable[[], Caller]) -> None:
-        self._pipeline = pipeline
+    def __init__(self, service: Service, identify: Callable[[], Caller]) -> None:
+        self._service = service
         self._identify = identify
 
     async def definitions(self) -> list[ToolDefinition]:
         return tool_definitions(self._identify().workspace)
 
     async def call(self, name: str, arguments: bytes, meta: Meta) -> ToolOutcome:
+        if name == WAIT:
+            return ToolOutcome(await wait_result(self._service, self._identify, arguments))
+
         async def read(workspace: Workspace) -> Ask:
             return tool_ask(workspace, name, arguments)
 
         arrival = Arrival("mcp", self._identify, read, lambda: call_context(meta, Context()))
-        return ToolOutcome.of(name, await self._pipeline.decide_detached(arrival))
+        return ToolOutcome.of(name, await self._service.pipeline.decide_detached(arrival))
 
 
 class _Listed(Struct):
@@ -99,6 +104,7 @@ def _as_headers(context: Context) -> dict[bytes, bytes]:
         b"decide-run-id": context.run,
         b"decide-subject": context.subject,
         b"decide-tags": ",".join(f"{quote(name)}={quote(value)}" for name, value in context.tags.items()),
+        b"decide-handoff": None if context.may_hand_off else "never",
         b"traceparent": context.traceparent,
         b"tracestate": context.tracestate,
     }
