@@ -24,13 +24,13 @@ from gateway.workspaces.principal import Principal, Scope, Viewer
 SIGN_IN = f"{HOME}/sign-in"
 SIGN_OUT = f"{HOME}/sign-out"
 SESSION_SECONDS = 12 * 3600
-CONSOLE_SCOPES: tuple[Scope, ...] = ("records",)
+CONSOLE_SCOPES: tuple[Scope, ...] = ("records", "review", "usage", "manage")
 
 _FREE_GUESSES = 5
 _SECONDS_PER_GUESS = 5
 _REFUSALS = {
     Reason.BAD_KEY: "That key is not one of this gateway's, or it has expired.",
-    Reason.SCOPE: "That key may not read records. Use an admin's key, or one with the scope `records`.",
+    Reason.SCOPE: "That key opens no page. Use one with the scope `records`, `review`, `usage` or `manage`.",
 }
 
 
@@ -138,7 +138,7 @@ async def sign_out(request: AnyRequest) -> Redirect:
 def _log_admin_action(request: AnyRequest, service: Service, viewer: Viewer) -> None:
     """As on the API's routes, the query is left out, since it may name a person."""
     action = f"{request.method} {request.scope['path_template']}"
-    decision = {"id": request.path_params["decision_id"][:100]} if request.path_params else {}
+    decision = {"id": request.path_params["decision_id"][:100]} if "decision_id" in request.path_params else {}
     service.log.info("admin action", key=viewer.name, action=action, workspace=viewer.workspace, **decision)
 
 

@@ -55,7 +55,7 @@ def test_a_session_works_on_another_replica_until_it_is_signed_out(gateway, shar
 
 def test_a_key_needs_the_scope_records_to_sign_in_and_decide_to_ask(gateway):
     refused = Reader(gateway).sign_in("decider")
-    assert refused.status_code == 403 and "may not read records" in text_of(refused)
+    assert refused.status_code == 403 and "opens no page" in text_of(refused)
     asked = Reader(gateway, "reader").submit("/console/playground", schema="next-step@1", state="Hello")
     assert asked.status_code == 403 and "lacks the decide scope" in text_of(asked)
 
