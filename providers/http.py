@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import httpx
 
@@ -11,9 +11,7 @@ from providers import network
 from providers.errors import SettingsError
 from providers.http_reply import HttpReply
 from providers.provider import Provider, Settings
-
-if TYPE_CHECKING:
-    from providers.transport import Transport
+from providers.transport import Transport
 
 _PASTED_TAIL = re.compile(r"(/api)?(/v1|/alpha)?(/systemone|/decisions)?$")
 
@@ -26,7 +24,7 @@ class HttpProvider(Provider):
         super().__init__(settings)
         self._url = self._endpoint(_parse_base_url(settings.base_url or self.default_base_url))
         self._proxy = network.proxy_for(self._url)
-        self._uses_tls = "https" in (self._url.scheme, self._proxy and self._proxy.url.scheme)
+        self._uses_tls = "https" in (self._url.scheme, self._proxy and self._proxy.scheme)
         if self._uses_tls:
             network.check_certificate_file()
         self._transport: Transport | None = None
@@ -40,7 +38,7 @@ class HttpProvider(Provider):
 
     async def close(self) -> None:
         if self._transport:
-            await self._transport.close()
+            self._transport.close()
 
     def _endpoint(self, base_url: httpx.URL) -> httpx.URL:
         """The same endpoint from any of the forms in which people paste a provider's address."""
@@ -49,11 +47,9 @@ class HttpProvider(Provider):
             path=prefix if prefix.endswith(self.path) else _PASTED_TAIL.sub("", prefix) + self.path
         )
 
-    def _open_transport(self) -> "Transport":
-        from providers.transport import Transport  # aiohttp is slow to import, and most commands call no provider
-
-        certificates = network.load_certificates() if self._uses_tls else None
-        self._transport = Transport(self._url, self.settings.api_key, self._proxy, certificates)
+    def _open_transport(self) -> Transport:
+        authorities = network.trusted_authorities() if self._uses_tls else None
+        self._transport = Transport(self._url, self.settings.api_key, self._proxy, authorities)
         return self._transport
 
 

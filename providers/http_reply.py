@@ -12,7 +12,6 @@ from providers.error_body import ErrorBody, parse_json, read_error_body
 from providers.errors import Fault, ProviderError
 
 _CHECK_BASE_URL = "Check the connection's base_url."
-_PROXY_WANTS_CREDENTIALS = "The proxy asks for credentials (HTTP 407): put them in the proxy's URL."
 _DATA_POLICY = (
     "No provider of the model meets the data policy: check `zdr` and `data_collection` in the connection's "
     "`options.provider`, and the privacy settings of the OpenRouter account."
@@ -60,16 +59,16 @@ class HttpReply(Struct, frozen=True):
         return ProviderError(Fault.MALFORMED_REPLY, said=str(cause), possibly_billed=True)
 
 
-def proxy_refusal(status: int) -> ProviderError:
-    hint = _PROXY_WANTS_CREDENTIALS if status == 407 else f"The proxy would not connect to it (HTTP {status})."
-    return ProviderError(Fault.UNAVAILABLE, hint, retryable=status >= 500)
+def proxy_wants_credentials() -> ProviderError:
+    hint = "The proxy asks for credentials (HTTP 407): put them in the proxy's URL."
+    return ProviderError(Fault.UNAVAILABLE, hint, retryable=False)
 
 
 def _guess_from_status(status: int, body: ErrorBody) -> ProviderError:
     if body.is_data_policy:
         return ProviderError(Fault.UNAVAILABLE, _DATA_POLICY, retryable=False)
     if status == 407:
-        return proxy_refusal(status)
+        return proxy_wants_credentials()
     if status == 403 and not body.is_json:  # a firewall's page, which may object to the state or to the gateway
         return ProviderError(Fault.CONTENT_BLOCKED, inferred=True)
     if status in _FAULT_BY_STATUS:

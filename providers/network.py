@@ -1,13 +1,12 @@
-"""The environment's say in how a provider is reached: proxy variables and trusted certificates.
-
-Adapters call httpx's transport without its client, which is where httpx would read the proxy variables.
-"""
+"""The environment's say in how a provider is reached: proxy variables and trusted certificates."""
 
 import ipaddress
 import os
 import ssl
 import urllib.request
+from pathlib import Path
 
+import certifi
 import httpx
 
 from providers.errors import SettingsError
@@ -15,7 +14,7 @@ from providers.errors import SettingsError
 _UNUSABLE_CERTIFICATES = "SSL_CERT_FILE must name a readable file of PEM certificates: correct it or unset it"
 
 
-def proxy_for(url: httpx.URL) -> httpx.Proxy | None:
+def proxy_for(url: httpx.URL) -> httpx.URL | None:
     proxies = urllib.request.getproxies()
     scheme = url.scheme if url.scheme in proxies else "all"
     exemptions = proxies.get("no", "").replace(",", " ").lower().split()
@@ -23,10 +22,10 @@ def proxy_for(url: httpx.URL) -> httpx.Proxy | None:
         return None
     address = proxies[scheme].strip()
     try:
-        proxy = httpx.Proxy(address if "://" in address else f"http://{address}")
-    except (ValueError, httpx.InvalidURL):
+        proxy = httpx.URL(address if "://" in address else f"http://{address}")
+    except httpx.InvalidURL:
         proxy = None
-    if proxy is None or proxy.url.scheme not in ("http", "https") or not proxy.url.host:
+    if proxy is None or proxy.scheme not in ("http", "https") or not proxy.host:
         raise SettingsError(
             "base_url",
             f"{scheme.upper()}_PROXY must be an http:// or https:// URL, and SOCKS is not supported: "
@@ -41,9 +40,15 @@ def check_certificate_file() -> None:
         raise SettingsError("base_url", _UNUSABLE_CERTIFICATES)
 
 
-def load_certificates() -> ssl.SSLContext:
+def trusted_authorities() -> bytes:
+    """Their PEM certificates, from where httpx would take them."""
+    file, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
     try:
-        return httpx.create_ssl_context()
+        if folder and not file:  # OpenSSL reads only the files that are named by a hash and a number
+            return b"\n".join(path.read_bytes() for each in folder.split(":") for path in Path(each).glob("*.[0-9]"))
+        if file:
+            ssl.create_default_context(cafile=file)  # it refuses a file with no valid certificate
+        return Path(file or certifi.where()).read_bytes()
     except OSError as error:
         raise SettingsError("base_url", _UNUSABLE_CERTIFICATES) from error
 

@@ -1,16 +1,19 @@
 """Proxies, certificates and sockets. Every server here is this file's own, on loopback."""
 
 import asyncio
+import base64
 import gzip
 import json
 import os
+import socket
 import ssl
+import struct
 import subprocess
 
 import httpx
 import pytest
 
-from providers import Reply, SettingsError
+from providers import Fault, Reply, SettingsError
 from providers.network import proxy_for
 from providers.typesafe import TypeSafe
 from tests.providers.asking import ask, connect, outcome_of
@@ -19,6 +22,7 @@ from tests.support.servers import free_port
 from tests.support.upstream import KEY
 
 ANSWER = json.dumps({"model": "jev-1.14.0", "answers": {"q": {"type": "noul", "noul": 0.5}}}).encode()
+SAN = "subjectAltName="
 LOOPBACK_TLS = "https://127.0.0.1:1"
 
 
@@ -123,26 +127,140 @@ def test_an_unusable_certificate_file_is_refused_by_name_where_it_is_needed(envi
         ask(connect(TypeSafe, LOOPBACK_TLS))
 
 
-def test_a_certificate_is_checked_against_the_named_authority(environment, tmp_path):
-    command = (
-        "req -x509 -newkey ed25519 -nodes -keyout key -out cert -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    )
-    subprocess.run([needs.program("openssl"), *command.split()], cwd=tmp_path, check=True, capture_output=True)
+def openssl(folder, command):
+    subprocess.run([needs.program("openssl"), *command.split()], cwd=folder, check=True, capture_output=True)
+
+
+def certified(folder, key="ed25519", name="IP:127.0.0.1", signer=""):
+    """A server's TLS context. Its certificate is the folder's `cert`."""
+    openssl(folder, f"req -x509 -newkey {key} -nodes -keyout key -out cert -subj /CN=test {signer} -addext {SAN}{name}")
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    tls.load_cert_chain(folder / "cert", folder / "key")
+    return tls
 
-    def call():
-        return against(replying(http_reply(), []), lambda address: connect(TypeSafe, f"https://{address}"), tls=tls)
 
-    untrusted = call()
+def plainly(address):
+    return connect(TypeSafe, f"http://{address}")
+
+
+def call_over(tls):
+    return against(replying(http_reply(), []), lambda address: connect(TypeSafe, f"https://{address}"), tls=tls)
+
+
+@pytest.mark.parametrize("key", ["ed25519", "rsa:2048", "ec -pkeyopt ec_paramgen_curve:P-521"])
+def test_a_certificate_is_checked_against_the_named_authority(environment, tmp_path, key):
+    tls = certified(tmp_path, key)
+    untrusted = call_over(tls)
     assert "SSL_CERT_FILE" in untrusted.hint and not untrusted.possibly_billed
     environment("SSL_CERT_FILE", str(tmp_path / "cert"))
-    assert call().answers
+    assert call_over(tls).answers
+
+
+def test_an_authority_in_a_folder_vouches_only_for_the_name_that_it_signed(environment, tmp_path):
+    (tmp_path / "trusted").mkdir()
+    openssl(tmp_path, "req -x509 -newkey ed25519 -nodes -keyout ca-key -out trusted/ca.pem -subj /CN=authority")
+    openssl(tmp_path, "rehash trusted")
+    environment("SSL_CERT_DIR", str(tmp_path / "trusted"))
+    signer = "-CA trusted/ca.pem -CAkey ca-key"
+    assert call_over(certified(tmp_path, signer=signer)).answers
+    assert "not trusted" in call_over(certified(tmp_path, name="IP:127.0.0.2", signer=signer)).hint
+
+
+def test_a_tunnel_carries_the_call_with_the_proxys_password_as_it_was_meant(environment, tmp_path):
+    tls, heads = certified(tmp_path), []
+    environment("SSL_CERT_FILE", str(tmp_path / "cert"))
+
+    async def proxy_and_provider(reader, writer):
+        heads.append(await read_call(reader))
+        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        await writer.start_tls(tls)
+        await replying(http_reply(), heads)(reader, writer)
+
+    def behind_proxy(address):
+        environment("HTTPS_PROXY", f"http://me:p%40ss@{address}")
+        return connect(TypeSafe, LOOPBACK_TLS)
+
+    assert against(proxy_and_provider, behind_proxy).answers
+    password = base64.b64encode(b"me:p@ss").decode()
+    assert [(password in head, KEY in head) for head in heads] == [(True, False), (False, True)]
+
+
+async def reset(reader, writer):
+    await reader.read(1)
+    writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    writer.transport.abort()
+
+
+@pytest.mark.parametrize(
+    ("scheme", "handle", "possibly_billed"),
+    [
+        ("https", reset, False),
+        ("http", reset, True),
+        ("http", replying(b"", []), True),
+        ("http", replying(b"not HTTP\r\n\r\n", []), True),
+        ("http", replying(http_reply()[:-1], []), True),
+        ("http", replying(http_reply(headers="content-encoding: gzip\r\n"), []), True),
+    ],
+)
+@pytest.mark.parametrize("is_proxy", [False, True])
+def test_only_a_call_that_was_sent_is_possibly_billed(environment, scheme, handle, possibly_billed, is_proxy):
+    def provider_for(address):
+        if is_proxy:
+            environment("ALL_PROXY", f"http://me:secret@{address}")
+        return connect(TypeSafe, f"{scheme}://{address}")
+
+    error = against(handle, provider_for)
+    assert (error.fault, error.possibly_billed, error.retryable) == (Fault.UNAVAILABLE, possibly_billed, True)
+    assert not any(secret in error.said for secret in ("secret", "bWU6c2VjcmV0", KEY))
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_a_reply_past_the_limit_is_not_read_to_its_end(compressed):
+    body = b" " * (33 * 1024 * 1024)
+    reply = http_reply(body=gzip.compress(body, 1), headers="content-encoding: gzip\r\n") if compressed else None
+    error = against(replying(reply or http_reply(body=body), []), plainly)
+    assert "32 MiB" in error.hint and error.possibly_billed
+
+
+def test_a_redirect_is_not_followed_with_the_key():
+    heads = []
+    error = against(replying(http_reply(307, b"", "location: /elsewhere\r\n"), heads), plainly)
+    assert "307" in error.hint and len(heads) == 1
+
+
+def test_a_plugin_sets_and_reads_headers_in_any_case():
+    async def scenario(provider):
+        return (await provider.post(b"{}", {"Authorization": "Token own"})).headers
+
+    heads = []
+    headers = against(replying(http_reply(headers="X-A: 1\r\nx-a: 2\r\n"), heads), plainly, scenario)
+    assert "Token own" in heads[0] and KEY not in heads[0] and "application/json" in heads[0]
+    assert (headers["X-A"], headers.get("no such"), len(headers)) == ("1, 2", None, len(dict(headers)))
+
+
+def test_a_call_that_is_given_up_closes_its_socket():
+    received, closed = asyncio.Event(), asyncio.Event()
+
+    async def never_answer(reader, writer):
+        await read_call(reader)
+        received.set()
+        await reader.read()
+        writer.close()
+        closed.set()
+
+    async def scenario(provider):
+        call = asyncio.create_task(outcome_of(provider))
+        await received.wait()
+        call.cancel()
+        async with asyncio.timeout(30):
+            return await closed.wait()
+
+    assert against(never_answer, plainly, scenario)
 
 
 def test_a_reply_that_is_compressed_unasked_is_read():
     reply = http_reply(body=gzip.compress(ANSWER), headers="content-encoding: gzip\r\n")
-    assert against(replying(reply, []), lambda address: connect(TypeSafe, f"http://{address}")).answers
+    assert against(replying(reply, []), plainly).answers
 
 
 def test_the_retry_after_a_dead_socket_gets_a_new_one():
@@ -156,5 +274,23 @@ def test_the_retry_after_a_dead_socket_gets_a_new_one():
         await asyncio.gather(*(outcome_of(provider) for _ in range(5)))
         return await outcome_of(provider), await outcome_of(provider)
 
-    dead, retried = against(answer_once, lambda address: connect(TypeSafe, f"http://{address}"), scenario)
+    dead, retried = against(answer_once, plainly, scenario)
     assert dead.stale_socket and isinstance(retried, Reply)
+
+
+def test_closing_fails_a_call_in_flight_as_possibly_billed():
+    received = asyncio.Event()
+
+    async def never_answer(reader, writer):
+        await read_call(reader)
+        received.set()
+        await reader.read()
+        writer.close()
+
+    async def scenario(provider):
+        call = asyncio.create_task(outcome_of(provider))
+        await received.wait()
+        await provider.close()
+        return await call
+
+    assert against(never_answer, plainly, scenario).possibly_billed
