@@ -37,8 +37,8 @@ class HttpProvider(Provider):
         return await (self._transport or self._open_transport()).post(body, headers)
 
     async def close(self) -> None:
-        if self._transport:
-            self._transport.close()
+        """The sockets close once no call uses them. wreq's own `close` would cancel the task of a call in flight."""
+        self._transport = None
 
     def _endpoint(self, base_url: httpx.URL) -> httpx.URL:
         """The same endpoint from any of the forms in which people paste a provider's address."""

@@ -75,10 +75,6 @@ class Transport:
         status = response.status.as_int()
         return HttpReply(status, _Headers(response), await _read_body(response, status))
 
-    def close(self) -> None:
-        self._pooled.close()
-        self._unpooled.close()
-
 
 class _Headers(Mapping[str, str]):
     """Few replies have their headers read, so each is decoded only when it is asked for, by its name in any case."""

@@ -278,19 +278,25 @@ def test_the_retry_after_a_dead_socket_gets_a_new_one():
     assert dead.stale_socket and isinstance(retried, Reply)
 
 
-def test_closing_fails_a_call_in_flight_as_possibly_billed():
-    received = asyncio.Event()
+def test_closing_lets_a_call_in_flight_end_and_then_closes_its_socket():
+    received, may_answer, closed = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
-    async def never_answer(reader, writer):
+    async def answer_late(reader, writer):
         await read_call(reader)
         received.set()
+        await may_answer.wait()
+        writer.write(http_reply())
         await reader.read()
         writer.close()
+        closed.set()
 
     async def scenario(provider):
         call = asyncio.create_task(outcome_of(provider))
         await received.wait()
         await provider.close()
+        may_answer.set()
+        async with asyncio.timeout(20):
+            await closed.wait()
         return await call
 
-    assert against(never_answer, plainly, scenario).possibly_billed
+    assert against(answer_late, plainly, scenario).answers
