@@ -5,7 +5,7 @@ JEV_FUSE_PYTHON ?= $(PYTHON)
 WORKERS ?= 5
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-RELEASE := e19e334
+RELEASE := e246181
 PEERS := .peers/release/installed .peers/rlcd-gateway/installed .peers/jev-fuse/installed .peers/litellm/installed
 
 .PHONY: run test lint bench lock

@@ -104,7 +104,7 @@ def ours(
     """As it is deployed: keys, answer checks, cache, cost, metrics, the log and the SQLite ledger are all on.
 
     `settings` are added to each workspace, and `neighbour` to all but the first. `schemas` are files by name.
-    `released` runs release 1.0 instead.
+    `released` runs release 1.1 instead.
     """
     named = {f"connection-{number}": entry for number, entry in enumerate(connections)}
 

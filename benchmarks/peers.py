@@ -15,7 +15,7 @@ from benchmarks.figures import TURNS, percentile, print_table, throughputs
 from benchmarks.gateways import Running, running
 from benchmarks.upstream import Upstream
 
-OURS, RELEASE, GO, FUSE, LITELLM = "decide-gateway", "release 1.0", "rlcd-gateway", "jev-fuse", "LiteLLM"
+OURS, RELEASE, GO, FUSE, LITELLM = "decide-gateway", "release 1.1", "rlcd-gateway", "jev-fuse", "LiteLLM"
 DIRECT = "no gateway"
 UPSTREAM_SECONDS = 0.1
 

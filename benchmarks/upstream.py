@@ -3,6 +3,7 @@
 import asyncio
 import random
 from collections import deque
+from collections.abc import Callable
 from time import monotonic
 from typing import Any
 
@@ -21,6 +22,7 @@ FAULTS = {
 class Upstream:
     def __init__(self, delay: float = 0.0) -> None:
         self.delay = delay
+        self.varying_delay: Callable[[], float] | None = None  # in place of `delay`
         self.fault: str | None = None  # one of FAULTS, or "hung"
         self.fault_share = 1.0
         self.most_per_second: int | None = None
@@ -93,8 +95,9 @@ class _Socket(asyncio.Protocol):
     def on_message_complete(self) -> None:
         request, self._body = self._body, b""
         response = self._upstream.respond(request) if request else b"HTTP/1.1 404 -\r\ncontent-length: 0\r\n\r\n"
-        if response is not None and self._upstream.delay:
-            asyncio.get_running_loop().call_later(self._upstream.delay, self._write, response)
+        delay = self._upstream.varying_delay() if self._upstream.varying_delay else self._upstream.delay
+        if response is not None and delay:
+            asyncio.get_running_loop().call_later(delay, self._write, response)
         elif response is not None:
             self._write(response)
 
