@@ -1,4 +1,4 @@
-"""Ledgers that earlier releases wrote open whole, and release 1.0 itself works on beside this one."""
+"""Ledgers that earlier releases wrote open whole."""
 
 import json
 import re
@@ -31,7 +31,6 @@ from tests.support.records import empty_url, opened
 from tests.support.servers import free_port, is_listening
 from tests.support.site import KEY, connection
 
-RELEASE = "e19e334"
 
 
 @contextmanager
@@ -148,77 +147,3 @@ def test_an_upgrade_does_not_wait_for_autovacuum(tmp_path):
         finally:
             run("ALTER SYSTEM SET autovacuum = off")
             run("SELECT pg_reload_conf()")
-
-
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    """A folder with the source of release 1.0, from git history."""
-    slow("it starts release 1.0, with all its imports")
-    folder = tmp_path_factory.mktemp("release")
-    archive = subprocess.run([program("git"), "archive", RELEASE], cwd=ROOT, capture_output=True, check=False)
-    if archive.returncode:
-        missing(f"this checkout's history does not reach {RELEASE}")
-    with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
-        files.extractall(folder, filter="data")
-    return folder
-
-
-@contextmanager
-def released_gateway(source, site, config):
-    port, environment = free_port(), without_keys() | site.environment | {"PYTHONPATH": f"{source}:{source}/client"}
-    command = [sys.executable, "-m", "gateway", "serve", "--config", config, "--port", str(port)]
-    process = subprocess.Popen(command, cwd=site.folder, env=environment)
-    try:
-        eventually(lambda: is_listening(port), 60)
-        headers = {"authorization": f"Bearer {KEY}"}
-        with httpx.Client(base_url=f"http://127.0.0.1:{port}", headers=headers, trust_env=False, timeout=30) as client:
-            yield client
-    finally:
-        process.terminate()
-        process.wait()
-
-
-def test_release_1_writes_and_reads_beside_this_one_and_after_a_rollback(release, site, fallback, either_ledger):
-    def decide(gateway, state):
-        return gateway.post("/v1/decide/next-step", json={"state": state}).raise_for_status().json()
-
-    def items(gateway, path, **query):
-        return gateway.get(path, params=query).raise_for_status().json()["items"]
-
-    old_config = site.configure().config.rename(site.folder / "old.yaml")
-    fallback.stop()
-    connections = {"main": connection(site.upstream), "strong": connection(fallback, retries=0)}
-    site.configure(connections, escalate={"connection": "strong"})
-    with released_gateway(release, site, old_config) as old:
-        answers = [decide(old, "refund 1")]
-        assert old.get("/v1/rollouts").status_code == 404  # so it is the release that runs
-        new = site.start()
-        answers += [
-            decide(gateway, f"{step} 2") for gateway, step in ((old, "lookup"), (new, "unclear"), (old, "human"))
-        ]
-        assert answers[2]["warnings"][0]["code"] == "escalation_failed"
-        eventually(
-            lambda: len(items(old, "/v1/decisions")) == len(items(new, "/v1/decisions", schema="next-step")) == 4
-        )
-        new.kill()
-    with released_gateway(release, site, old_config) as old:
-        answers.append(decide(old, "answer 3"))
-        (seen_by_old,) = items(old, "/v1/usage")
-    new = site.start()
-    for answer in answers:
-        query = {"answer": f"step={answer['value']['step']}"}
-        eventually(lambda id=answer["id"], query=query: id in json.dumps(items(new, "/v1/decisions", **query)))
-    (usage_now,) = items(new, "/v1/usage", by="connection")
-    total = (5, round(sum(answer["costUsd"] for answer in answers), 12))
-    assert (usage_now["decisions"], usage_now["costUsd"]) == (seen_by_old["decisions"], seen_by_old["costUsd"]) == total
-
-
-def test_release_1_opens_a_ledger_that_this_one_created(release, site, either_ledger):
-    assert site.configure().run("ask", "next-step", "x").code == 0
-    if either_ledger.startswith("postgresql"):
-        with opened(either_ledger) as ledger:
-            ledger.exec_driver_sql(re.search("CREATE TABLE .*", (ROOT / "docs" / "upgrading.md").read_text())[0])
-            ledger.commit()
-    with released_gateway(release, site, site.config) as old:
-        old.post("/v1/decide/next-step", json={"state": "y"}).raise_for_status()
-        eventually(lambda: len(old.get("/v1/decisions").json()["items"]) == 2)

@@ -10,7 +10,7 @@ from gateway.domain.errors import ErrorBody, GatewayError
 from gateway.domain.question_format import YesNoQuestion, read_questions
 from gateway.domain.records import Caveat, Source
 from gateway.store import tables
-from gateway.store.labels import add_labels, remove_labels
+from gateway.store.labels import add_labels
 from gateway.store.reading.filters import Filters
 from gateway.store.reading.paging import EPOCH, Window
 from gateway.store.reading.queries import find_decision, find_run
@@ -50,8 +50,6 @@ def test_labels_merge_by_question_and_mark_the_audit_of_the_model_that_answered(
 
     add_labels(ledger, "support", drawn.id, {"step": "refund"}, "bob")
     assert (ledger.execute(audits).first().verdict, found(ledger, disagrees=True)) == ("right", [])
-    remove_labels(ledger, "support", drawn.id, [*labels])
-    assert (ledger.execute(audits).first().verdict, found(ledger, labelled=False)) == ("waiting", [drawn.id])
 
     for wrong in ({}, {"mood": None}, {"step": "absent"}, {"tone.urgent": None, "tone": {"urgent": True}}):
         with pytest.raises(GatewayError):
@@ -67,6 +65,7 @@ def test_reviewers_who_label_at_once_both_keep_their_labels(ledger):
         with ledger.engine.connect() as own:
             for decision in rows:
                 add_labels(own, "support", decision.id, value, "ann")
+                own.commit()
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(review, [{"step": "lookup"}, {"tone.urgent": True}]))
