@@ -1,12 +1,12 @@
 """What a server does in the background. A command does none of it, as it may be run with another config."""
 
 from gateway.reviews.upkeep import BacklogGauges, advance_queue
+from gateway.quality.keeper import TargetKeeper
 from gateway.service import Service
 
 
 def start_periodic_work(service: Service) -> None:
     # On every replica.
-    service.keep_running("error_targets", service.targets.run)
     service.keep_running("key_use", service.key_use.run)
     service.keep_running("job_leases", service.jobs.keep_leases)
     service.metrics.registry.register(backlogs := BacklogGauges(service.ledger, lambda: service.config.workspaces))
@@ -14,5 +14,7 @@ def start_periodic_work(service: Service) -> None:
 
     # On one replica at a time.
     service.jobs.add("review_queue", lambda: advance_queue(service.ledger, service.metrics), every=0.5)
+    keeper = TargetKeeper(service.ledger, lambda: service.config, service.changes.refresh)
+    service.jobs.add("error_targets", keeper.step, every=1)
     upkeep, retention_days = service.ledger.maintenance, service.config.retention_days
     service.jobs.add("ledger_upkeep", lambda: upkeep.step(retention_days, service.config.workspaces.values()), every=2)

@@ -71,7 +71,7 @@ class Service:
         self.metrics.registry.register(self._background)
         self.metrics.registry.register(SpoolMetrics(self.ledger))
         self.key_use = KeyUse(self.ledger, config.keyring.used)
-        self.targets = TargetWatch(self.ledger, lambda: self.config.workspaces)
+        self.targets = TargetWatch(lambda: self.config.workspaces)
         self.metrics.registry.register(self.targets)
 
     @property

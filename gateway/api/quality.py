@@ -11,7 +11,7 @@ from gateway.workspaces.principal import Viewer
 
 @get("/v1/quality", summary="Each question's audited error, against its target.", guards=[viewer_with("records")])
 async def quality(service: Given[Service], viewer: Given[Viewer]) -> QualityList:
-    return await service.ledger.read_for(viewer.workspace, list_quality, viewer.workspace, service.config.schemas)
+    return await service.ledger.read_for(viewer.workspace, list_quality, service.config, viewer.workspace)
 
 
 HANDLERS = (quality,)

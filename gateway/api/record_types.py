@@ -6,7 +6,6 @@ from msgspec import Meta, Struct, defstruct
 from msgspec.structs import fields
 
 from gateway.domain.records import DecisionRecord, TokenUsage
-from gateway.quality.rollout_reports import RolloutReport
 from gateway.store.reading.filters import BOOLEAN_FILTERS, FILTERS, PAIR_FILTERS
 from gateway.store.reading.paging import MAX_PAGE, Page, Window, parse_time
 from gateway.store.reading.queries import RunSummary
@@ -74,10 +73,6 @@ class RunPage(Page[RunSummary]):
 
 class UsagePage(Page[dict[str, Any]]):
     """Each item has `decisions`, `costUsd`, `savedUsd`, `unpriced`, and the fields that `by` names."""
-
-
-class RolloutPage(Page[RolloutReport]):
-    pass
 
 
 def feedback_receipt(record: DecisionRecord) -> DecisionRecord:

@@ -13,8 +13,6 @@ from gateway.api.record_types import (
     Feedback,
     Labels,
     ListParams,
-    NoParams,
-    RolloutPage,
     RunPage,
     SearchParams,
     StepParams,
@@ -25,7 +23,6 @@ from gateway.api.record_types import (
 from gateway.domain.errors import GatewayError, Reason, malformed
 from gateway.domain.records import DecisionRecord
 from gateway.pipeline.context import is_id
-from gateway.quality.rollout_reports import rollout_reports
 from gateway.service import Service
 from gateway.store import labels
 from gateway.store.reading import queries
@@ -112,15 +109,9 @@ async def get_usage(service: Given[Service], viewer: Given[Viewer], params: Give
     return UsagePage(page.items, page.next)
 
 
-@get("/v1/rollouts", summary="Each shadow's or canary's candidate beside its baseline.", guards=_READERS)
-async def list_rollouts(service: Given[Service], viewer: Given[Viewer], params: Given[NoParams]) -> RolloutPage:
-    seen = [workspace for name, workspace in service.config.workspaces.items() if viewer.workspace in (None, name)]
-    return RolloutPage(await service.ledger.read_for(viewer.workspace, rollout_reports, seen), None)
-
-
 async def _require_stored(service: Service, viewer: Viewer, decision_id: str) -> None:
     if await service.ledger.waiting(viewer.workspace, decision_id):
         raise GatewayError(Reason.UNAVAILABLE, "The decision is not stored yet: try again shortly.")
 
 
-HANDLERS = (list_decisions, get_decision, add_feedback, add_labels, list_runs, get_run, get_usage, list_rollouts)
+HANDLERS = (list_decisions, get_decision, add_feedback, add_labels, list_runs, get_run, get_usage)

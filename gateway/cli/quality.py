@@ -1,14 +1,17 @@
 import click
+from sqlalchemy import Connection
 
 from gateway.cli.display import print_json, print_table
 from gateway.cli.ledger_options import reading
 from gateway.cli.options import json_option, source_options
-from gateway.config import ConfigSource
-from gateway.config.load import load_ledger_url, load_schemas_alone
+from gateway.config import Config, ConfigSource
+from gateway.config.load import load, load_ledger_url
+from gateway.config.standings import with_standings
 from gateway.quality.calibration import rounded_up
 from gateway.quality.targets import Quality, list_quality
+from gateway.store.changes import read_changes
 
-_HEADINGS = ("workspace", "schema", "question", "model", "labelled", "wrong", "waiting", "skipped")
+_HEADINGS = ("workspace", "schema", "question", "model", "threshold", "labelled", "wrong", "waiting", "skipped")
 
 
 @click.command(short_help="Say whether each error target holds.")
@@ -17,9 +20,9 @@ _HEADINGS = ("workspace", "schema", "question", "model", "labelled", "wrong", "w
 @json_option
 def quality(source: ConfigSource, workspace: str | None, as_json: bool) -> None:
     """Say whether each question's error target holds, from the labels on decisions drawn for audit."""
-    schemas, _ = load_schemas_alone(source, workspace)
+    config = load(source, read_secrets=False)
     with reading(load_ledger_url(source)) as ledger:
-        found = list_quality(ledger, workspace, schemas)
+        found = list_quality(ledger, config_in_force(ledger, config), workspace)
     if as_json:
         print_json(found)
     elif found.items:
@@ -28,10 +31,24 @@ def quality(source: ConfigSource, workspace: str | None, as_json: bool) -> None:
         click.echo("No decision has been drawn for audit. Give a workspace `audit: {rate: 0.02}`.")
 
 
+def config_in_force(ledger: Connection, config: Config) -> Config:
+    return with_standings(config, read_changes(ledger))
+
+
 def _row(item: Quality) -> tuple[object, ...]:
-    error = f"{item.error_low:.1%} to {rounded_up(item.error_high)}" if item.labelled else ""
-    target = "none" if item.max_error is None else f"{item.max_error * 100:g}%"
-    status: str = item.status
-    if item.status == "unknown" and item.max_error is not None:
-        status += f": about {item.more_labels} more labels" if item.more_labels else ": too near the target"
-    return *(getattr(item, heading) for heading in _HEADINGS), error, target, status + " (retired)" * item.retired
+    model = f"{item.model} on {item.connection}" if item.connection else item.model
+    threshold = "none" if item.threshold is None else f"{item.threshold:g}"
+    return (
+        *(item.workspace, item.schema, item.question, model),
+        f"{threshold} ({item.tuning})" if item.tuning else threshold,
+        *(item.labelled, item.wrong, item.waiting, item.skipped),
+        f"{item.error_low:.1%} to {rounded_up(item.error_high)}" if item.labelled else "",
+        "none" if item.max_error is None else f"{item.max_error * 100:g}%",
+        _status(item) + " (retired)" * item.retired + " (nobody is labelling)" * item.stalled,
+    )
+
+
+def _status(item: Quality) -> str:
+    if item.status != "unknown" or item.max_error is None:
+        return item.status
+    return f"unknown: about {item.more_labels} more labels" if item.more_labels else "unknown: too near the target"

@@ -86,6 +86,7 @@ class HandoffEntry(Struct):
 
 class AuditEntry(Struct):
     rate: Share
+    max_rate: Share | None = None
 
 
 class HedgeEntry(Struct):
@@ -98,6 +99,7 @@ class RolloutEntry(Struct):
     version: Positive | None = None
     model: str | None = None
     connection: str | None = None
+    guard: bool = False
 
 
 class WorkspaceEntry(Struct, kw_only=True):

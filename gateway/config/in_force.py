@@ -1,6 +1,7 @@
 """The config in force: what the files say, with what has been changed at run time."""
 
 from gateway.config.load import Config
+from gateway.config.standings import with_standings
 from gateway.domain.changes import Changes
 
 
@@ -19,4 +20,4 @@ class ConfigInForce:
 
 
 def _with_changes(config: Config, changes: Changes) -> Config:
-    return config
+    return with_standings(config, changes)

@@ -7,7 +7,8 @@ from gateway.config.problems import Place, defined_connection, defined_schema, s
 from gateway.domain.schema_changes import changes_for_callers
 from gateway.domain.schemas import Schema
 from gateway.upstream.connection import Connection
-from gateway.workspaces.workspace import Rollout, Workspace
+from gateway.workspaces.rollouts import Rollout
+from gateway.workspaces.workspace import Workspace
 
 
 def load_rollout(
@@ -34,6 +35,7 @@ def load_rollout(
         candidate=candidate,
         model=entry.model,
         connection=connection,
+        guard=entry.guard,
     )
     _check_candidate(rollout, entry, place, workspace)
     return rollout

@@ -3,16 +3,18 @@
 import re
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from gateway.config.cut_texts import warn_of_cut_texts
 from gateway.config.file_format import NAME
 from gateway.config.files import UNREADABLE, Files
-from gateway.config.problems import Findings, Place
+from gateway.config.problems import Findings, Place, suggestion
 from gateway.config.reader import read
 from gateway.domain import question_format
 from gateway.domain.errors import GatewayError
+from gateway.domain.labels import allowed_labels
 from gateway.domain.question_format import Options, Threshold, read_questions
 from gateway.domain.questions import QuestionSet
 from gateway.domain.schemas import (
@@ -27,32 +29,35 @@ from gateway.domain.schemas import (
 from providers import Choice
 
 ErrorRate = Annotated[float, Meta(gt=0, lt=1)]
+MinConfidence = Threshold | Literal["auto"]
 
 _FILE_NAME = re.compile(rf"({NAME})\.v([1-9]\d{{0,8}})\.(?i:ya?ml)")
 
 
 class _YesNo(question_format.YesNoQuestion, tag="yesNo"):
-    min_confidence: Threshold | None = None
+    min_confidence: MinConfidence | None = None
     max_error: ErrorRate | None = None
 
 
 class _Choice(question_format.ChoiceQuestion, tag="choice"):
-    min_confidence: Threshold | None = None
+    min_confidence: MinConfidence | None = None
     max_error: ErrorRate | None = None
+    always_unsure: tuple[str, ...] = ()
 
 
 class _Score(question_format.ScoreQuestion, tag="score"):
-    min_confidence: Threshold | None = None
+    min_confidence: MinConfidence | None = None
     max_error: ErrorRate | None = None
 
 
 class _SchemaFile(Struct):
     description: str | None = None
     model: str | None = None
-    min_confidence: Threshold | None = None
+    min_confidence: MinConfidence | None = None
     max_error: ErrorRate | None = None
     questions: dict[str, _YesNo | _Choice | _Score] | None = None
     branches: Options | None = None
+    always_unsure: tuple[str, ...] = ()
     default: str | None = None
     on_low_confidence: OnLowConfidence | None = None
 
@@ -96,19 +101,30 @@ def _load(path: Path, name: str, version: int, files: Files, place: Place) -> Sc
         if sound:
             place.problem("needs either `questions` or, for a router, `branches`")
         return None
-    if questions is None or len(place.findings.problems) > earlier_problems:
+    if questions is None:
+        return None
+    max_errors, always_unsure = _max_errors(file, questions), _always_unsure(file, questions, place)
+    automatic = [name for name, threshold in thresholds.items() if threshold == "auto"]
+    if untargeted := [name for name in automatic if name not in max_errors]:
+        place.problem(f"`min_confidence: auto` needs a target: give {', '.join(untargeted)} a `max_error`")
+    if len(place.findings.problems) > earlier_problems:
         return None
     _warn_of_split_descriptions(questions, files.yaml_text[path], place)
+    warn_of_cut_texts(files.yaml_text[path], place)
     return Schema(
         name=name,
         version=version,
         label=f"{name}@{version}",
         description=file.description,
         questions=questions,
-        thresholds=thresholds,
-        max_errors=_max_errors(file, questions),
+        thresholds={name: 1.0 if threshold == "auto" else threshold for name, threshold in thresholds.items()},
+        max_errors=max_errors,
+        automatic=frozenset(automatic),
+        always_unsure=always_unsure,
         model=file.model,
         routing=routing,
+        file_name=path.name,
+        file_text=files.yaml_text[path],
     )
 
 
@@ -158,5 +174,19 @@ def _max_errors(file: _SchemaFile, questions: QuestionSet) -> dict[str, float]:
     return {name: target for name in questions.questions if (target := own.get(name) or file.max_error)}
 
 
-def _first_set(threshold: float | None, default: float) -> float:
+def _always_unsure(file: _SchemaFile, questions: QuestionSet, place: Place) -> dict[str, frozenset[str]]:
+    listed = {BRANCH: (file.always_unsure, place)}
+    if file.questions:
+        if file.always_unsure:
+            (place / "always_unsure").problem("is for a router here: move it into a choice question")
+        choices = {name: question for name, question in file.questions.items() if isinstance(question, _Choice)}
+        listed = {name: (choice.always_unsure, place / "questions" / name) for name, choice in choices.items()}
+    for name, (options, at) in listed.items():
+        known = [str(option) for option in allowed_labels(name, questions)]
+        for option in (option for option in options if option not in known):
+            (at / "always_unsure").problem(f"{option} is not one of the options: {suggestion(option, known)}")
+    return {name: frozenset(options) for name, (options, _) in listed.items() if options}
+
+
+def _first_set(threshold: MinConfidence | None, default: MinConfidence) -> MinConfidence:
     return default if threshold is None else threshold

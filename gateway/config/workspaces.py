@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 
 from gateway.config.escalation import load_escalation, load_handoff
+from gateway.config.error_targets import check_error_targets
 from gateway.config.file_format import Limits, WorkspaceEntry, checked_amount
 from gateway.config.problems import Place, defined_connection, defined_schema, suggestion
 from gateway.config.rollout_entries import load_rollout, warn_of_changes
@@ -44,6 +45,7 @@ def load_workspace(
         budget=Budget(checked_amount(budget.usd, place / "budget" / "usd"), budget.per) if budget else None,
         audit_rate=entry.audit.rate if entry.audit else 0.0,
         hedge_share=entry.hedge.share if entry.hedge else 0.0,
+        audit_max_rate=(entry.audit.max_rate or entry.audit.rate) if entry.audit else 0.0,
         state_retention_days=entry.state_retention_days,
         wait_limit=WaitLimit(limits.waiting, limits.waiting_bytes),
     )
@@ -60,6 +62,7 @@ def load_workspace(
         if rollout := load_rollout(schema_name, listed, at, workspace, connections, schemas):
             workspace.rollouts[schema_name] = rollout
     _check_schemas(workspace, place / "schemas")
+    check_error_targets(workspace, place)
     if budget:
         _check_priced(workspace, place / "budget")
     return workspace

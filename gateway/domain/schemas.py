@@ -1,5 +1,6 @@
 """Pinned schemas and routers."""
 
+import hashlib
 from typing import Literal
 
 from msgspec import Struct
@@ -27,8 +28,19 @@ class Schema(Struct, frozen=True, kw_only=True):
     questions: QuestionSet
     thresholds: dict[str, float]
     max_errors: dict[str, float] = {}  # the error target of each question that has one
+    automatic: frozenset[str] = frozenset()  # the questions whose threshold the gateway chooses; they have 1 above
+    always_unsure: dict[str, frozenset[str]] = {}  # by question, the options that are never accepted
     model: str | None
     routing: Routing | None  # set for routers
+    file_name: str = ""
+    file_text: str = ""
+
+    def terms(self, question: str) -> str:
+        """Changes whenever what the labels showed about a question may no longer apply."""
+        threshold = "auto" if question in self.automatic else self.thresholds.get(question)
+        never = sorted(self.always_unsure.get(question, ()))
+        said = (self.questions.fingerprint, threshold, self.max_errors.get(question), never)
+        return hashlib.sha256(repr(said).encode()).hexdigest()[:16]
 
 
 def router_questions(branches: Options) -> QuestionSet:

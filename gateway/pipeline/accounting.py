@@ -14,7 +14,7 @@ from gateway.pipeline.tracing import start_tracing
 from gateway.telemetry.log import Log
 from gateway.telemetry.metrics import Metrics
 from gateway.telemetry.scrubbing import crash_site
-from gateway.workspaces.workspace import Rollout
+from gateway.workspaces.rollouts import Rollout
 
 
 class _Group:

@@ -20,6 +20,7 @@ from gateway.pipeline.handing_off import hand_off
 from gateway.pipeline.judge import judge, route_of
 from gateway.pipeline.pinning import check_model, make_plan, plan_unread
 from gateway.pipeline.shadows import Shadows
+from gateway.pipeline.thresholds import accepted_while_broken, audit_rate, with_tuned_thresholds
 from gateway.pipeline.traffic_split import apply_rollout
 from gateway.workspaces.budgets import Budgets
 from gateway.workspaces.workspace import Redactor, Workspace
@@ -93,13 +94,16 @@ class Pipeline:
         assert plan is not None
         try:
             decision.result = await self._answering.answer(decision, ask, plan, "primary", workspace.timeout)
-            decision.verdict = judge(plan, decision.result.answers)
+            tuned = with_tuned_thresholds(workspace, plan, decision.result.model, ask.min_confidence)
+            decision.verdict = judge(tuned, decision.result.answers)
             if workspace.escalation and should_escalate(workspace.escalation, decision, ask):
                 decision.escalated, decision.verdict = await escalate(
                     self._answering, workspace.escalation, decision, ask
                 )
             if workspace.audit_rate and plan.schema and decision.context.purpose != "eval":
-                decision.audit = random.random() < workspace.audit_rate
+                decision.audit = random.random() < audit_rate(workspace, plan, decision.result.model)
+            if workspace.has_broken_target:
+                decision.broken_targets = accepted_while_broken(workspace, decision)
         finally:
             if plan.rollout and plan.rollout.mode == "shadow":
                 self._detach(self._shadows.shadow(workspace, plan.rollout, decision, ask))

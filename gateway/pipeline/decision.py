@@ -2,6 +2,7 @@
 
 import random
 import time
+from collections.abc import Sequence
 
 from msgspec import Struct, field
 
@@ -16,7 +17,7 @@ from gateway.pipeline.context import Context
 from gateway.telemetry.scrubbing import crash_site
 from gateway.upstream.connection import Connection
 from gateway.workspaces.principal import Caller
-from gateway.workspaces.workspace import Rollout
+from gateway.workspaces.rollouts import Rollout
 from providers import Answer
 
 
@@ -71,6 +72,7 @@ class Decision(Struct, kw_only=True):
     audit: bool = False
     handoff: HandoffNotice | None = None
     handoff_refusal: str | None = None  # why no person was asked, though one was needed
+    broken_targets: Sequence[str] = ()  # questions that were accepted although their error target is broken
     parent: "Decision | None" = None  # set for a shadow, and for the bill of a call that ended late
     error: GatewayError | None = None
     crash: str | None = None  # where the gateway itself failed, for the log
@@ -131,6 +133,9 @@ class Decision(Struct, kw_only=True):
         if self.escalated and self.escalated.error:
             message = f"The unsure answers could not be escalated. {self.escalated.error.message}"
             caveats.append(Caveat("escalation_failed", message))
+        if self.broken_targets:
+            message = f"Audits show that accepted answers exceed `max_error` for: {', '.join(self.broken_targets)}."
+            caveats.append(Caveat("error_target_broken", message))
         if self.bill.possibly_billed:
             message = "An attempt timed out or broke off, and may have been billed beyond `costUsd`."
             caveats.append(Caveat("possibly_billed", message))

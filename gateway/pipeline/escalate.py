@@ -9,6 +9,7 @@ from gateway.pipeline.answering import Answering
 from gateway.pipeline.ask import Ask
 from gateway.pipeline.decision import Decision, Escalated, Plan
 from gateway.pipeline.judge import judge
+from gateway.pipeline.thresholds import with_tuned_thresholds
 from gateway.workspaces.workspace import Escalation
 
 
@@ -17,7 +18,7 @@ def should_escalate(escalation: Escalation, decision: Decision, ask: Ask) -> boo
     return (
         bool(decision.verdict.unsure)
         and ask.model is None
-        and decision.context.purpose in ("live", "batch")
+        and (decision.context.purpose in ("live", "batch") or decision.api == "console")  # the playground
         and escalation.covers(decision.plan.schema)
         # After a failover the stronger model has already answered, and would only be paid to repeat itself.
         and (decision.result.connection, decision.result.asked_model) != escalation.target
@@ -28,8 +29,8 @@ async def escalate(
     answering: Answering, escalation: Escalation, decision: Decision, ask: Ask
 ) -> tuple[Escalated, Verdict]:
     """What came of the second call, and the verdict that now stands. If the call fails, that is the first one."""
-    plan, first, bill = decision.plan, decision.verdict, decision.bill
-    assert plan is not None and first is not None and decision.result is not None
+    plan, first, bill, caller = decision.plan, decision.verdict, decision.bill, decision.caller
+    assert plan is not None and first is not None and decision.result is not None and caller is not None
     thresholds = {name: _threshold(escalation, ask, plan.thresholds[name]) for name in first.unsure}
     second_plan = Plan(
         questions=plan.questions.only(first.unsure), thresholds=thresholds, connection=escalation.connection
@@ -42,8 +43,13 @@ async def escalate(
     finally:
         for attempt in bill.attempts[earlier_attempts:]:
             attempt.escalation = True
-    overruled = {name: FirstAnswer(first.values[name], first.meta[name], plan.thresholds[name]) for name in thresholds}
-    verdict = judge(replace(plan, thresholds=plan.thresholds | thresholds), decision.result.answers | result.answers)
+    overruled = {
+        name: FirstAnswer(first.values[name], first.meta[name], first.thresholds.get(name, 1.0)) for name in thresholds
+    }
+    plan = replace(plan, thresholds=plan.thresholds | first.thresholds | thresholds)
+    at_least = max(escalation.min_confidence or 0, ask.min_confidence or 0)
+    plan = with_tuned_thresholds(caller.workspace, plan, result.model, at_least, first.unsure)
+    verdict = judge(plan, decision.result.answers | result.answers)
     return Escalated(result=result, first_answers=overruled), replace(verdict, escalated=first.unsure)
 
 

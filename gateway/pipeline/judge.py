@@ -12,13 +12,17 @@ from providers import Answer, BoxAnswer, ChoiceAnswer, ScoreAnswer, YesNoAnswer
 
 
 def judge(plan: Plan, answers: dict[str, Answer]) -> Verdict:
-    verdict = Verdict(values={}, value={}, meta={}, thresholds=plan.thresholds, unsure=[])
+    thresholds, always_unsure = plan.thresholds, plan.schema.always_unsure if plan.schema else None
+    if plan.schema and plan.schema.automatic:  # JSON has no infinity, so a record leaves such a threshold out
+        thresholds = {name: threshold for name, threshold in thresholds.items() if threshold < math.inf}
+    verdict = Verdict(values={}, value={}, meta={}, thresholds=thresholds, unsure=[])
     for name, answer in answers.items():
         value, meta = interpret(answer, plan.questions.scales.get(name))
         verdict.values[name], verdict.meta[name] = value, meta
         _nest(verdict.value, plan.questions.paths[name], value)
         sureness = certainty(meta)
-        if sureness is not None and sureness < plan.thresholds[name]:
+        is_sure = (1.0 if sureness is None else sureness) >= plan.thresholds[name]
+        if not is_sure or (always_unsure and isinstance(value, str) and value in always_unsure.get(name, ())):
             verdict.unsure.append(name)
     return verdict
 

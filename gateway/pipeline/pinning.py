@@ -1,5 +1,7 @@
 """Which questions a request may ask, and of which models."""
 
+import math
+
 from gateway.domain.errors import GatewayError, Reason, malformed, quoted
 from gateway.domain.questions import QuestionSet
 from gateway.domain.schemas import DEFAULT_THRESHOLD, Schema
@@ -24,6 +26,8 @@ def schema_plan(schema: Schema, ask: Ask) -> Plan:
     thresholds = schema.thresholds
     if ask.min_confidence is not None:
         thresholds = {name: max(pinned, ask.min_confidence) for name, pinned in thresholds.items()}
+    if schema.automatic:  # until it is known which model has answered
+        thresholds = thresholds | dict.fromkeys(schema.automatic, math.inf)
     model = schema.model or ask.model
     return Plan(schema=schema, questions=schema.questions, thresholds=thresholds, routing=schema.routing, model=model)
 

@@ -8,9 +8,11 @@ from gateway.pipeline.answering import Answering
 from gateway.pipeline.ask import Ask
 from gateway.pipeline.decision import Decision
 from gateway.pipeline.judge import judge, route_of
+from gateway.pipeline.thresholds import with_tuned_thresholds
 from gateway.pipeline.traffic_split import candidate_plan
 from gateway.workspaces.budgets import Budgets
-from gateway.workspaces.workspace import Rollout, Workspace
+from gateway.workspaces.rollouts import Rollout
+from gateway.workspaces.workspace import Workspace
 
 _BUDGET_KEPT_FOR_CALLERS = 0.1
 
@@ -30,7 +32,8 @@ class Shadows:
         plan = shadow.plan = candidate_plan(rollout, ask)
         try:
             shadow.result = await self._answering.answer(shadow, ask, plan, "shadow", workspace.timeout)
-            shadow.verdict = judge(plan, shadow.result.answers)
+            tuned = with_tuned_thresholds(workspace, plan, shadow.result.model, ask.min_confidence)
+            shadow.verdict = judge(tuned, shadow.result.answers)
         except Exception as error:
             shadow.fail(error)
         if shadow.error and shadow.error.reason is Reason.OVERLOADED:

@@ -9,7 +9,8 @@ from gateway.pipeline.ask import Ask
 from gateway.pipeline.context import Context
 from gateway.pipeline.decision import Plan, State
 from gateway.pipeline.pinning import schema_plan
-from gateway.workspaces.workspace import Rollout, Workspace
+from gateway.workspaces.rollouts import Rollout
+from gateway.workspaces.workspace import Workspace
 
 
 def apply_rollout(workspace: Workspace, plan: Plan, ask: Ask, context: Context, state: State) -> Plan:
@@ -21,6 +22,8 @@ def apply_rollout(workspace: Workspace, plan: Plan, ask: Ask, context: Context, 
         or plan.schema.label != rollout.baseline.label
         or context.purpose == "eval"
     ):
+        return plan
+    if workspace.switches and workspace.stop_of(rollout):
         return plan
     if ask.model is not None and not rollout.keeps_model:
         return plan

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from gateway.quality.evidence import Bin
-from gateway.quality.targets import Snapshot
+from gateway.quality.history import Automation, Snapshot
 from gateway.quality.thresholds import Cut
 
 Point = tuple[float, float]  # from (0, 0) at the bottom left to (1, 1)
@@ -46,7 +46,7 @@ def history_chart(history: Sequence[Snapshot], max_error: float | None) -> str:
     first, last = history[0].time, history[-1].time
     # The first few labels give very wide intervals, which are cut off so that they do not flatten the rest.
     top = _axis_top(max([snapshot.error_high for snapshot in history[len(history) // 5 :]] + [2 * (max_error or 0)]))
-    places = [(snapshot.time - first) / (last - first) if last > first else 1.0 for snapshot in history]
+    places = _places([snapshot.time for snapshot in history])
     highs = [(x, min(1.0, snapshot.error_high / top)) for x, snapshot in zip(places, history, strict=True)]
     lows = [(x, min(1.0, snapshot.error_low / top)) for x, snapshot in zip(places, history, strict=True)]
     marks = f'<polygon class="band" fill-opacity=".15" points="{_points(highs + lows[::-1])}"/>'
@@ -56,6 +56,23 @@ def history_chart(history: Sequence[Snapshot], max_error: float | None) -> str:
         radius, kind = (3, "broken") if status == "broken" else (1.5, "dot")
         marks += _dot(point, radius, kind, title)
     return _chart("time of the decision (UTC)", "recent error", {}, top, marks + _time_ticks(first, last))
+
+
+def automation_chart(history: Sequence[Automation]) -> str:
+    """The share automated and the threshold over time. `history` must not be empty."""
+    placed = [*zip(_places([point.time for point in history]), history, strict=True)]
+    marks = _line([(x, point.threshold) for x, point in placed], "guide")
+    marks += _line([(x, point.automated) for x, point in placed], "data")
+    for x, (time, automated, threshold) in placed:
+        title = f"{time:%Y-%m-%d %H:%M} UTC: {automated:.0%} automated, at a threshold of {threshold:g}"
+        marks += _dot((x, automated), 1.5, "dot", title)
+    marks += _time_ticks(history[0].time, history[-1].time)
+    return _chart("time of the decision (UTC)", "share automated", {}, 1.0, marks)
+
+
+def _places(times: list[datetime]) -> list[float]:
+    span = times[-1] - times[0]
+    return [(time - times[0]) / span if span else 1.0 for time in times]
 
 
 def _time_ticks(first: datetime, last: datetime) -> str:

@@ -3,11 +3,9 @@
 import math
 from array import array
 from bisect import bisect_left
-from typing import Literal
 
+from gateway.domain.standings import Status
 from gateway.quality.intervals import RISK, Interval, is_shown_below, lower_bound, upper_bound
-
-Status = Literal["holds", "broken", "unknown"]
 
 # What the odds of an error may have become, as multiples of the target's, each with its share of the test.
 _RISES = ((1.5, 0.25), (3.0, 0.25), (8.0, 0.5))

@@ -8,17 +8,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from gateway.domain.records import DecisionRecord, LabelRecord, Variant
-from gateway.quality.intervals import mean_interval, median_interval, share_interval
+from gateway.domain.records import DecisionRecord, Variant
+from gateway.quality.intervals import lower_bound, mean_interval, median_interval, share_interval, upper_bound
+from gateway.quality.rollout_errors import SAMPLE, Errors
 from gateway.store.reading.excerpts import Excerpt, excerpts
 from gateway.store.reading.filters import Filters
 from gateway.store.reading.paging import Window
 from gateway.store.reading.search import newest_ids, shadow_ids
 from gateway.store.reading.traffic import rollout_traffic
 from gateway.store.rows.facts import flat_values
-from gateway.workspaces.workspace import Rollout
-
-SAMPLE = 1000  # decisions, for cost and latency, and labelled ones, for the error
+from gateway.workspaces.rollouts import RolloutName
 
 
 class Estimate(Struct, frozen=True):
@@ -30,7 +29,10 @@ class Estimate(Struct, frozen=True):
 
 
 class Side(Struct, kw_only=True, rename="camel"):
-    """`unsureShare` is of the answered decisions, and `error` of the labelled answers. Null means no data yet.
+    """`unsureShare` is of the answered decisions. Null means no data yet.
+
+    `labelled`, `wrong` and `error` are of accepted answers that were drawn for audit. Other labels are no random
+    sample, so they are only counted, in `otherLabelled` and `otherWrong`.
 
     `costPerDecisionUsd` (the mean) and `latencyMs` (the median) leave out the answers that came from the cache.
     A shadow is never escalated, so these four are taken before escalation on its baseline's side too.
@@ -51,12 +53,18 @@ class Side(Struct, kw_only=True, rename="camel"):
     labelled: int
     wrong: int
     error: Estimate | None
+    other_labelled: int
+    other_wrong: int
 
 
-def summarise_side(connection: Connection, workspace: str, rollout: Rollout, variant: Variant) -> Side:
-    schema = rollout.candidate if variant == "candidate" else rollout.baseline
+def summarise_side(
+    connection: Connection, workspace: str, rollout: RolloutName, variant: Variant, errors: Errors
+) -> Side:
+    schema, audited = (
+        (rollout.candidate, errors.candidate) if variant == "candidate" else (rollout.baseline, errors.baseline)
+    )
     is_shadow = variant == "candidate" and rollout.mode == "shadow"
-    totals = rollout_traffic(connection, workspace, schema.label, rollout.identity, variant)
+    totals = rollout_traffic(connection, workspace, schema, rollout.identity, variant)
     answered = Filters(rollout=rollout.identity, variant=variant, outcome="ok", purpose="shadow" if is_shadow else None)
 
     source: tuple[str | None, str | None] | None = None
@@ -73,14 +81,15 @@ def summarise_side(connection: Connection, workspace: str, rollout: Rollout, var
         unsure_share = _share(sum(was_unsure), len(was_unsure))
     model, connection_name = source or (None, None)
 
-    were_wrong = [
+    others = [
         label.value != answers[name]
-        for labels, answers in _labelled_answers(connection, workspace, rollout, variant)
-        for name, label in labels.items()
-        if label.value is not None and name in answers
+        for record, answers in _labelled_answers(connection, workspace, rollout, variant)
+        for name, label in record.labels.items()
+        if label.value is not None and name in answers and (record.id, name) not in audited
     ]
+    counts = sum(audited.values()), len(audited)
     return Side(
-        schema=schema.label,
+        schema=schema,
         model=model,
         connection=connection_name,
         decisions=totals.decisions,
@@ -92,9 +101,11 @@ def summarise_side(connection: Connection, workspace: str, rollout: Rollout, var
         unpriced=totals.unpriced,
         cost_per_decision_usd=Estimate(fmean(costs), *mean_interval(costs)) if costs else None,
         latency_ms=Estimate(median(latencies), *median_interval(sorted(latencies))) if latencies else None,
-        labelled=len(were_wrong),
-        wrong=sum(were_wrong),
-        error=_share(sum(were_wrong), len(were_wrong)),
+        labelled=len(audited),
+        wrong=counts[0],
+        error=Estimate(fmean(audited.values()), lower_bound(*counts), upper_bound(*counts)) if audited else None,
+        other_labelled=len(others),
+        other_wrong=sum(others),
     )
 
 
@@ -119,19 +130,19 @@ def _before_escalation(record: Excerpt) -> Excerpt:
 
 
 def _labelled_answers(
-    connection: Connection, workspace: str, rollout: Rollout, variant: Variant
-) -> Iterator[tuple[dict[str, LabelRecord], dict[str, Any]]]:
-    """Each decision's labels and answers, by question. A shadow has its parent's labels."""
+    connection: Connection, workspace: str, rollout: RolloutName, variant: Variant
+) -> Iterator[tuple[Excerpt, dict[str, Any]]]:
+    """Each labelled decision, with this side's answers by question. A shadow has its parent's labels."""
     is_canary = rollout.mode == "canary"
     labelled = Filters(rollout=rollout.identity, variant=variant if is_canary else "baseline", labelled=True)
     ids = newest_ids(connection, workspace, labelled, Window(SAMPLE))
     if is_canary:
-        return ((record.labels, flat_values(record.value, record.meta or ())) for record in excerpts(connection, ids))
+        return ((record, flat_values(record.value, record.meta or ())) for record in excerpts(connection, ids))
     if variant == "baseline":
-        return ((record.labels, first_values(record)) for record in excerpts(connection, ids))
+        return ((record, first_values(record)) for record in excerpts(connection, ids))
     shadows = excerpts(connection, shadow_ids(connection, workspace, ids))
     by_parent = {shadow.parent or "": first_values(shadow) for shadow in shadows}
-    return ((parent.labels, by_parent[parent.id]) for parent in excerpts(connection, [*by_parent]))
+    return ((parent, by_parent[parent.id]) for parent in excerpts(connection, [*by_parent]))
 
 
 def _share(count: int, total: int) -> Estimate | None:

@@ -6,6 +6,8 @@ A schema's threshold judges the first model's answers, so an escalated question 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
+from gateway.domain.label_history import completed
+from gateway.store.rows.audited_answers import audit_labels
 from gateway.domain.labels import Label, flattened, read_labels
 from gateway.domain.records import DecisionRecord
 from gateway.domain.schemas import Schema
@@ -21,7 +23,8 @@ def audit_sample(drawn: Iterable[DecisionRecord], schema: Schema, *, keep_states
     """Give it the drawn decisions that have no label too: they show whether reviewers passed over unsure ones."""
 
     def labels(record: DecisionRecord) -> dict[str, Label]:
-        return {name: label.value for name, label in record.labels.items() if label.value is not None}
+        given = audit_labels(completed(record.label_history, record.labels))
+        return {name: label.value for name, label in given.items() if label.value is not None and label.blind}
 
     return _sample(drawn, schema, labels, is_random=True, keep_states=keep_states)
 

@@ -1,41 +1,29 @@
-"""Each question's error on live traffic against its target, from the labels on decisions drawn for audit."""
+"""Each question's error on live traffic against its target, as routes, commands and pages give it."""
 
-from collections import Counter
-from collections.abc import Mapping
+import math
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
+from statistics import fmean
 
-from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, func, select
+from msgspec import UNSET, Struct, UnsetType
+from sqlalchemy import Connection
 
-from gateway.domain.schemas import Schema
-from gateway.quality.monitor import Monitor, Status
-from gateway.store.reading.paging import within
-from gateway.store.rows.row import time_of
-from gateway.store.tables import audits
+from gateway.domain.standings import Status, Stream, Tuning
+from gateway.quality.audits import Audit, InForce, audits_of
+from gateway.quality.tuning import is_stalled, tune
+from gateway.store.reading.audits import audited_questions
 
-_SNAPSHOTS = 40
 _ANSWERS_TO_RETIRE = 200
 _SILENCES_TO_RETIRE = 10
-_IS_LABELLED = audits.c.verdict.in_(("right", "wrong"))
-_IS_WRONG = audits.c.verdict == "wrong"
-
-
-class Stream(NamedTuple):
-    """One model's answers to one question of one schema version, in one workspace."""
-
-    workspace: str
-    schema: str
-    question: str
-    model: str
+ANSWERS_FOR_SHARE = 500
 
 
 class Quality(Struct, kw_only=True, rename="camel"):
-    """The counts are of drawn answers that were accepted. `skipped` ones were labelled "cannot tell".
+    """`labelled`, `wrong`, `waiting` and `skipped` count drawn answers that the threshold in force accepts.
 
     `errorLow` and `errorHigh` are 95% bounds, from the latest `recent` labels. `moreLabels` is about how many would
-    settle an `unknown` status, and null if the error is too near the target to tell. A model is `retired` once it has
-    stopped answering the question, and others have taken over.
+    settle an `unknown` status or lower an automatic threshold, and null if no number would. `threshold` is null while
+    nothing is accepted. `automated` is the share of the latest drawn answers that it accepts.
     """
 
     workspace: str
@@ -53,102 +41,91 @@ class Quality(Struct, kw_only=True, rename="camel"):
     status: Status
     more_labels: int | None
     retired: bool
+    connection: str | None  # set for a canary that tries another connection
+    recent_wrong: int
+    other_labels: int  # on drawn answers, but not counted
+    stalled: bool
+    threshold: float | None
+    tuning: Tuning | UnsetType = UNSET
+    automated: float | None
 
 
 class QualityList(Struct):
     items: list[Quality]
 
 
-class Snapshot(NamedTuple):
-    """The bounds on the recent error, as of the labelled decision that was made at `time`."""
-
-    time: datetime
-    labelled: int
-    error_low: float
-    error_high: float
-    status: Status
-
-
-class _Drawn(NamedTuple):
-    waiting: int
-    skipped: int
-    has_other_models: bool
-
-
-def list_quality(connection: Connection, workspace: str | None, schemas: Mapping[str, Schema]) -> QualityList:
-    """`schemas` is keyed by name@version, and gives the targets."""
-    found = _streams(connection, within(audits, workspace))
-    return QualityList([_replay(connection, stream, drawn, schemas, snapshots=0)[0] for stream, drawn in found.items()])
+def list_quality(connection: Connection, config: InForce, workspace: str | None) -> QualityList:
+    questions = {*audited_questions(connection, workspace)}
+    for own in config.workspaces.values():
+        if workspace in (None, own.name) and own.audit_rate:
+            questions |= {(own.name, schema.label, name) for schema in own.served_schemas for name in schema.max_errors}
+    return QualityList([item for named in sorted(questions) for _, item in quality_of(connection, config, *named)])
 
 
 def quality_of(
-    connection: Connection, stream: Stream, schemas: Mapping[str, Schema]
-) -> tuple[Quality, list[Snapshot]] | None:
-    """With evenly spaced snapshots, of which the last is as things stand. None if nothing has been drawn."""
-    drawn = _streams(connection, _answers_to(stream)).get(stream)
-    return None if drawn is None else _replay(connection, stream, drawn, schemas, _SNAPSHOTS)
-
-
-def _streams(connection: Connection, conditions: list[ColumnElement[bool]]) -> dict[Stream, _Drawn]:
-    stream = (audits.c.workspace, audits.c.schema_label, audits.c.question, audits.c.model)
-    unlabelled = [func.count().filter(audits.c.accepted, audits.c.verdict == kind) for kind in ("waiting", "skipped")]
-    rows = connection.execute(select(*stream, *unlabelled).where(*conditions).group_by(*stream).order_by(*stream)).all()
-    models_per_question = Counter(row[:3] for row in rows)
-    return {Stream(*row[:4]): _Drawn(row[4], row[5], models_per_question[row[:3]] > 1) for row in rows}
-
-
-def _replay(
-    connection: Connection, stream: Stream, drawn: _Drawn, schemas: Mapping[str, Schema], snapshots: int
-) -> tuple[Quality, list[Snapshot]]:
-    target = schemas[stream.schema].max_errors.get(stream.question) if stream.schema in schemas else None
-    query = select(audits.c.decision_id, _IS_WRONG).where(*_labels_in(stream)).order_by(audits.c.decision_id)
-    labels = connection.execute(query).all()
-    shown = {len(labels) * step // snapshots for step in range(1, snapshots + 1)}
-    monitor, history = Monitor(target), []
-    for count, (decision_id, wrong) in enumerate(labels, 1):
-        monitor.add(wrong)
-        if count in shown:
-            time = datetime.fromtimestamp(time_of(decision_id) / 1e6, UTC)
-            history.append(Snapshot(time, count, *monitor.interval(), monitor.status()))
-    low, high = monitor.interval()
-    quality = Quality(
-        **stream._asdict(),
-        max_error=target,
-        labelled=monitor.labelled,
-        wrong=monitor.wrong,
-        waiting=drawn.waiting,
-        skipped=drawn.skipped,
-        recent=monitor.recent()[1],
-        error_low=low,
-        error_high=high,
-        status=monitor.status(),
-        more_labels=monitor.labels_to_settle(),
-        retired=drawn.has_other_models and _is_retired(connection, stream),
-    )
-    return quality, history
-
-
-def _answers_to(stream: Stream) -> list[ColumnElement[bool]]:
-    column = audits.c
+    connection: Connection, config: InForce, workspace: str, schema: str, question: str
+) -> list[tuple[Audit, Quality]]:
+    """For each model. A target that is audited has an item before its first draw, which says that it is unproven."""
+    audits, own = audits_of(connection, config, workspace, schema, question), config.workspaces.get(workspace)
+    served = next((it for it in own.served_schemas if it.label == schema), None) if own else None
+    if not audits and own and own.audit_rate and served and question in served.max_errors:
+        model = own.model_name(served.model or own.default_targets[0].model)
+        audits = [Audit(config, workspace, Stream(schema, question, model), [], None)]
+    tried = {rollout.connection.name for rollout in own.rollouts.values() if rollout.connection} if own else set()
+    in_use = [served is not None and audit.stream.canary in (None, *tried) for audit in audits]
     return [
-        column.workspace == stream.workspace,
-        column.schema_label == stream.schema,
-        column.question == stream.question,
+        (audit, item_of(audit, retired=not is_in_use or _is_replaced(audit, audits)))
+        for audit, is_in_use in zip(audits, in_use, strict=True)
     ]
 
 
-def _labels_in(stream: Stream) -> list[ColumnElement[bool]]:
-    return [*_answers_to(stream), audits.c.model == stream.model, audits.c.accepted, _IS_LABELLED]
+def item_of(audit: Audit, *, retired: bool) -> Quality:
+    monitor, rule, standing = audit.monitor, audit.rule, audit.standing
+    threshold, more_labels = rule.threshold, monitor.labels_to_settle()
+    tuning: Tuning | UnsetType = UNSET
+    if audit.is_automatic:
+        threshold = standing.threshold if standing else None
+        tuning = (standing and standing.tuning) or "learning"
+        if tuning != "steady" and audit.stream.canary is None:
+            more_labels = tune(audit)[0].labels_to_lower()
+    elif audit.answers and all(answer.is_second for answer in audit.answers):
+        threshold = rule.threshold_for(audit.answers[0])
+    in_force = rule._replace(threshold=math.inf, second_threshold=None) if tuning and threshold is None else rule
+    latest = audit.answers[-ANSWERS_FOR_SHARE:]
+    # An automatic threshold learns from the unsure answers too.
+    wanted = audit.answers if audit.is_automatic else [answer for answer in audit.answers if rule.accepts(answer)]
+    skipped, (low, high) = sum(answer.is_skipped for answer in wanted), monitor.interval()
+    return Quality(
+        workspace=audit.workspace,
+        schema=audit.stream.schema,
+        question=audit.stream.question,
+        model=audit.model,
+        connection=audit.stream.canary,
+        max_error=audit.target,
+        labelled=monitor.labelled,
+        wrong=monitor.wrong,
+        waiting=sum(answer.is_waiting for answer in wanted),
+        skipped=skipped,
+        other_labels=sum(answer.label is not None for answer in audit.answers) - monitor.labelled - skipped,
+        recent=monitor.recent()[1],
+        recent_wrong=monitor.recent()[0],
+        error_low=low,
+        error_high=high,
+        status=monitor.status(),
+        more_labels=more_labels,
+        retired=retired,
+        stalled=not retired and is_stalled(audit, datetime.now(UTC)),
+        threshold=threshold,
+        tuning=tuning,
+        automated=fmean(map(in_force.accepts, latest)) if latest else None,
+    )
 
 
-def _is_retired(connection: Connection, stream: Stream) -> bool:
+def _is_replaced(audit: Audit, audits: Sequence[Audit]) -> bool:
     """A model that answers only escalations, or a small canary, is often silent for long and yet is still in use."""
-    own = select(func.count(), func.min(audits.c.decision_id), func.max(audits.c.decision_id))
-    answers, first_id, last_id = connection.execute(
-        own.where(*_answers_to(stream), audits.c.model == stream.model)
-    ).one()
-    of_others = select(func.count(), func.count().filter(audits.c.decision_id > last_id))
-    others = (audits.c.model != stream.model, audits.c.decision_id > first_id)
-    since_first, since_last = connection.execute(of_others.where(*_answers_to(stream), *others)).one()
-    usual_silence = (since_first - since_last) / answers
-    return bool(since_last >= max(_ANSWERS_TO_RETIRE, _SILENCES_TO_RETIRE * usual_silence))
+    others = [answer.decision_id for other in audits if other is not audit for answer in other.answers]
+    if not others:
+        return False
+    first, last = audit.answers[0].decision_id, audit.answers[-1].decision_id
+    usual_silence = sum(first < other <= last for other in others) / len(audit.answers)
+    return sum(other > last for other in others) >= max(_ANSWERS_TO_RETIRE, _SILENCES_TO_RETIRE * usual_silence)

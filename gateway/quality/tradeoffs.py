@@ -1,6 +1,5 @@
-"""What other thresholds would accept, get wrong and cost, going by a schema's latest decisions drawn for audit."""
+"""What other thresholds would accept, get wrong and cost, over the same labels as the status."""
 
-from collections.abc import Iterator
 from itertools import islice
 from statistics import fmean
 from typing import NamedTuple
@@ -9,86 +8,102 @@ from sqlalchemy import Connection
 
 from gateway.domain.records import DecisionRecord
 from gateway.domain.schemas import Schema
-from gateway.quality.evidence import Evidence
-from gateway.quality.intervals import Interval, share_interval
-from gateway.quality.samples import audit_sample, first_certainties, is_answer_to
-from gateway.quality.targets import Stream
+from gateway.quality.audits import Audit, counted_answers
+from gateway.quality.evidence import Evidence, LabelledAnswer
+from gateway.quality.intervals import lower_bound, upper_bound
+from gateway.quality.samples import first_certainties, is_answer_to
+from gateway.quality.targets import ANSWERS_FOR_SHARE
 from gateway.store.reading.filters import Filters
 from gateway.store.reading.paging import Window
 from gateway.store.reading.search import matching
 
-_DECISIONS_READ = 1000
 _THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
 class Option(NamedTuple):
-    """One threshold for one question. The other questions keep the schema's."""
+    """One threshold for one question. The other questions keep theirs."""
 
     threshold: float
-    is_current: bool
     accepted: float  # a share of the answers
     labelled: int  # accepted answers with a label
     wrong: int
-    error_interval: Interval
+    error_low: float
+    error_high: float
     cost_per_thousand_usd: float | None  # of whole decisions, escalation included; None if a price is unknown
 
 
-class Tradeoff(NamedTuple):
-    """For one question and the model that is asked first."""
-
-    evidence: Evidence
-    options: list[Option]
-
-
 class _Drawn(NamedTuple):
-    certainties: dict[str, float]
+    certainty: float
+    has_other_unsure: bool
     first_cost: float | None
     escalation_cost: float | None
     was_escalated: bool
 
 
-def tradeoff_of(connection: Connection, stream: Stream, schema: Schema, *, escalates: bool) -> Tradeoff | None:
-    """`escalates` says whether unsure answers go to a second model. None if this one gave no labelled first answer."""
-
-    def latest(labelled: bool | None) -> Iterator[DecisionRecord]:
-        filters = Filters(schema=schema.label, model=stream.model, audit=True, labelled=labelled)
-        records = islice(matching(connection, stream.workspace, filters, Window()), _DECISIONS_READ)
-        return (record for record in records if record.model == stream.model and is_answer_to(record, schema))
-
-    labelled = audit_sample(latest(labelled=True), schema, keep_states=False).answers
-    answers = [answer for answer in labelled if answer.question == stream.question]
-    if not answers or not (drawn := [_drawn(record) for record in latest(labelled=None)]):
-        return None
-    evidence = Evidence(stream.question, stream.model, answers)
-    thresholds = sorted({*_THRESHOLDS, schema.thresholds[stream.question]})
-    return Tradeoff(evidence, [_option(evidence, drawn, schema, threshold, escalates) for threshold in thresholds])
+def options_of(
+    connection: Connection, audit: Audit, schema: Schema, in_use: float | None, *, escalates: bool
+) -> list[Option]:
+    """`escalates` says whether unsure answers go to a second model. A model that answers only those has no options."""
+    if all(answer.is_second for answer in audit.answers):
+        return []
+    filters = Filters(schema=schema.label, model=audit.model, audit=True)
+    records = islice(matching(connection, audit.workspace, filters, Window()), ANSWERS_FOR_SHARE)
+    drawn = [
+        _drawn(it, audit.stream.question) for it in records if it.model == audit.model and is_answer_to(it, schema)
+    ]
+    thresholds = sorted({*_THRESHOLDS} | ({in_use} if in_use is not None else set()))
+    return [_option(audit, threshold, _cost(drawn, threshold, escalates)) for threshold in thresholds]
 
 
-def _drawn(record: DecisionRecord) -> _Drawn:
+def recent_evidence(audit: Audit) -> Evidence:
+    """The labelled answers of every certainty, in the same window as the status."""
+    counted, since = counted_answers(audit.answers, audit.rule._replace(threshold=0)), audit.recent_from
+    answers = [
+        LabelledAnswer(
+            question=audit.stream.question,
+            model=answer.model,
+            state=b"",
+            state_id=answer.decision_id.encode(),
+            source=answer.decision_id,
+            gold=answer.label.value,
+            given=answer.value,
+            certainty=answer.certainty,
+        )
+        for answer in counted
+        if answer.decision_id >= since and answer.label and answer.label.value is not None
+    ]
+    return Evidence(audit.stream.question, audit.model, answers)
+
+
+def _option(audit: Audit, threshold: float, cost: float | None) -> Option:
+    rule, since = audit.rule._replace(threshold=threshold), audit.recent_from
+    labelled = [answer for answer in counted_answers(audit.answers, rule) if answer.decision_id >= since]
+    counts = sum(bool(answer.is_wrong) for answer in labelled), len(labelled)
+    return Option(
+        threshold=threshold,
+        accepted=fmean(map(rule.accepts, audit.answers[-ANSWERS_FOR_SHARE:])),
+        labelled=len(labelled),
+        wrong=counts[0],
+        error_low=lower_bound(*counts),
+        error_high=upper_bound(*counts),
+        cost_per_thousand_usd=cost,
+    )
+
+
+def _drawn(record: DecisionRecord, question: str) -> _Drawn:
     first, second = (
         [attempt.cost_usd for attempt in record.attempts if attempt.escalation == kind] for kind in (False, True)
     )
-    return _Drawn(first_certainties(record), _total(first), _total(second), bool(record.escalated))
-
-
-def _option(evidence: Evidence, drawn: list[_Drawn], schema: Schema, threshold: float, escalates: bool) -> Option:
-    accepted = [answer for answer in evidence.answers if answer.certainty >= threshold]
-    wrong = sum(not answer.right for answer in accepted)
-    return Option(
-        threshold=threshold,
-        is_current=threshold == schema.thresholds[evidence.question],
-        accepted=fmean(decision.certainties[evidence.question] >= threshold for decision in drawn),
-        labelled=len(accepted),
-        wrong=wrong,
-        error_interval=share_interval(wrong, len(accepted)),
-        cost_per_thousand_usd=_cost(drawn, schema.thresholds | {evidence.question: threshold}, escalates),
+    others = {*record.unsure, *record.escalated} - {question}
+    return _Drawn(
+        first_certainties(record)[question], bool(others), _total(first), _total(second), bool(record.escalated)
     )
 
 
-def _cost(drawn: list[_Drawn], thresholds: dict[str, float], escalates: bool) -> float | None:
+def _cost(drawn: list[_Drawn], threshold: float, escalates: bool) -> float | None:
     """Each decision with an unsure answer is taken to cost what the escalations so far did on average."""
-    total = _total([decision.first_cost for decision in drawn])
-    unsure = sum(any(sure < thresholds[name] for name, sure in decision.certainties.items()) for decision in drawn)
+    total = _total([decision.first_cost for decision in drawn]) if drawn else None
+    unsure = sum(decision.has_other_unsure or decision.certainty < threshold for decision in drawn)
     if total is not None and escalates and unsure:
         escalations = [decision.escalation_cost for decision in drawn if decision.was_escalated]
         spent = _total(escalations) if escalations else None

@@ -1,60 +1,78 @@
-"""`decide_error_target_broken`, kept fresh in the background so that a scrape never waits for the ledger."""
+"""Where the targets stand, for the metrics and the overview. It reads the config in force, and never the ledger."""
 
-import asyncio
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
-from time import monotonic
+from typing import NamedTuple
 
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from gateway.domain.errors import GatewayError
-from gateway.domain.schemas import Schema
-from gateway.quality.targets import Quality, list_quality
-from gateway.store.ledger import Ledger
+from gateway.domain.standings import Standing, Stream
 from gateway.workspaces.workspace import Workspace
 
-_SHORTEST_PAUSE = 2
-_PAUSE_PER_SECOND_OF_WORK = 100  # a large ledger is read less often, so that this takes at most 1% of the time
-_LONGEST_PAUSE = 300
+_QUESTION = ("workspace", "schema", "question")
+_FLAGS: dict[str, tuple[str, Callable[[list[Standing]], bool]]] = {
+    "decide_error_target_broken": (
+        "Whether audits show the error to be above `max_error`",
+        lambda standings: any(it.status == "broken" for it in standings),
+    ),
+    "decide_error_target_unproven": (
+        "Whether audits do not yet show either way if `max_error` is kept",
+        lambda standings: not standings or any(it.status == "unknown" for it in standings),
+    ),
+    "decide_audit_stalled": (
+        "Whether drawn answers have waited for a day in which none was labelled",
+        lambda standings: any(it.is_stalled for it in standings),
+    ),
+}
+
+
+class BrokenTarget(NamedTuple):
+    workspace: str
+    schema: str
+    question: str
+    model: str
+    connection: str | None
+    max_error: float
 
 
 class TargetWatch(Collector):
-    def __init__(self, ledger: Ledger, workspaces: Callable[[], Mapping[str, Workspace]]) -> None:
-        self._ledger = ledger
+    def __init__(self, workspaces: Callable[[], Mapping[str, Workspace]]) -> None:
         self._workspaces = workspaces  # a function, as the config can be reloaded
-        self._broken: dict[str, list[Quality]] = {}
 
-    def broken(self, workspace: str | None) -> list[Quality]:
-        """The broken targets of schemas and models that are still in use, as of the last refresh."""
-        return [item for name, items in self._broken.copy().items() if workspace in (None, name) for item in items]
-
-    async def run(self) -> None:
-        while True:
-            started = monotonic()
-            await self._refresh()
-            pause = (monotonic() - started) * _PAUSE_PER_SECOND_OF_WORK
-            await asyncio.sleep(min(max(pause, _SHORTEST_PAUSE), _LONGEST_PAUSE))
+    def broken(self, workspace: str | None) -> list[BrokenTarget]:
+        return [
+            BrokenTarget(name, *stream, target)
+            for name, target, _, standings in self._targets()
+            for stream, standing in standings.items()
+            if workspace in (None, name) and standing.status == "broken"
+        ]
 
     def collect(self) -> Iterator[Metric]:
-        about = "Whether audits show the error to be above `max_error`"
-        family = GaugeMetricFamily("decide_error_target_broken", about, labels=("workspace", "schema", "question"))
-        broken = {(item.workspace, item.schema, item.question) for item in self.broken(None)}
+        targets = [*self._targets()]
+        for metric, (about, is_set) in _FLAGS.items():
+            family = GaugeMetricFamily(metric, about, labels=_QUESTION)
+            for name, _, question, standings in targets:
+                family.add_metric((name, *question), is_set([*standings.values()]))
+            yield family
+        about = "An automatic threshold, which is infinite while nothing is accepted"
+        family = GaugeMetricFamily("decide_threshold", about, labels=(*_QUESTION, "model"))
+        for name, _, question, standings in targets:
+            for stream, standing in standings.items():
+                if standing.tuning:
+                    threshold = float("inf") if standing.threshold is None else standing.threshold
+                    family.add_metric((name, *question, stream.model), threshold)
+        yield family
+        family = GaugeMetricFamily("decide_rollout_stopped", "Whether a rollout is stopped", labels=_QUESTION[:2])
         for name, workspace in self._workspaces().items():
-            for label, schema in _schemas_with_targets(workspace).items():
-                for question in schema.max_errors:
-                    family.add_metric((name, label, question), (name, label, question) in broken)
+            for schema, rollout in workspace.rollouts.items():
+                family.add_metric((name, schema), workspace.stop_of(rollout) is not None)
         yield family
 
-    async def _refresh(self) -> None:
-        watched = {name: found for name, own in self._workspaces().items() if (found := _schemas_with_targets(own))}
-        self._broken = {name: items for name, items in self._broken.items() if name in watched}
-        for name, schemas in watched.items():
-            with suppress(GatewayError):  # while the ledger is away, the last status stands
-                quality = await self._ledger.read_for(name, list_quality, name, schemas)
-                self._broken[name] = [item for item in quality.items if item.status == "broken" and not item.retired]
-
-
-def _schemas_with_targets(workspace: Workspace) -> dict[str, Schema]:
-    served = [*workspace.schemas, *(rollout.candidate for rollout in workspace.rollouts.values())]
-    return {schema.label: schema for schema in served if schema.max_errors}
+    def _targets(self) -> Iterator[tuple[str, float, tuple[str, str], dict[Stream, Standing]]]:
+        """Each target that is served, with the standings of the models that still answer its question."""
+        for name, workspace in self._workspaces().items():
+            in_use = [pair for pair in workspace.standings.items() if not pair[1].is_retired]
+            for schema in workspace.served_schemas:
+                for question, target in schema.max_errors.items():
+                    own = {stream: standing for stream, standing in in_use if stream[:2] == (schema.label, question)}
+                    yield name, target, (schema.label, question), own

@@ -7,8 +7,10 @@ from msgspec import Struct
 
 from gateway.domain.errors import GatewayError, Reason, malformed, quoted
 from gateway.domain.schemas import Schema
+from gateway.domain.standings import Standing, Stop, Stream, Switch
 from gateway.upstream.admission.wait_limits import WaitLimit
 from gateway.upstream.connection import Connection, Target
+from gateway.workspaces.rollouts import Rollout
 
 ADD_A_SCHEMA = "list one under its `schemas` in the config or, with no config, give the gateway --schemas"
 
@@ -53,33 +55,6 @@ class HandoffRules(Struct, frozen=True, kw_only=True):
         return self.schemas is None or schema.name in self.schemas or schema.label in self.schemas
 
 
-class Rollout(Struct, frozen=True, kw_only=True):
-    """A candidate that is tried on a share of one schema's traffic."""
-
-    mode: Literal["shadow", "canary"]
-    share: float
-    baseline: Schema
-    candidate: Schema  # the baseline itself, if only the model or the connection changes
-    model: str | None
-    connection: Connection | None
-
-    @property
-    def identity(self) -> str:
-        """Names the comparison in the ledger. It leaves `share` out, so that raising it keeps the evidence."""
-        parts = (
-            self.mode,
-            self.baseline.label,
-            self.candidate.label,
-            self.model,
-            self.connection and self.connection.name,
-        )
-        return " ".join(part or "-" for part in parts)
-
-    @property
-    def keeps_model(self) -> bool:
-        return self.model is None and self.connection is None and self.candidate.model == self.baseline.model
-
-
 class Redactor(Protocol):
     async def redact(self, state_json: bytes) -> bytes: ...
 
@@ -101,15 +76,20 @@ class Workspace:
     hedge_share: float = 0.0
     handoff: HandoffRules | None = None
     audit_rate: float = 0.0
+    audit_max_rate: float = 0.0
     rollouts: dict[str, Rollout] = field(default_factory=dict)  # by the schema's name
     redactor: Redactor | None = None
     state_retention_days: int | None = None
+    standings: dict[Stream, Standing] = field(default_factory=dict)
+    switches: dict[str, Switch] = field(default_factory=dict)  # by `Rollout.candidate_name`
 
+    has_broken_target: bool = field(init=False)
     default_targets: list[Target] = field(init=False)
     latest_schemas: dict[str, Schema] = field(init=False)
     schemas_by_shape: dict[bytes, list[Schema]] = field(init=False)
 
     def __post_init__(self) -> None:
+        self.has_broken_target = any(standing.status == "broken" for standing in self.standings.values())
         self.default_targets = [Target(connection, connection.provider.model) for connection in self.connections]
         oldest_first = sorted(self.schemas, key=lambda schema: schema.version)
         self.latest_schemas = {schema.name: schema for schema in oldest_first}
@@ -126,11 +106,26 @@ class Workspace:
         return list(dict.fromkeys([*self.connections, *others]))
 
     @property
+    def served_schemas(self) -> list[Schema]:
+        """Those that it lists, and its canaries' candidates."""
+        tried = [rollout.candidate for rollout in self.rollouts.values() if rollout.mode == "canary"]
+        return [*{schema.label: schema for schema in (*self.schemas, *tried)}.values()]
+
+    @property
     def longest_decision(self) -> float:
         """In seconds: the first call, an escalation and a shadow."""
         return (
             self.timeout + (self.escalation.timeout if self.escalation else 0) + (self.timeout if self.rollouts else 0)
         )
+
+    def stop_of(self, rollout: Rollout) -> Stop | None:
+        switch = self.switches.get(rollout.candidate_name)
+        return switch.stop if switch else None
+
+    def model_name(self, model: str) -> str:
+        """One spelling of a model, whichever host has answered."""
+        spellings = (connection.provider.canonical(model) for connection in self.all_connections)
+        return next((spelling for spelling in spellings if spelling != model), model)
 
     def schema(self, reference: str) -> Schema:
         """`name` or `name@N`."""

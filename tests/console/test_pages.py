@@ -114,36 +114,6 @@ def test_quality_and_rollouts_have_the_apis_figures(example, admin):
         assert all(f"{name} {percent(share)}" in text for name, share in (report["agreement"] or {}).items())
 
 
-def pasted(folder, lines_by_file):
-    """The example's config, as it is loaded once the lines are merged into its files."""
-
-    def merge(old, new):
-        both = isinstance(old, dict) and isinstance(new, dict)
-        return {**old, **{name: merge(old.get(name), value) for name, value in new.items()}} if both else new
-
-    shutil.copytree(needs.ROOT / "examples" / "console", folder)
-    yaml = YAML(typ="safe")
-    yaml.representer.sort_base_mapping_type_on_output = False
-    for file, lines in lines_by_file:
-        yaml.dump(merge(yaml.load(folder / file), yaml.load(lines)), folder / file)
-    return load(ConfigSource(folder / "gateway.yaml"))
-
-
-def test_the_lines_to_paste_do_what_they_say(admin, tmp_path):
-    threshold, _ = code_in(admin.get(f"{QUESTION}&threshold=0.9"))
-    config = pasted(tmp_path / "threshold", [("schemas/next-step.v1.yaml", threshold)])
-    assert config.schemas["next-step@1"].thresholds == {"step": 0.9, "urgent": 0.7}
-
-    canary, listed, model = code_in(admin.get("/console/rollouts?workspace=support"))
-    rollout = pasted(tmp_path / "canary", [("gateway.yaml", canary)]).workspaces["support"].rollouts["next-step"]
-    assert (rollout.mode, rollout.share, rollout.candidate.version, rollout.model) == ("canary", 0.1, 2, "fake-small-2")
-
-    no_rollout = [("gateway.yaml", f"workspaces: {{support: {{rollouts: {empty}}}}}") for empty in ("null", "{}")]
-    files = [*no_rollout, ("gateway.yaml", listed), ("schemas/next-step.v2.yaml", model)]
-    served = pasted(tmp_path / "published", files).workspaces["support"].schema("next-step")
-    assert (served.version, served.model) == (2, "fake-small-2")
-
-
 def test_a_schema_says_what_changed(admin):
     text = admin.text("/console/schemas", schema="next-step")
     assert "candidate in support" in text and "step: answer cancel absent They want to stop an order" in text
@@ -232,5 +202,5 @@ def test_a_broken_target_stands_at_the_top_and_leads_to_the_wrong_answers(exampl
         example.post(f"/v1/decisions/{record['id']}/labels", json={"value": {"verdict": "abuse"}})
     eventually(lambda: "target is broken. In forum, fake-small is wrong on over 5%" in admin.text("/console"), 120)
     evidence = admin.get(next(link for link in links_in(admin.get("/console")) if "quality/question?in=forum" in link))
-    assert decisions_in(admin.get(next(link for link in links_in(evidence) if "disagrees" in link)))
+    assert "#wrong" in links_in(evidence) and decisions_in(evidence)
     assert "is broken" not in admin.text("/console", workspace="support")

@@ -10,11 +10,13 @@ from gateway.domain.records import AnswerMeta, FirstAnswer, Source
 from gateway.domain.schemas import Schema
 from gateway.quality.charts import coverage_chart, history_chart, reliability_chart
 from gateway.quality.evidence import reliability
+from gateway.quality.history import error_history
 from gateway.quality.rollout_reports import rollout_report
-from gateway.quality.targets import Stream, list_quality, quality_of
-from gateway.quality.tradeoffs import tradeoff_of
+from gateway.quality.targets import list_quality, quality_of
+from gateway.quality.tradeoffs import options_of, recent_evidence
 from gateway.store.labels import add_labels
 from gateway.store.rows.storing import store
+from gateway.workspaces.rollouts import RolloutName
 from tests.support.records import MIDNIGHT, QUESTIONS, attempt, empty_url, opened, row
 
 SCHEMA = Schema(
@@ -28,8 +30,7 @@ SCHEMA = Schema(
     model=None,
     routing=None,
 )
-SCHEMAS = {SCHEMA.label: SCHEMA}
-STREAM = Stream("support", "next-step@1", "step", "jev")
+CONFIG = SimpleNamespace(schemas={SCHEMA.label: SCHEMA}, workspaces={})
 CENT = 10**10
 
 
@@ -47,7 +48,12 @@ def keep(ledger, rows, label=None):
 
 
 def steps(ledger):
-    return {item.model: item for item in list_quality(ledger, None, SCHEMAS).items if item.question == "step"}
+    return {item.model: item for item in list_quality(ledger, CONFIG, None).items if item.question == "step"}
+
+
+def audit_of(ledger, model):
+    found = quality_of(ledger, CONFIG, "support", "next-step@1", "step")
+    return next(audit for audit, item in found if item.model == model)
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
@@ -57,8 +63,7 @@ def test_labels_count_in_the_order_of_their_decisions(kind, tmp_path):
         keep(ledger, [row(hour, audit=True) for hour in range(70)], "refund")
         keep(ledger, [row(90, audit=True, model="other")])
         assert (steps(ledger)["jev"].status, steps(ledger)["other"].status) == ("broken", "unknown")
-        quality, history = quality_of(ledger, STREAM, SCHEMAS)
-        assert quality == steps(ledger)["jev"] and quality_of(ledger, STREAM._replace(model="x"), SCHEMAS) is None
+        history = error_history(audit_of(ledger, "jev"))
     statuses = {snapshot.labelled: snapshot.status for snapshot in history}
     assert [statuses[count] for count in (58, 60, 80)] == ["unknown", "holds", "broken"]
     assert history[0].time == MIDNIGHT + timedelta(hours=1)
@@ -89,30 +94,32 @@ def test_what_other_thresholds_would_accept_and_cost(ledger):
     )
     keep(ledger, [decided(0.96), decided(0.75), escalated], "refund")
     keep(ledger, [decided(0.96)])
-    tradeoff = tradeoff_of(ledger, STREAM, SCHEMA, escalates=True)
+    audit = audit_of(ledger, "jev")
     found = {
         option.threshold: (option.accepted, option.labelled, option.wrong, round(option.cost_per_thousand_usd, 6))
-        for option in tradeoff.options
+        for option in options_of(ledger, audit, SCHEMA, 0.7, escalates=True)
     }
     assert [found[threshold] for threshold in (0.5, 0.7, 0.9)] == [(1, 3, 1, 10), (0.75, 2, 0, 35), (0.5, 1, 0, 60)]
-    assert [option.threshold for option in tradeoff.options if option.is_current] == [0.7]
-    assert tradeoff_of(ledger, STREAM._replace(model="big"), SCHEMA, escalates=True) is None
-    alone = tradeoff_of(ledger, STREAM, SCHEMA, escalates=False)
-    assert {round(option.cost_per_thousand_usd, 6) for option in alone.options} == {10}
-    evidence = tradeoff.evidence
+    assert options_of(ledger, audit_of(ledger, "big"), SCHEMA, 0.7, escalates=True) == []
+    alone = options_of(ledger, audit, SCHEMA, 0.7, escalates=False)
+    assert {round(option.cost_per_thousand_usd, 6) for option in alone} == {10}
+    evidence = recent_evidence(audit)
     for chart in (reliability_chart(reliability(evidence.answers)), coverage_chart(evidence.cuts(), 0.05, 0.7)):
         assert len([*ElementTree.fromstring(chart).iter("circle")]) == 3
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
 def test_a_shadow_is_scored_by_its_parents_labels_and_its_late_bill_is_not(kind, tmp_path):
-    rollout = SimpleNamespace(baseline=SCHEMA, candidate=SCHEMA, mode="shadow", share=1, identity="tried")
-    parents = [row(hour, variant="baseline", rollout="tried") for hour in range(30)]
-    of_candidate = {"purpose": "shadow", "variant": "candidate", "rollout": "tried", "step": "lookup"}
+    name = RolloutName("shadow", SCHEMA.label, SCHEMA.label, "other", None)
+    parents = [row(hour, variant="baseline", rollout=name.identity, audit=hour > 0) for hour in range(30)]
+    of_candidate = {"purpose": "shadow", "variant": "candidate", "rollout": name.identity, "step": "lookup"}
     shadows = [row(40, parent=parent.id, **of_candidate) for parent in parents[:3]]
     late_bill = row(41, parent=parents[3].id, purpose="shadow", is_late_bill=True)
     with opened(empty_url(kind, tmp_path)) as ledger:
         keep(ledger, [*shadows, late_bill])
         keep(ledger, parents, "refund")
-        report = rollout_report(ledger, "support", rollout)
-    assert [(side.labelled, side.wrong) for side in (report.baseline, report.candidate)] == [(30, 0), (3, 3)]
+        report = rollout_report(ledger, CONFIG, "support", name)
+    assert [(side.labelled, side.wrong, side.other_labelled) for side in (report.baseline, report.candidate)] == [
+        (2, 0, 28),
+        (2, 2, 1),
+    ]

@@ -1,59 +1,91 @@
 """Each question's error against its target, and for one question the evidence and what other thresholds would do."""
 
+from typing import Any
+
 from litestar import get
 from litestar.response.base import ASGIResponse
+from sqlalchemy import Connection
 
-from gateway.console.config_lines import threshold_lines
-from gateway.console.visit import HOME, CurrentVisit, Visit
+from gateway.config import Config
+from gateway.console.config_lines import threshold_edit
+from gateway.console.visit import HOME, CurrentVisit
 from gateway.domain.errors import GatewayError, Reason
 from gateway.domain.schemas import Schema
+from gateway.domain.standings import Stream
 from gateway.quality import charts
+from gateway.quality.audits import Audit
 from gateway.quality.evidence import reliability
-from gateway.quality.targets import Stream, list_quality, quality_of
-from gateway.quality.tradeoffs import Tradeoff, tradeoff_of
+from gateway.quality.history import automation_history, decided_at, error_history, threshold_moves
+from gateway.quality.targets import Quality, list_quality, quality_of
+from gateway.quality.tradeoffs import options_of, recent_evidence
+from gateway.quality.tuning import passed_over
+
+_WRONG_PER_PAGE = 10
+_MOVES_SHOWN = 12
 
 
 @get(f"{HOME}/quality")
 async def show_targets(visit: CurrentVisit) -> ASGIResponse:
-    found = await visit.read(list_quality, visit.viewer.workspace, visit.service.config.schemas)
+    found = await visit.read(list_quality, visit.service.config, visit.viewer.workspace)
     items = sorted(found.items, key=lambda item: (item.retired, item.status != "broken"))
     return await visit.page("quality.html", items=items)
 
 
 @get(f"{HOME}/quality/question")
 async def show_question(visit: CurrentVisit) -> ASGIResponse:
-    schemas, workspace = visit.service.config.schemas, visit.page_workspace() or ""
-    stream = Stream(workspace, *(visit.parameter(name) or "" for name in ("schema", "question", "model")))
-    found = await visit.read(quality_of, stream, schemas)
-    if found is None:
-        raise GatewayError(Reason.NOT_FOUND, "No answer to that question has been drawn for audit.")
-    item, history = found
-    schema = schemas.get(stream.schema)
-    tradeoff = await _tradeoff(visit, stream, schema) if schema else None
-    return await visit.page(
-        "quality_question.html",
-        item=item,
-        history_chart=charts.history_chart(history, item.max_error) if history else None,
-        thresholds=_thresholds(visit, tradeoff, schema) if tradeoff and schema else None,
-    )
+    schema, question, model = (visit.parameter(name) or "" for name in ("schema", "question", "model"))
+    stream = Stream(schema, question, model, visit.parameter("connection"))
+    asked = visit.page_workspace() or "", stream, visit.parameter("threshold"), visit.parameter("cursor")
+    return await visit.page("quality_question.html", **await visit.read(_question, visit.service.config, *asked))
 
 
-async def _tradeoff(visit: Visit, stream: Stream, schema: Schema) -> Tradeoff | None:
-    workspace = visit.service.config.workspaces.get(stream.workspace)
-    escalates = bool(workspace and workspace.escalation and workspace.escalation.covers(schema))
-    return await visit.read(tradeoff_of, stream, schema, escalates=escalates)
-
-
-def _thresholds(visit: Visit, tradeoff: Tradeoff, schema: Schema) -> dict[str, object]:
-    evidence, wanted = tradeoff.evidence, visit.parameter("threshold")
-    offered = {str(option.threshold): option.threshold for option in tradeoff.options}
-    chosen = offered.get(wanted or "", schema.thresholds[evidence.question])
+def _question(
+    connection: Connection, config: Config, workspace: str, stream: Stream, threshold: str | None, cursor: str | None
+) -> dict[str, Any]:
+    """All that the page shows comes from one reading of the labels."""
+    audit, item = _find(connection, config, workspace, stream)
+    errors, automation = error_history(audit), automation_history(audit)
+    wrong = [it for it in reversed(audit.counted) if it.is_wrong and (cursor is None or it.decision_id < cursor)]
     return {
-        "options": tradeoff.options,
+        "item": item,
+        "error_chart": charts.history_chart(errors, item.max_error) if errors else None,
+        "automation_chart": charts.automation_chart(automation) if automation else None,
+        "moves": threshold_moves(connection, audit)[:_MOVES_SHOWN],
+        "passed_over": passed_over(audit) if audit.is_automatic else 0,
+        "wrong": [(decided_at(answer), answer) for answer in wrong[:_WRONG_PER_PAGE]],
+        "next": wrong[_WRONG_PER_PAGE - 1].decision_id if len(wrong) > _WRONG_PER_PAGE else None,
+        "thresholds": audit.schema and _thresholds(connection, config, audit, audit.schema, item, threshold),
+    }
+
+
+def _find(connection: Connection, config: Config, workspace: str, stream: Stream) -> tuple[Audit, Quality]:
+    own = config.workspaces.get(workspace)
+    wanted = stream._replace(model=own.model_name(stream.model)) if own else stream
+    for audit, item in quality_of(connection, config, workspace, stream.schema, stream.question):
+        if audit.stream in (stream, wanted):
+            return audit, item
+    raise GatewayError(Reason.NOT_FOUND, "No answer to that question has been drawn for audit.")
+
+
+def _thresholds(
+    connection: Connection, config: Config, audit: Audit, schema: Schema, item: Quality, wanted: str | None
+) -> dict[str, object] | None:
+    evidence, own = recent_evidence(audit), config.workspaces.get(audit.workspace)
+    escalates = bool(own and own.escalation and own.escalation.covers(schema))
+    options = options_of(connection, audit, schema, item.threshold, escalates=escalates) if evidence.answers else []
+    if not options:
+        return None
+    offered: dict[str, float | str] = {str(option.threshold): option.threshold for option in options}
+    may_be_automatic = bool(item.max_error and own and own.audit_rate and not item.tuning)
+    chosen = offered.get(wanted or "", "auto" if may_be_automatic else None)
+    marked = chosen if isinstance(chosen, float) else item.threshold
+    return {
+        "options": options,
         "chosen": chosen,
+        "marked": marked,
         "reliability_chart": charts.reliability_chart(reliability(evidence.answers)),
-        "coverage_chart": charts.coverage_chart(evidence.cuts(), schema.max_errors.get(evidence.question), chosen),
-        "lines": threshold_lines(schema, evidence.question, chosen),
+        "coverage_chart": charts.coverage_chart(evidence.cuts(), item.max_error, marked),
+        "edit": None if chosen is None else threshold_edit(schema, item.question, chosen),
     }
 
 

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from functools import cache
 
+from msgspec import UNSET
 from sqlalchemy import Connection, bindparam, delete
 
+from gateway.store.rows.audited_answers import AuditedAnswer, audit_labels, audited_answers
 from gateway.store.rows.bulk import SKIP_EXISTING, BulkInsert, Inserts, Values, insert_all, update_existing
 from gateway.store.rows.facts import Described, describe
-from gateway.store.rows.row import Row, labels_of
+from gateway.store.rows.row import Row, json_text, label_history_of
 from gateway.store.rows.terms import searchable, series_id, term
 from gateway.store.tables import audits, search_index, series
 
@@ -56,18 +58,25 @@ def _entries(decisions: Sequence[Described]) -> list[Values]:
 
 
 def _audits(decision: Described) -> list[Values]:
-    row, facts, labels = decision.row, decision.facts, labels_of(decision.row)
+    row, facts, labels = decision.row, decision.facts, audit_labels(label_history_of(decision.row))
 
-    def model(question: str) -> str | None:
-        return facts.escalated_to.model if facts.escalated_to and question in facts.escalated else facts.model
-
-    def verdict(question: str, answer: object) -> str:
-        if question not in labels:
-            return "waiting"
-        label = labels[question].value
-        return "skipped" if label is None else "right" if label == answer else "wrong"
+    def verdict(question: str, answer: AuditedAnswer) -> str:
+        label = labels.get(question)
+        if label is None or not label.blind:
+            return "stateless" if facts.state is UNSET else "waiting"
+        return "skipped" if label.value is None else "right" if label.value == answer.value else "wrong"
 
     return [
-        (row.id, name, row.workspace, row.schema_label, model(name), name not in facts.unsure, verdict(name, answer))
-        for name, answer in facts.answers().items()
+        (
+            row.id,
+            name,
+            row.workspace,
+            row.schema_label,
+            last.model,
+            last.was_accepted,
+            verdict(name, last),
+            json_text(given),
+        )
+        for name, given in audited_answers(row.record, row.rollout).items()
+        for last in given[-1:]
     ]

@@ -165,7 +165,8 @@ shadow_agreement = table(
     sqlite_with_rowid=False,
 )
 
-# Each answer of each decision that was drawn for audit.
+# Each answer of each decision that was drawn for audit. With a blind label its verdict is right, wrong, or skipped for
+# "cannot tell". Without one it is waiting, or stateless if there is no state left to show a reviewer.
 audits = table(
     "audits",
     Upkeep(by_id("decision_id"), "never", None),
@@ -175,7 +176,8 @@ audits = table(
     Column("schema_label", Text, nullable=False),
     Column("model", Text, nullable=False),  # the one that gave this answer
     Column("accepted", Boolean, nullable=False),  # not unsure
-    Column("verdict", Text, nullable=False),  # waiting, right, wrong, or skipped for "cannot tell"
+    Column("verdict", Text, nullable=False),
+    Column("answers", Text),  # a list of `AuditedAnswer`; null where release 1.1 wrote the row
     Index("audits_in_order", "workspace", "schema_label", "question", "model", "decision_id"),
     partial_index("audits_waiting", "workspace", "decision_id", where="verdict = 'waiting'"),
     partial_index("audits_waiting_by_schema", "workspace", "schema_label", "decision_id", where="verdict = 'waiting'"),
