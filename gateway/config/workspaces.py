@@ -3,8 +3,8 @@
 import math
 from collections.abc import Mapping
 
-from gateway.config.escalation import load_escalation, load_handoff
 from gateway.config.error_targets import check_error_targets
+from gateway.config.escalation import load_escalation, load_handoff
 from gateway.config.file_format import Limits, WorkspaceEntry, checked_amount
 from gateway.config.problems import Place, defined_connection, defined_schema, suggestion
 from gateway.config.rollout_entries import load_rollout, warn_of_changes

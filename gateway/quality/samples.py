@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from gateway.domain.label_history import completed
-from gateway.store.rows.audited_answers import audit_labels
 from gateway.domain.labels import Label, flattened, read_labels
 from gateway.domain.records import DecisionRecord
 from gateway.domain.schemas import Schema
@@ -15,6 +14,7 @@ from gateway.domain.verdicts import certainty
 from gateway.quality.calibration import Sample
 from gateway.quality.evidence import Evidence, LabelledAnswer, by_question_and_model
 from gateway.quality.intervals import share_interval
+from gateway.store.rows.audited_answers import audit_labels
 
 _EVEN_ENOUGH = 0.9
 

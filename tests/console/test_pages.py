@@ -3,14 +3,11 @@
 import csv
 import io
 import re
-import shutil
 import subprocess
 import sys
 
 import pytest
-from ruamel.yaml import YAML
 
-from gateway.config import ConfigSource, load
 from gateway.console.formatting import count, money, percent
 from tests.console.reading import Reader, code_in, links_in, text_of
 from tests.support import needs
@@ -202,5 +199,5 @@ def test_a_broken_target_stands_at_the_top_and_leads_to_the_wrong_answers(exampl
         example.post(f"/v1/decisions/{record['id']}/labels", json={"value": {"verdict": "abuse"}})
     eventually(lambda: "target is broken. In forum, fake-small is wrong on over 5%" in admin.text("/console"), 120)
     evidence = admin.get(next(link for link in links_in(admin.get("/console")) if "quality/question?in=forum" in link))
-    assert "#wrong" in links_in(evidence) and decisions_in(evidence)
+    assert "See the wrong answers" in text_of(evidence) and decisions_in(evidence)
     assert "is broken" not in admin.text("/console", workspace="support")

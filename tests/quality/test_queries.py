@@ -30,7 +30,10 @@ SCHEMA = Schema(
     model=None,
     routing=None,
 )
-CONFIG = SimpleNamespace(schemas={SCHEMA.label: SCHEMA}, workspaces={})
+SUPPORT = SimpleNamespace(
+    name="support", served_schemas=[SCHEMA], audit_rate=0, escalation=None, standings={}, rollouts={}, model_name=str
+)
+CONFIG = SimpleNamespace(schemas={SCHEMA.label: SCHEMA}, workspaces={"support": SUPPORT})
 CENT = 10**10
 
 

@@ -4,11 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import pytest
+from msgspec import Raw
 from sqlalchemy import func, select
 
 from gateway.domain.errors import ErrorBody, GatewayError
 from gateway.domain.question_format import YesNoQuestion, read_questions
-from gateway.domain.records import Caveat, Source
+from gateway.domain.records import AnswerMeta, Caveat, FirstAnswer, Source
 from gateway.store import tables
 from gateway.store.labels import add_labels
 from gateway.store.reading.filters import Filters
@@ -37,7 +38,9 @@ def found(ledger, **filters):
 
 
 def test_labels_merge_by_question_and_mark_the_audit_of_the_model_that_answered(ledger):
-    drawn = row(audit=True, unsure=["tone.urgent"], escalated=["step"], escalated_to=Source("strong", "big"))
+    first = {"step": FirstAnswer("lookup", AnswerMeta(confidence=0.5), 0.7)}
+    escalated = {"escalated": ["step"], "escalated_to": Source("strong", "big"), "first_answers": first}
+    drawn = row(audit=True, state=Raw(b'"hello"'), unsure=["tone.urgent"], **escalated)
     store(ledger, [drawn])
     audits = select(tables.audits.c["question", "model", "accepted", "verdict"]).order_by("question")
     assert ledger.execute(audits).all() == [("step", "big", True, "waiting"), ("tone.urgent", "jev", False, "waiting")]

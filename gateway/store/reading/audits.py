@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 from sqlalchemy import ColumnElement, Connection, bindparam, case, select, update
 
-from gateway.domain.records import LabelChange, LabelRecord
 from gateway.domain.label_history import completed
+from gateway.domain.records import LabelChange, LabelRecord
 from gateway.store.reading.paging import within
 from gateway.store.rows.audited_answers import AuditedAnswer, audit_labels, audited_answers
 from gateway.store.rows.row import json_text
@@ -68,7 +68,11 @@ def _newest(connection: Connection, question: str, *conditions: ColumnElement[bo
     newest = select(audits).where(*conditions).order_by(audits.c.decision_id.desc()).limit(MOST_READ).subquery()
     record = case((newest.c.answers.is_(None), decisions.c.record))
     query: Any = select(
-        newest.c.decision_id, newest.c.verdict, newest.c.answers, record, *decisions.c["rollout", "labels", "label_history"]
+        newest.c.decision_id,
+        newest.c.verdict,
+        newest.c.answers,
+        record,
+        *decisions.c["rollout", "labels", "label_history"],
     ).join(decisions, decisions.c.id == newest.c.decision_id)
     found = []
     with connection.execute(query.execution_options(yield_per=_ROWS_AT_ONCE)) as rows:
