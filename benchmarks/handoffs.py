@@ -58,7 +58,10 @@ def lengthen_queue(url: str, model_id: str, count: int) -> None:
         assert model is not None
         ids = (f"{id_prefix(now + number)}{number:012x}" for number in range(count))
         while batch := list(islice(ids, 2000)):
-            store(ledger, [msgspec.structs.replace(model, id=it, record=model.record.replace(model_id, it)) for it in batch])
+            store(
+                ledger,
+                [msgspec.structs.replace(model, id=it, record=model.record.replace(model_id, it)) for it in batch],
+            )
             queued = (model.workspace, model.schema_label, None, None, "open", now + DAY_US, 0, None, None)
             BulkInsert(handoffs).run(ledger, [(it, *queued) for it in batch])
             ledger.commit()

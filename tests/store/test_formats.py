@@ -1,14 +1,8 @@
 """Ledgers that earlier releases wrote open whole."""
 
-import json
 import re
-import subprocess
-import sys
-import tarfile
 from contextlib import contextmanager
-from io import BytesIO
 
-import httpx
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -25,12 +19,9 @@ from gateway.store.snapshot import reading
 from gateway.store.tables import REVISION, VERSION_TABLE, audits, metadata, shadow_agreement
 from gateway.store.upkeep import backfill as backfill_module
 from gateway.store.upkeep.backfill import backfill
-from tests.support.needs import ROOT, missing, program, slow
-from tests.support.process import eventually, without_keys
+from tests.support.needs import ROOT, slow
+from tests.support.process import eventually
 from tests.support.records import empty_url, opened
-from tests.support.servers import free_port, is_listening
-from tests.support.site import KEY, connection
-
 
 
 @contextmanager

@@ -39,7 +39,10 @@ def url(request, tmp_path):
 @asynccontextmanager
 async def replica(url, folder):
     log = Log(logging.ERROR, 2)
-    ledger, background = Ledger(make_url(url.replace("postgresql:", "postgresql+psycopg:")), folder, log), BackgroundTasks(log)
+    ledger, background = (
+        Ledger(make_url(url.replace("postgresql:", "postgresql+psycopg:")), folder, log),
+        BackgroundTasks(log),
+    )
     await ledger.start(background)
     try:
         yield ledger, background, log
