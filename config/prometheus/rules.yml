@@ -72,7 +72,7 @@ groups:
         annotations: {summary: "{{ $labels.question }} in {{ $labels.schema }} is unsure more often than it was"}
 
       - alert: DecideErrorTargetBroken
-        # A replica that has just started says 0 until it has read the ledger.
+        # A replica that has just started may say 0 until it has read the ledger.
         expr: max by (workspace, schema, question) (max_over_time(decide_error_target_broken[2m])) == 1
         labels: {severity: page}
         annotations:
@@ -81,6 +81,33 @@ groups:
             Read the wrong answers with `decisions --workspace {{ $labels.workspace }} --schema {{ $labels.schema }}
             --audit --disagrees`. Then raise min_confidence to what `calibrate {{ $labels.schema }} --audit --since
             DATE` gives, or roll back the last change of schema or model.
+
+      - alert: DecideAuditsUnlabelled
+        expr: max by (workspace, schema, question) (decide_audit_stalled) == 1
+        labels: {severity: ticket}
+        annotations: {summary: "Nobody labels the audits of {{ $labels.question }} in {{ $labels.schema }}"}
+
+      - alert: DecideReviewQueueLate
+        # Half of the default `handoff.within`.
+        expr: max by (workspace) (decide_review_oldest_seconds{kind="handoff"}) > 1800
+        labels: {severity: page}
+        annotations: {summary: "A hand-off of {{ $labels.workspace }} has waited for half an hour"}
+
+      - alert: DecideHandoffsMissed
+        expr: sum by (workspace, status) (increase(decide_handoffs_total{status=~"expired|refused"}[15m])) > 0
+        labels: {severity: ticket}
+        annotations: {summary: "Hand-offs of {{ $labels.workspace }} are being {{ $labels.status }}"}
+
+      - alert: DecideRolloutStopped
+        expr: max by (workspace, schema) (decide_rollout_stopped) == 1
+        labels: {severity: ticket}
+        annotations: {summary: "The rollout of {{ $labels.schema }} in {{ $labels.workspace }} is stopped"}
+
+      - alert: DecideWebhookFailing
+        expr: sum by (workspace) (increase(decide_webhook_deliveries_total{outcome!="delivered"}[30m])) > 0
+        for: 35m
+        labels: {severity: ticket}
+        annotations: {summary: "A webhook of {{ $labels.workspace }} keeps failing"}
 
       - alert: DecideEscalationsFailing
         expr: |

@@ -24,6 +24,11 @@ tests:
       - {series: 'decide_escalations_total{workspace="w",outcome="ok"}', values: 0+9x180}
       - {series: 'decide_escalations_total{workspace="w",outcome="failed"}', values: 0+1x180}
       - {series: 'decide_ledger_spool_bytes{instance="a"}', values: 0x100 5000x5 0x74}
+      - {series: 'decide_review_oldest_seconds{workspace="w",kind="handoff"}', values: 300x180}
+      - {series: 'decide_review_oldest_seconds{workspace="w",kind="audit"}', values: 5000x180}
+      - {series: 'decide_handoffs_total{workspace="w",status="answered"}', values: 0+9x180}
+      - {series: 'decide_webhook_deliveries_total{workspace="w",outcome="delivered"}', values: 0+9x180}
+      - {series: 'decide_webhook_deliveries_total{workspace="w",outcome="failed"}', values: 0x100 1x79}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[3h])', eval_time: 3h, exp_samples: []}
 
@@ -56,6 +61,11 @@ tests:
       - {series: 'decide_error_target_broken{workspace="w",schema="s@1",question="q"}', values: 0x170 1x8 0}
       - {series: 'decide_escalations_total{workspace="w",outcome="ok"}', values: 0+7x180}
       - {series: 'decide_escalations_total{workspace="w",outcome="failed"}', values: 0+3x180}
+      - {series: 'decide_audit_stalled{workspace="w",schema="s@1",question="q"}', values: 0x170 1x10}
+      - {series: 'decide_review_oldest_seconds{workspace="w",kind="handoff"}', values: 0x140 0+60x40}
+      - {series: 'decide_handoffs_total{workspace="w",status="expired"}', values: 0x175 1x5}
+      - {series: 'decide_rollout_stopped{workspace="w",schema="s"}', values: 0x170 1x10}
+      - {series: 'decide_webhook_deliveries_total{workspace="w",outcome="failed"}', values: 0x130 0+1x50}
       - {series: 'decide_redis_up{instance="a"}', values: 1x170 0x10}
       - {series: 'decide_config_ok{instance="a"}', values: 1x170 0x10}
     promql_expr_test:
@@ -82,3 +92,8 @@ tests:
           - {labels: '{alertname="DecideEscalationsFailing"}', value: 1}
           - {labels: '{alertname="DecideRedisLost"}', value: 1}
           - {labels: '{alertname="DecideConfigRefused"}', value: 1}
+          - {labels: '{alertname="DecideAuditsUnlabelled"}', value: 1}
+          - {labels: '{alertname="DecideReviewQueueLate"}', value: 1}
+          - {labels: '{alertname="DecideHandoffsMissed"}', value: 1}
+          - {labels: '{alertname="DecideRolloutStopped"}', value: 1}
+          - {labels: '{alertname="DecideWebhookFailing"}', value: 1}

@@ -24,10 +24,16 @@ def gateway(site, redis):
     site.share_state_in(redis.url)
     schema = site.schemas / "next-step.v1.yaml"
     schema.write_text("max_error: 0.05\n" + schema.read_text())
+    triage = site.schemas / "triage.v1.yaml"
+    triage.write_text("max_error: 0.05\nmin_confidence: auto\n" + triage.read_text())
+    site.environment["HOOK"] = f"http://127.0.0.1:{free_port()}"
     return site.serve(
         {"main": connection(site.upstream), "big": connection(site.upstream)},
         budget={"usd": 1, "per": "day"},
         escalate={"connection": "big"},
+        audit={"rate": 1},
+        handoff={},
+        webhooks=[{"url_env": "HOOK", "format": "slack"}],
         rollouts={"next-step": {"mode": "shadow", "share": 1, "model": "jev-1.13.0"}},
     )
 
@@ -85,6 +91,7 @@ def test_a_real_prometheus_has_data_for_every_query_in_the_dashboard(gateway, tm
 
     def all_have_data():
         gateway.decide(headers={"cache-control": "no-cache"})
+        gateway.decide("x", "triage")
         unanswered.difference_update([*filter(has_data, unanswered)])
         return not unanswered
 
