@@ -72,7 +72,8 @@ def _outline(schema: Schema) -> dict[tuple[str, ...], str]:
     for name, question in write_questions(schema.questions).items():
         lines[name, "type"] = kind_of(question)
         lines[name, "instructions"] = content_text(question.instructions)
-        lines[name, "min_confidence"] = schema.thresholds[name]
+        lines[name, "min_confidence"] = "auto" if name in schema.automatic else schema.thresholds[name]
+        lines[name, "always_unsure"] = ", ".join(sorted(schema.always_unsure.get(name, ()))) or None
         lines[name, "max_error"] = schema.max_errors.get(name)
         for option, description in options_of(question).items():
             # True and false can always be answered, so only what describes them comes and goes.

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.console.reading import Reader, key_entry, text_of
+from tests.console.reading import Reader, code_in, key_entry, text_of
 from tests.support import needs
 from tests.support.process import without_keys
 from tests.support.site import KEY
@@ -51,6 +51,13 @@ def asked(gateway, workspace="support"):
 def run(runner, snippet, key):
     environment = without_keys() | {"DECIDE_API_KEY": key, "NO_PROXY": "*"}
     return json.loads(subprocess.run([*runner, snippet], env=environment, capture_output=True, check=True).stdout)
+
+
+def test_the_page_is_escalated_as_its_curl_is_and_names_its_version(gateway):
+    needs.program("curl")
+    page = Reader(gateway, "key-of-trial").submit(PLAYGROUND, schema="next-step", state="vague")
+    assert "Answers next-step@1" in text_of(page) and "step human escalated to large" in text_of(page)
+    assert run(["sh", "-c"], code_in(page)[0], "key-of-trial")["value"]["step"] == "human"
 
 
 def test_a_candidate_answers_from_its_own_connection_and_leaves_the_cache_alone(gateway):
