@@ -68,6 +68,8 @@ def test_every_spelling_in_up_to_two_encodings_is_the_same_value(value, label):
         *((f"?a=b+c&v={quote_plus(value)}&d", f"?a=b+c&v=<{label}_1>&d") for value, label in VALUES.items()),
         ("?to=ana+1@example.com&q=to%20ben%40example.com", "?to=<EMAIL_1>&q=to%20<EMAIL_2>"),
         ("[ip]:2001:db8:0:0:0:0:0:1: refused, 2001:db8::1:54321", "[ip]:<IP_1>: refused, <IP_1>:54321"),
+        ("090・1234・5678、090一1234一5678・03-1234-5678", "<PHONE_1>、<PHONE_1>・<PHONE_2>"),
+        ("ana@example。com、ana@example.com。Thanks 4111/1111/1111/1111", "<EMAIL_1>、<EMAIL_1>。Thanks <CARD_1>"),
         ("ana [at] example [dot] com or ana(at)example.com", "<EMAIL_1> or <EMAIL_1>"),
         ("\uff34\uff25\uff2c090-1234-5678です", "\uff34\uff25\uff2c<PHONE_1>です"),
         ("Write\u2014ana@example.com™ ユーザー@example.jp", "Write\u2014<EMAIL_1>™ <EMAIL_2>"),

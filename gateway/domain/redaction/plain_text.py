@@ -54,7 +54,12 @@ _ENCODINGS = (
     ),
 )
 # Japanese keyboards type a long vowel's mark for a dash. After kana, it is part of a word.
-_BAR_AS_DASH = regex.compile(r"[\u30fc\uff70\u2500\u2501](?<=[0-9A-Za-z)] ?.)")
+_BAR_AS_DASH = regex.compile(r"[\u30fc\uff70\u2500\u2501](?<=[0-9A-Za-z)] ?.)|\u4e00(?<=[0-9].)(?=[0-9])")
+# They also type a full stop for a domain's dot, and a middle dot inside a phone number. Elsewhere, those separate.
+_STOP_AS_DOT = regex.compile(
+    r"\u3002(?<=@[A-Za-z0-9-]{1,63}.)"
+    r"|\u30fb(?:(?<=(?<![\d-])0\d{1,4}.)(?=\d{1,4}\u30fb\d{4})|(?<=0\d{1,4}\u30fb\d{1,4}.)(?=\d{4}))"
+)
 # A form sends a space as +, which in an email address is a real one.
 _PLUS_AS_SPACE = regex.compile(r"\+(?<=[\w)]\+)(?<==\S{1,80})(?=[\w(])(?![\w.+-]{1,64}@)")
 
@@ -73,7 +78,7 @@ class PlainText:
             if self.text == encoded:
                 break
         if not self.text.isascii():
-            self.text = _BAR_AS_DASH.sub("-", self.text.translate(_ascii_of_variants()))
+            self.text = _STOP_AS_DOT.sub(".", _BAR_AS_DASH.sub("-", self.text.translate(_ascii_of_variants())))
         if "+" in self.text and "=" in self.text:
             self.text = _PLUS_AS_SPACE.sub(" ", self.text)
 
