@@ -13,6 +13,7 @@ import regex
 from gateway.domain.redaction.allowance import Allowance
 
 _MAX_NESTING = 3  # as of a URL in a web page in a tool's JSON
+_BRACKETED_SIGN = regex.compile(r"[\[(](?i:(?P<at>at|@)|dot|\.)[\])]")
 
 
 class _Encoding(NamedTuple):
@@ -45,8 +46,8 @@ _ENCODINGS = (
         lambda it: html.unescape(it[0]),
     ),
     _Encoding(  # ana [at] example [dot] com
-        lambda text: "[" in text or "(" in text,
-        regex.compile(r"(?i) ?[\[(](?:(?P<at>at|@)|dot|\.)[\])] ?"),
+        lambda text: ("[" in text or "(" in text) and bool(_BRACKETED_SIGN.search(text, concurrent=False)),
+        regex.compile(rf" ?{_BRACKETED_SIGN.pattern} ?"),
         lambda it: "@" if it["at"] else ".",
     ),
     _Encoding(  # characters that are not shown, such as a soft hyphen
