@@ -1,6 +1,6 @@
 FROM python:3.11-slim AS build
-# Add the local model with --build-arg EXTRAS=postgres,redis,otel,local
-ARG EXTRAS=postgres,redis,otel
+# Add the local model with --build-arg EXTRAS=postgres,redis,oidc,otel,local
+ARG EXTRAS=postgres,redis,oidc,otel
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY providers providers

@@ -29,7 +29,7 @@ bench: .venv/for-testing $(PEERS)
 lock:
 	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet --upgrade pip
-	$(BIN)/python -m pip install --quiet --editable ".[local,postgres,redis,otel,xlsx]" --group test --group lint --group sdks
+	$(BIN)/python -m pip install --quiet --editable ".[local,postgres,redis,oidc,otel,xlsx]" --group test --group lint --group sdks
 	$(BIN)/python -m pip freeze --all --exclude-editable --exclude setuptools > constraints.txt
 
 .venv/for-running: pyproject.toml client/pyproject.toml constraints.txt
@@ -40,7 +40,7 @@ lock:
 	@touch $@
 
 .venv/for-testing: .venv/for-running
-	$(INSTALL) --editable ".[postgres,redis,otel]" --group test --group lint
+	$(INSTALL) --editable ".[postgres,redis,oidc,otel]" --group test --group lint
 	@touch $@
 
 .peers/release/installed:

@@ -18,6 +18,7 @@ from gateway.reviews.opening import HandoffOpener
 from gateway.reviews.waiting import HandoffWaits
 from gateway.store.change_feed import ChangeFeed
 from gateway.store.jobs import Jobs
+from gateway.store.key_spending import spending_of_keys
 from gateway.store.key_use import KeyUse
 from gateway.store.ledger import Ledger
 from gateway.store.metrics import SpoolMetrics
@@ -176,6 +177,8 @@ class Service:
                 spent = await self.ledger.read(usage.spending, since)
                 for workspace, budget in budgets.items():
                     self.budgets.reconcile(workspace, budget, since, spent.get(workspace.name, 0))
+            if config.keyring.has_budgets or self.config.keyring.has_budgets:
+                self.budgets.reconcile_keys(await self.ledger.read(spending_of_keys))
 
     async def _edited_schemas(self, config: Config) -> list[str]:
         served = []

@@ -3,7 +3,20 @@
 from litestar import Litestar
 from litestar.types import ASGIApp
 
-from gateway.api import erasures, events, handoffs, models, ops, quality, records, reviews, rollouts, schemas, status
+from gateway.api import (
+    erasures,
+    events,
+    handoffs,
+    keys,
+    models,
+    ops,
+    quality,
+    records,
+    reviews,
+    rollouts,
+    schemas,
+    status,
+)
 from gateway.api.formats import ag_ui, ai_sdk, decide, openai, openrouter, route, systemone
 from gateway.api.http.decision_routes import DecisionRoutes
 from gateway.api.http.dependencies import dependencies
@@ -17,7 +30,7 @@ from gateway.service import Service
 
 # Modules with `ROUTES`, which decide, and modules with `HANDLERS`, which are ordinary Litestar handlers.
 _DECIDING = (decide, route, tools, ag_ui, systemone, openrouter, openai, ai_sdk)
-_ORDINARY = (schemas, models, tools, records, handoffs, reviews, erasures, events, quality, rollouts, status, ops)
+_ORDINARY = (schemas, models, tools, records, handoffs, reviews, erasures, events, quality, rollouts, status, keys, ops)
 
 
 def create_app(service: Service, console: ASGIApp | None = None) -> Front:

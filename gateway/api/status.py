@@ -9,22 +9,14 @@ from msgspec import UNSET, Struct, UnsetType
 
 from gateway.api.http.dependencies import Given
 from gateway.api.http.guards import viewer_with
+from gateway.api.key_list import BudgetStatus
 from gateway.config.problems import RefusedReload
-from gateway.domain.money import to_usd
 from gateway.service import Service
 from gateway.store.key_use import LastUses
 from gateway.upstream.connection import Connection
-from gateway.workspaces.budgets import period_start
 from gateway.workspaces.keys import Keyring, KeyState, key_state
 from gateway.workspaces.principal import Scope, Viewer, no_such_workspace
 from gateway.workspaces.workspace import Workspace
-
-
-class BudgetStatus(Struct, rename="camel"):
-    usd: float
-    per: Literal["day", "month"]
-    since: date
-    remaining_usd: float
 
 
 class KeyStatus(Struct, rename="camel"):
@@ -62,24 +54,25 @@ class Status(Struct, rename="camel"):
     refused_reload: RefusedReload | UnsetType | None = UNSET
 
 
-@get("/v1/status", summary="Budgets and keys; for an admin, connections too.", guards=[viewer_with("records")])
+@get("/v1/status", summary="Budgets and keys; for an admin, connections too.", guards=[viewer_with("usage")])
 async def get_status(service: Given[Service], viewer: Given[Viewer]) -> Status:
     return await status_for(service, viewer)
 
 
 async def status_for(service: Service, viewer: Viewer) -> Status:
-    config = service.config
+    config, keyring = service.config, service.in_force.from_files.keyring  # issued keys may be thousands
     if viewer.workspace and viewer.workspace not in config.workspaces:
         raise no_such_workspace(viewer.workspace)
     uses = await service.key_use.read(viewer.workspace)
+    sees_keys = viewer.may("records") or viewer.may("manage")
     workspaces = [
-        WorkspaceStatus(name, _budget(service, workspace), _keys(config.keyring, name, uses))
+        WorkspaceStatus(name, _budget(service, workspace), _keys(keyring, name, uses) if sees_keys else [])
         for name, workspace in config.workspaces.items()
         if viewer.workspace in (None, name)
     ]
     status = Status(workspaces, ledger_up=uses is not None)
     if viewer.is_admin:
-        status.admins = _keys(config.keyring, None, uses)
+        status.admins = _keys(keyring, None, uses)
         status.connections = [
             _connection(configured.connection, configured.entry.provider)
             for configured in config.configured_connections.values()
@@ -91,8 +84,7 @@ async def status_for(service: Service, viewer: Viewer) -> Status:
 def _budget(service: Service, workspace: Workspace) -> BudgetStatus | None:
     if (budget := workspace.budget) is None:
         return None
-    remaining = service.budgets.remaining(workspace, budget)
-    return BudgetStatus(to_usd(budget.pico_usd), budget.per, period_start(budget), to_usd(remaining))
+    return BudgetStatus.of(budget, service.budgets.remaining(workspace, budget))
 
 
 def _keys(keyring: Keyring, workspace: str | None, uses: LastUses | None) -> list[KeyStatus]:
@@ -101,10 +93,7 @@ def _keys(keyring: Keyring, workspace: str | None, uses: LastUses | None) -> lis
     holders = Counter(grant.name for grant in grants.values())
     keys = []
     for digest, grant in grants.items():
-        days = [uses.of_key(digest)] if uses else []
-        if uses and holders[grant.name] == 1:  # decisions also show its use by a command, or under release 1.0
-            days.append(uses.by_name.get((workspace or "", grant.name or "")))
-        last_used = max(filter(None, days), default=None)
+        last_used = uses.of(digest, grant, has_name_alone=holders[grant.name] == 1) if uses else None
         keys.append(KeyStatus(grant.name, sorted(grant.scopes), grant.expires, key_state(grant.expires), last_used))
     return keys
 

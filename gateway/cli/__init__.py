@@ -20,6 +20,7 @@ _COMMANDS = {
     "eval": "evaluate:evaluate",
     "improve": "improve:improve",
     "key": "key:key",
+    "keys": "keys:keys",
     "ledger": "ledger:ledger",
     "mcp": "mcp:mcp",
     "quality": "quality:quality",

@@ -45,7 +45,7 @@ def operator(config: Config, workspace: str | None, schema: str | None = None) -
     """Whoever can read the config may act for any workspace: the one named, the key's, or the only one that fits."""
     grant = config.keyring.grants.get(key_digest(own_key()))
     if workspace is None and grant and grant.workspace:
-        return Caller(config.workspaces[grant.workspace], grant.name, grant.scopes)
+        return Caller(config.workspaces[grant.workspace], grant.name, grant.scopes, grant.limits)
     if workspace is not None and workspace not in config.workspaces:
         raise click.UsageError(f"There is no workspace {workspace}: {suggestion(workspace, config.workspaces)}")
     name = (schema or "").partition("@")[0]

@@ -38,18 +38,6 @@ class ConnectionEntry(Struct):
     options: dict[str, Any] = {}
 
 
-class AdminEntry(Struct):
-    name: str
-    key_env: str | None = None
-    key_file: str | None = None
-    sha256: str | None = None
-    expires: date | None = None
-
-
-class KeyEntry(AdminEntry):
-    scopes: list[Scope] = field(default_factory=lambda: ["decide"])
-
-
 class CacheEntry(Struct, frozen=True):
     ttl: Annotated[float, Meta(ge=0, le=10**9)] = 300
 
@@ -62,6 +50,44 @@ class RateLimitEntry(Struct):
 class BudgetEntry(Struct):
     usd: Decimal
     per: Literal["day", "month"]
+
+
+class KeyHolderEntry(Struct):
+    name: str | None = None
+    key_env: str | None = None
+    key_file: str | None = None
+    sha256: str | None = None
+    expires: date | None = None
+
+
+class AdminEntry(KeyHolderEntry):
+    group: str | None = None
+    email: str | None = None
+
+    @property
+    def names_people(self) -> bool:
+        return bool(self.group or self.email)
+
+
+class KeyEntry(KeyHolderEntry):
+    scopes: list[Scope] = field(default_factory=lambda: ["decide"])
+    budget: BudgetEntry | None = None
+    rate_limit: RateLimitEntry | None = None
+
+
+class PersonEntry(Struct):
+    scopes: list[Scope]
+    group: str | None = None
+    email: str | None = None
+
+
+class SignInEntry(Struct):
+    issuer: str
+    client_id: str
+    client_secret_env: str | None = None
+    client_secret_file: str | None = None
+    groups_claim: str = "groups"
+    keys: bool = True
 
 
 class RedactEntry(Struct):
@@ -104,6 +130,8 @@ class RolloutEntry(Struct):
 
 class WorkspaceEntry(Struct, kw_only=True):
     keys: list[KeyEntry] = []
+    issue_keys: bool = False
+    people: list[PersonEntry] = []
     connections: list[str] = []
     schemas: list[str] = []
     allow_questions: bool = False
@@ -144,6 +172,7 @@ class ConfigFile(Struct):
     connections: dict[str, ConnectionEntry] = {}
     workspaces: dict[str, WorkspaceEntry] = {}
     admins: list[AdminEntry] = []
+    sign_in: SignInEntry | None = None
     schemas_dir: str | None = None
     cors_origins: list[str] = []
     limits: Limits = Limits()

@@ -4,11 +4,12 @@ import re
 
 from msgspec.structs import replace
 
-from gateway.config.file_format import AdminEntry, ConfigFile, check_name
+from gateway.config.file_format import ConfigFile, KeyHolderEntry, check_name
+from gateway.config.limits import load_key_limits
 from gateway.config.problems import Findings, Place
 from gateway.config.secrets import Secrets
 from gateway.workspaces.keys import Grant, key_digest, key_state
-from gateway.workspaces.principal import ALL_SCOPES
+from gateway.workspaces.principal import ALL_SCOPES, with_feedback
 
 
 def load_grants(file: ConfigFile, place: Place, secrets: Secrets) -> dict[str, Grant]:
@@ -16,16 +17,21 @@ def load_grants(file: ConfigFile, place: Place, secrets: Secrets) -> dict[str, G
     grants: dict[str, Grant] = {}
     for name, workspace in file.workspaces.items():
         for index, key in enumerate(workspace.keys):
-            scopes = frozenset([*key.scopes, "feedback"] if "records" in key.scopes else key.scopes)
-            grant = Grant(name=key.name, workspace=name, scopes=scopes)
-            _add(grants, grant, key, place / "workspaces" / name / "keys" / index, secrets)
+            at = place / "workspaces" / name / "keys" / index
+            limits = load_key_limits(key.budget, key.rate_limit, at)
+            grant = Grant(name=key.name, workspace=name, scopes=with_feedback(key.scopes), limits=limits)
+            _add(grants, grant, key, at, secrets)
     for index, admin in enumerate(file.admins):
-        grant = Grant(name=f"admin:{admin.name}", workspace=None, scopes=ALL_SCOPES, is_admin=True)
-        _add(grants, grant, admin, place / "admins" / index, secrets)
+        if not admin.names_people:
+            grant = Grant(name=f"admin:{admin.name}", workspace=None, scopes=ALL_SCOPES, is_admin=True)
+            _add(grants, grant, admin, place / "admins" / index, secrets)
     return grants
 
 
-def _add(grants: dict[str, Grant], grant: Grant, entry: AdminEntry, place: Place, secrets: Secrets) -> None:
+def _add(grants: dict[str, Grant], grant: Grant, entry: KeyHolderEntry, place: Place, secrets: Secrets) -> None:
+    if entry.name is None:
+        (place / "name").problem("is missing: add it")
+        return
     check_name(entry.name, place / "name")
     _warn_of_expiry(entry, place / "expires")
     digest = _digest(entry, place, secrets)
@@ -36,7 +42,7 @@ def _add(grants: dict[str, Grant], grant: Grant, entry: AdminEntry, place: Place
         grants[digest] = replace(grant, expires=entry.expires, written_as=written_as, is_in_file=bool(entry.key_file))
 
 
-def _warn_of_expiry(entry: AdminEntry, place: Place) -> None:
+def _warn_of_expiry(entry: KeyHolderEntry, place: Place) -> None:
     state = key_state(entry.expires)
     if state == "expired":
         place.warning(f"the key {entry.name} expired on {entry.expires}: remove it")
@@ -44,7 +50,7 @@ def _warn_of_expiry(entry: AdminEntry, place: Place) -> None:
         place.warning(f"the key {entry.name} expires on {entry.expires}: give its holder a new one")
 
 
-def _digest(entry: AdminEntry, place: Place, secrets: Secrets) -> str | None:
+def _digest(entry: KeyHolderEntry, place: Place, secrets: Secrets) -> str | None:
     if sum(map(bool, (entry.key_env, entry.key_file, entry.sha256))) != 1:
         place.problem("needs exactly one of key_env, key_file and sha256")
         return None

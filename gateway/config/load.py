@@ -15,6 +15,7 @@ from gateway.config.fake import fake_ledger_url, with_fake_providers
 from gateway.config.file_format import ConfigFile, Limits, check_name
 from gateway.config.files import UNREADABLE, Files
 from gateway.config.keys import load_grants
+from gateway.config.people import load_roles, load_sign_in
 from gateway.config.problems import Findings, Place, RefusedReload
 from gateway.config.reader import read
 from gateway.config.schema_files import load_schemas
@@ -23,6 +24,7 @@ from gateway.config.workspaces import load_workspace
 from gateway.domain.schemas import Schema
 from gateway.upstream.connection import Connection
 from gateway.workspaces.keys import Grant, Keyring, key_digest
+from gateway.workspaces.people import SignIn
 from gateway.workspaces.principal import ALL_SCOPES
 from gateway.workspaces.workspace import Workspace
 
@@ -48,6 +50,7 @@ class Config:
     workspaces: dict[str, Workspace]
     schemas: dict[str, Schema]  # all in the folder, listed by a workspace or not
     keyring: Keyring
+    sign_in: SignIn | None
     limits: Limits
     cors_origins: frozenset[str]
     metrics_key_digest: str | None
@@ -107,7 +110,8 @@ def load(
         at = place / "workspaces" / name
         check_name(name, at)
         workspaces[name] = load_workspace(name, listed, at, connections, schemas, file.limits)
-    grants = load_grants(file, place, secrets)
+    grants, roles = load_grants(file, place, secrets), load_roles(file, place)
+    sign_in = load_sign_in(file, roles, place, secrets)
     if not findings.problems:
         _check_reachable(source, file, place)
 
@@ -123,12 +127,16 @@ def load(
     if strict:
         findings.problems += findings.tolerated
     findings.raise_problems()
-    keyring = Keyring(grants, workspaces) if source.file else _keyring_without_a_file(grants, workspaces)
+    issuing = frozenset(name for name, listed in file.workspaces.items() if listed.issue_keys)
+    keyring = Keyring(grants, workspaces, roles=roles, issuing=issuing)
+    if source.file is None:
+        keyring = _keyring_without_a_file(grants, workspaces)
     return Config(
         configured_connections=configured,
         workspaces=workspaces,
         schemas={label: schema for label, schema in schemas.items() if schema},
         keyring=replace(keyring, used=before.keyring.used) if before else keyring,
+        sign_in=sign_in,
         limits=file.limits,
         cors_origins=cors_origins,
         metrics_key_digest=key_digest(metrics_key.encode()) if metrics_key else None,
@@ -188,7 +196,7 @@ def _check_reachable(source: ConfigSource, file: ConfigFile, place: Place) -> No
     if not file.workspaces:
         (place / "workspaces").problem("add at least one, with its keys and connections")
     for name, workspace in file.workspaces.items():
-        if source.file is not None and not workspace.keys:
+        if source.file is not None and not (workspace.keys or workspace.issue_keys):
             (place / "workspaces" / name / "keys").warning("there are none: `decide-gateway key` makes them")
 
 

@@ -1,17 +1,17 @@
 """From a workspace's entry to the workspace."""
 
-import math
 from collections.abc import Mapping
 
 from gateway.config.error_targets import check_error_targets
 from gateway.config.escalation import load_escalation, load_handoff
-from gateway.config.file_format import Limits, WorkspaceEntry, checked_amount
+from gateway.config.file_format import Limits, WorkspaceEntry
+from gateway.config.limits import load_budget, load_rate_limit
 from gateway.config.problems import Place, defined_connection, defined_schema, suggestion
 from gateway.config.rollout_entries import load_rollout, warn_of_changes
 from gateway.domain.schemas import Schema
 from gateway.upstream.admission.wait_limits import WaitLimit
 from gateway.upstream.connection import Connection
-from gateway.workspaces.workspace import Budget, RateLimit, Workspace
+from gateway.workspaces.workspace import Workspace
 
 
 def load_workspace(
@@ -29,7 +29,6 @@ def load_workspace(
         defined_connection(name, connections, place / "connections") for name in dict.fromkeys(entry.connections)
     ]
     listed_schemas = [defined_schema(label, schemas, place / "schemas") for label in dict.fromkeys(entry.schemas)]
-    rate, budget = entry.rate_limit, entry.budget
     workspace = Workspace(
         name=name,
         connections=[connection for connection in listed_connections if connection],
@@ -39,10 +38,8 @@ def load_workspace(
         timeout=entry.timeout,
         cache_ttl=entry.cache.ttl,
         record_state=entry.record_state,
-        rate_limit=RateLimit(1 / rate.requests_per_second, rate.burst or math.ceil(rate.requests_per_second))
-        if rate
-        else None,
-        budget=Budget(checked_amount(budget.usd, place / "budget" / "usd"), budget.per) if budget else None,
+        rate_limit=load_rate_limit(entry.rate_limit),
+        budget=load_budget(entry.budget, place / "budget"),
         audit_rate=entry.audit.rate if entry.audit else 0.0,
         hedge_share=entry.hedge.share if entry.hedge else 0.0,
         audit_max_rate=(entry.audit.max_rate or entry.audit.rate) if entry.audit else 0.0,
@@ -63,8 +60,11 @@ def load_workspace(
             workspace.rollouts[schema_name] = rollout
     _check_schemas(workspace, place / "schemas")
     check_error_targets(workspace, place)
-    if budget:
-        _check_priced(workspace, place / "budget")
+    if entry.budget:
+        check_priced(workspace, place / "budget")
+    for index, key in enumerate(entry.keys):
+        if key.budget:
+            check_priced(workspace, place / "keys" / index / "budget")
     return workspace
 
 
@@ -78,7 +78,7 @@ def _check_schemas(workspace: Workspace, place: Place) -> None:
             warn_of_changes(max(older, key=lambda schema: schema.version), latest, place)
 
 
-def _check_priced(workspace: Workspace, place: Place) -> None:
+def check_priced(workspace: Workspace, place: Place) -> None:
     for connection in workspace.all_connections:
         if not connection.prices.prices_default_model():
             place.problem(f"needs priced connections: give connections.{connection.name} a `price`")

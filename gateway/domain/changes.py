@@ -25,6 +25,12 @@ class Changes(Struct, frozen=True):
 
     version: int = 0
     values: dict[str, dict[str, dict[str, str]]] = {}  # JSON, by kind, workspace and name
+    last_number: int = 0
+    rows: int = 0  # how many changes the ledger held up to `last_number`
+
+    def texts(self, kind: ChangeKind[T], workspace: str) -> dict[str, str]:
+        """The same object for as long as none of them changes."""
+        return self.values.get(kind.name, {}).get(workspace, {})
 
     def of(self, kind: ChangeKind[T], workspace: str) -> dict[str, T]:
-        return {name: kind.decode(text) for name, text in self.values.get(kind.name, {}).get(workspace, {}).items()}
+        return {name: kind.decode(text) for name, text in self.texts(kind, workspace).items()}

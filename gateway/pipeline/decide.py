@@ -23,6 +23,8 @@ from gateway.pipeline.shadows import Shadows
 from gateway.pipeline.thresholds import accepted_while_broken, audit_rate, with_tuned_thresholds
 from gateway.pipeline.traffic_split import apply_rollout
 from gateway.workspaces.budgets import Budgets
+from gateway.workspaces.principal import Caller
+from gateway.workspaces.rate_limits import rate_limit_error
 from gateway.workspaces.workspace import Redactor, Workspace
 
 T = TypeVar("T")
@@ -44,7 +46,7 @@ class Pipeline:
         decision = Decision.begin(arrival.api)
         try:
             decision.caller = arrival.identify()
-            ask = await self._accept(decision, decision.caller.workspace, arrival)
+            ask = await self._accept(decision, decision.caller, arrival)
             await self._answer(decision, decision.caller.workspace, ask)
         except Exception as error:
             decision.fail(error)
@@ -65,10 +67,11 @@ class Pipeline:
         while self._detached:  # a decision may start its shadow meanwhile
             await asyncio.wait(self._detached)
 
-    async def _accept(self, decision: Decision, workspace: Workspace, arrival: Arrival) -> Ask:
+    async def _accept(self, decision: Decision, caller: Caller, arrival: Arrival) -> Ask:
         """Admit the request, read it, and pin its questions and model."""
-        decision.context = arrival.context()
-        over_limit = None if arrival.is_admitted else await self.rate_limit_error(workspace, decision.context)
+        workspace, decision.context, over_limit = caller.workspace, arrival.context(), None
+        if (workspace.rate_limit or caller.limits) and not arrival.is_admitted:
+            over_limit = await rate_limit_error(self._shared, caller, decision.context.is_low_priority)
         try:
             if over_limit and not arrival.is_small:  # so that it cannot make the gateway parse megabytes
                 raise over_limit
@@ -118,13 +121,7 @@ class Pipeline:
             decision.handoff = await self._handoffs.confirm(opened, workspace.record_state)
 
     async def rate_limit_error(self, workspace: Workspace, context: Context) -> GatewayError | None:
-        if (limit := workspace.rate_limit) is None:
-            return None
-        # Low priority stops at half of the burst, which leaves the other half to live calls.
-        burst = max(1, limit.burst / 2) if context.is_low_priority else limit.burst
-        if wait := await self._shared.take(f"rate:{workspace.name}", limit.interval, burst):
-            return GatewayError(Reason.WORKSPACE_LIMIT, "This workspace is over its `rate_limit`.", retry_after=wait)
-        return None
+        return await rate_limit_error(self._shared, Caller(workspace, None, frozenset()), context.is_low_priority)
 
     def _detach(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)

@@ -12,6 +12,7 @@ from gateway.domain.errors import GatewayError
 from gateway.store import tables
 from gateway.store.ledger import Ledger
 from gateway.store.reading.paging import EPOCH, within
+from gateway.workspaces.keys import Grant
 
 _STORE_EVERY_SECONDS = 10
 _KEEP_LATER_DAY = text(
@@ -26,6 +27,11 @@ class LastUses(Struct):
 
     def of_key(self, digest: str) -> date | None:
         return self.by_key_id.get(_key_id(digest))
+
+    def of(self, digest: str, grant: Grant, *, has_name_alone: bool) -> date | None:
+        """Decisions under a key's name also show its use by a command, or under release 1.0."""
+        decided = self.by_name.get((grant.workspace or "", grant.name or "")) if has_name_alone else None
+        return max(filter(None, (self.of_key(digest), decided)), default=None)
 
 
 class KeyUse:
@@ -46,7 +52,7 @@ class KeyUse:
         await self.store()
         if self._ledger.writer.up:
             with suppress(GatewayError):
-                return await self._ledger.read_for(workspace, _last_uses, workspace)
+                return await self._ledger.read_for(workspace, last_uses, workspace)
         return None
 
     async def store(self) -> None:
@@ -66,7 +72,7 @@ def _store_days(connection: Connection, days: dict[str, int]) -> None:
     connection.execute(_KEEP_LATER_DAY, rows)
 
 
-def _last_uses(connection: Connection, workspace: str | None) -> LastUses:
+def last_uses(connection: Connection, workspace: str | None) -> LastUses:
     usage = tables.daily_usage
     name = usage.c.workspace, usage.c.key_name
     decided = select(*name, func.max(usage.c.day)).where(*within(usage, workspace)).group_by(*name)

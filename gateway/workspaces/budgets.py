@@ -1,9 +1,10 @@
-"""What each workspace with a budget has spent in the current day or month (UTC).
+"""What each workspace or key with a budget has spent in the current day or month (UTC).
 
 Three places know: the ledger, which lags; Redis, if replicas share one; and a file in the data folder, which is there
 when the other two are not. A budget goes by the highest of them.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from typing import Protocol
@@ -11,7 +12,10 @@ from typing import Protocol
 from gateway.domain.errors import GatewayError, Reason
 from gateway.domain.money import usd_text
 from gateway.domain.shared_state import SharedState
+from gateway.workspaces.principal import Caller
 from gateway.workspaces.workspace import Budget, Workspace
+
+KeySpending = Mapping[date, Mapping[str, int]]  # pico-dollars since a day, by `holder`
 
 
 class SavedSpending(Protocol):
@@ -39,18 +43,23 @@ class Budgets:
     def __init__(self, shared: SharedState, saved: SavedSpending) -> None:
         self._shared = shared
         self._saved = saved
-        self._spending: dict[tuple[str, str], _Spending] = {}  # by `per` too, which a reload may change
+        self._spending: dict[tuple[str, str], _Spending] = {}  # by holder and `per`, which a reload may change
+        self._recorded_for_keys: KeySpending = {}
 
-    def remaining(self, workspace: Workspace, budget: Budget) -> int:
-        return max(0, budget.pico_usd - self._current(workspace, budget).total)
+    def remaining(self, workspace: Workspace, budget: Budget, key_name: str | None = None) -> int:
+        return max(0, budget.pico_usd - self._current(holder(workspace.name, key_name), budget).total)
 
-    def check_for(self, workspace: Workspace) -> "_BudgetCheck | None":
-        if workspace.budget is None:
+    def check_for(self, caller: Caller | Workspace) -> "_BudgetCheck | None":
+        if isinstance(caller, Workspace):
+            caller = Caller(caller, None, frozenset())
+        workspace, own = caller.workspace, caller.limits and caller.limits.budget
+        if own is None and workspace.budget is None:
             return None
-        return _BudgetCheck(self, workspace, workspace.budget)
+        both = (caller.key_name, own), (None, workspace.budget)
+        return _BudgetCheck(self, workspace, [(key_name, budget) for key_name, budget in both if budget])
 
-    async def charge(self, workspace: Workspace, budget: Budget, amount: int) -> None:
-        spending = self._current(workspace, budget)
+    async def charge(self, workspace: Workspace, budget: Budget, amount: int, key_name: str | None = None) -> None:
+        spending = self._current(holder(workspace.name, key_name), budget)
         self._add(spending, amount)
         account = f"{spending.budget}:{spending.period}"
         spending.confirm(await self._shared.add_spending(account, spending.confirmed, amount) or 0)
@@ -58,41 +67,59 @@ class Budgets:
     def reconcile(self, workspace: Workspace, budget: Budget, since: date, recorded: int) -> None:
         """Take in the ledger's total since a day."""
         if since == period_start(budget):
-            spending = self._current(workspace, budget)
-            spending.confirm(recorded)
-            self._add(spending, 0)
+            self._confirm(self._current(workspace.name, budget), recorded)
+
+    def reconcile_keys(self, recorded: KeySpending) -> None:
+        """Keep the ledger's totals. There may be thousands, so each is taken in only when its key is next used."""
+        self._recorded_for_keys = recorded
+
+    def _confirm(self, spending: _Spending, recorded: int) -> None:
+        spending.confirm(recorded)
+        self._add(spending, 0)
 
     def _add(self, spending: _Spending, amount: int) -> None:
         saved = self._saved.add(spending.budget, spending.period, spending.confirmed, amount)
         spending.total = max(spending.total + amount, saved or 0)
 
-    def _current(self, workspace: Workspace, budget: Budget) -> _Spending:
-        period = period_start(budget).isoformat()
-        spending = self._spending.get((workspace.name, budget.per))
+    def _current(self, whose: str, budget: Budget) -> _Spending:
+        since = period_start(budget)
+        period = since.isoformat()
+        spending = self._spending.get((whose, budget.per))
         if spending is None or spending.period != period:
-            spending = self._spending[workspace.name, budget.per] = _Spending(f"{workspace.name}:{budget.per}", period)
+            spending = self._spending[whose, budget.per] = _Spending(f"{whose}:{budget.per}", period)
             self._add(spending, 0)
+        if (recorded := self._recorded_for_keys.get(since, {}).get(whose, 0)) > spending.confirmed:
+            self._confirm(spending, recorded)
         return spending
 
 
 @dataclass(frozen=True)
 class _BudgetCheck:
-    """One workspace's budget, as the dispatcher sees it."""
+    """The budgets that one caller spends, as the dispatcher sees them."""
 
     budgets: Budgets
     workspace: Workspace
-    budget: Budget
+    limits: list[tuple[str | None, Budget]]  # each with its key's name, or None for the workspace's
 
     async def refusal(self) -> GatewayError | None:
-        if self.budgets.remaining(self.workspace, self.budget):
-            await self.charge(0)  # this also fetches what the other replicas have spent
-        if self.budgets.remaining(self.workspace, self.budget):
-            return None
-        message = f"This workspace has spent its ${usd_text(self.budget.pico_usd)} for the {self.budget.per} (UTC)."
-        return GatewayError(Reason.BUDGET, f"{message} Raise `budget.usd` or wait.")
+        for key_name, budget in self.limits:
+            if self.budgets.remaining(self.workspace, budget, key_name):
+                # This also fetches what the other replicas have spent.
+                await self.budgets.charge(self.workspace, budget, 0, key_name)
+            if not self.budgets.remaining(self.workspace, budget, key_name):
+                spent = f"has spent its ${usd_text(budget.pico_usd)} for the {budget.per} (UTC)"
+                message = f"This {'key' if key_name else 'workspace'} {spent}. Raise `budget.usd` or wait."
+                return GatewayError(Reason.BUDGET, message)
+        return None
 
     async def charge(self, amount: int) -> None:
-        await self.budgets.charge(self.workspace, self.budget, amount)
+        for key_name, budget in self.limits:
+            await self.budgets.charge(self.workspace, budget, amount, key_name)
+
+
+def holder(workspace: str, key_name: str | None) -> str:
+    """Whose budget it is."""
+    return f"{workspace}/{key_name}" if key_name else workspace
 
 
 def period_start(budget: Budget) -> date:

@@ -1,13 +1,15 @@
 """Who a key belongs to, and what it may do."""
 
 import hashlib
+import secrets
 from datetime import UTC, date, datetime
 from typing import Literal
 
 from msgspec import Struct
 
 from gateway.domain.errors import GatewayError, Reason
-from gateway.workspaces.principal import EVERY_WORKSPACE, Caller, Principal, Scope
+from gateway.workspaces.people import Roles
+from gateway.workspaces.principal import EVERY_WORKSPACE, Caller, KeyLimits, Principal, Scope
 from gateway.workspaces.workspace import Workspace
 
 KeyState = Literal["active", "expiring", "expired"]
@@ -16,13 +18,15 @@ _EXPIRING_DAYS = 14
 
 
 class Grant(Struct, frozen=True, kw_only=True):
-    """What the config allows one key to do."""
+    """What one key may do."""
 
     name: str | None  # as it is recorded; None where no key is needed
     workspace: str | None  # None: any, for an admin
     scopes: frozenset[Scope]
     is_admin: bool = False
     expires: date | None = None
+    limits: KeyLimits | None = None
+    id: str | None = None  # only an issued key has one
     written_as: str = ""  # the variable, file name or digest by which the config names the key
     is_in_file: bool = False
 
@@ -32,6 +36,12 @@ class Keyring(Struct, frozen=True):
     workspaces: dict[str, Workspace]
     anyone: Grant | None = None  # set when the gateway is open
     used: set[str] = set()  # the digests that were accepted lately; each reload hands this one set on
+    roles: Roles = {}
+    issuing: frozenset[str] = frozenset()  # the workspaces whose issued keys work
+
+    @property
+    def has_budgets(self) -> bool:
+        return any(grant.limits and grant.limits.budget for grant in self.grants.values())
 
     def identify(self, key: bytes | None, scope: Scope | None, workspace: str | None = None) -> Caller:
         """An admin must name the `workspace`. Any other key may only name its own."""
@@ -50,7 +60,11 @@ class Keyring(Struct, frozen=True):
             raise GatewayError(Reason.BAD_KEY, f"This key expired on {grant.expires}: ask for a new one.")
         if digest and not self.anyone:
             self.used.add(digest)
-        return Principal(grant.name, {grant.workspace or EVERY_WORKSPACE: grant.scopes}, grant.is_admin)
+        return Principal(grant.name, {grant.workspace or EVERY_WORKSPACE: grant.scopes}, grant.is_admin, grant.limits)
+
+
+def new_key() -> str:
+    return f"dgk_{secrets.token_urlsafe(32)}"
 
 
 def key_digest(key: bytes) -> str:

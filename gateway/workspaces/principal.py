@@ -1,13 +1,13 @@
 """Who is asking, whether with a key or signed in, and what they may do in each workspace."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal, get_args
 
 from msgspec import Struct
 
 from gateway.domain.errors import GatewayError, Reason, malformed, quoted
-from gateway.workspaces.workspace import Workspace
+from gateway.workspaces.workspace import Budget, RateLimit, Workspace
 
 Scope = Literal["decide", "feedback", "records", "review", "usage", "manage"]
 ALL_SCOPES: frozenset[Scope] = frozenset(get_args(Scope))
@@ -18,12 +18,20 @@ EVERY_WORKSPACE = "*"
 _INCLUDED_IN_RECORDS: frozenset[Scope] = frozenset(("feedback", "review", "usage"))
 
 
+class KeyLimits(Struct, frozen=True):
+    """A key's own, inside its workspace's. Keys of one name share what has been used of them."""
+
+    budget: Budget | None
+    rate_limit: RateLimit | None
+
+
 class Caller(Struct, frozen=True):
     """Who is asking for a decision, and in which workspace."""
 
     workspace: Workspace
     key_name: str | None
     scopes: frozenset[Scope]
+    limits: KeyLimits | None = None
 
 
 class Viewer(Struct, frozen=True):
@@ -42,6 +50,8 @@ class Principal(Struct, frozen=True):
     name: str | None  # as records, labels and events give it; None where the gateway has no key
     scopes: Mapping[str, frozenset[Scope]]  # by workspace, or under `EVERY_WORKSPACE`
     is_admin: bool = False
+    limits: KeyLimits | None = None
+    is_person: bool = False
 
     def caller(self, workspaces: Mapping[str, Workspace], scope: Scope | None, workspace: str | None) -> Caller:
         """With no `scope`, either `decide` or `records` will do."""
@@ -54,7 +64,7 @@ class Principal(Struct, frozen=True):
             raise malformed("An admin's key belongs to no workspace: name one in the header `Decide-Workspace`.")
         if name not in workspaces:
             raise no_such_workspace(name)
-        return Caller(workspaces[name], self.name, scopes)
+        return Caller(workspaces[name], self.name, scopes, self.limits)
 
     def viewer(self, *any_of: Scope, workspace: str | None = None) -> Viewer:
         name, scopes = self._acting_in(workspace, any_of)
@@ -70,14 +80,23 @@ class Principal(Struct, frozen=True):
                 continue
             if not any_of or any(allows(scopes, scope) for scope in any_of):
                 return (workspace or None) if name == EVERY_WORKSPACE else name, scopes
+        wanted = " or ".join(f"`{scope}`" for scope in any_of)
+        if self.is_person:
+            lacking = f"the {wanted} scope in" if wanted else "access to"
+            raise GatewayError(Reason.SCOPE, f"You lack {lacking} this workspace: ask an admin to add it for you.")
         if workspace and workspace not in self.scopes:
             raise GatewayError(Reason.SCOPE, "This key belongs to another workspace than the one named.")
-        wanted = " or ".join(f"`{scope}`" for scope in any_of)
         raise GatewayError(Reason.SCOPE, f"This key lacks the {wanted} scope: add it to the key's scopes.")
 
 
 def allows(scopes: frozenset[Scope], scope: Scope) -> bool:
     return scope in scopes or (scope in _INCLUDED_IN_RECORDS and "records" in scopes)
+
+
+def with_feedback(scopes: Iterable[Scope]) -> frozenset[Scope]:
+    """A key with `records` has always been shown with `feedback` too."""
+    given = frozenset(scopes)
+    return given | {"feedback"} if "records" in given else given
 
 
 def no_such_workspace(name: str) -> GatewayError:

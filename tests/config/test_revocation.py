@@ -97,6 +97,49 @@ def test_fewer_scopes_and_an_expiry_apply_but_a_misspelt_scope_does_not(edits):
         assert edits.save(CONFIG.replace("scopes: [decide, records]", slip))["app"].scopes >= {"decide", "records"}
 
 
+@pytest.mark.parametrize("spoil", MISTAKES.values(), ids=MISTAKES)
+def test_renaming_a_key_its_variable_or_its_file_revokes_nothing_beside_a_mistake(edits, spoil, monkeypatch):
+    named_alike = CONFIG.replace("ROOT_KEY", "ROOT").replace("SUPPORT", "APP").replace("job.key", "job")
+    monkeypatch.setenv("ROOT", "root")
+    monkeypatch.setenv("APP", "app")
+    (edits.folder / "job").write_text("job")
+    assert edits.save(spoil(named_alike)).keys() == ALL
+    edits.save(named_alike)
+    edits.accepted = edits.serving = load(edits.source)
+    assert edits.save(spoil(named_alike.replace("name: ", "name: new-"))).keys() == ALL
+
+
+PEOPLE = [
+    "      - {group: Support Team, scopes: [review, usage]}\n",
+    "      - {email: Lead@example.com, scopes: [manage]}\n",
+]
+PLATFORM = "  - {group: platform}\n"
+WITH_PEOPLE = (
+    CONFIG.replace(ADMIN, ADMIN + PLATFORM).replace(
+        "  support:\n", f"  support:\n    issue_keys: true\n    people:\n{''.join(PEOPLE)}"
+    )
+    + "public_url: http://127.0.0.1\nsign_in: {issuer: 'http://127.0.0.1:1', client_id: decide}\n"
+)
+
+
+@pytest.mark.parametrize("spoil", MISTAKES.values(), ids=MISTAKES)
+def test_people_and_issued_keys_lose_access_beside_any_mistake_and_only_if_that_is_meant(edits, spoil):
+    def left(text):
+        edits.save(WITH_PEOPLE)
+        edits.save(spoil(text))
+        return {members.value for members in edits.serving.keyring.roles} | edits.serving.keyring.issuing
+
+    edits.save(WITH_PEOPLE)
+    edits.accepted = edits.serving = load(edits.source)
+    lines = {"Support Team": PEOPLE[0], "lead@example.com": PEOPLE[1], "platform": PLATFORM}
+    everyone = {*lines, "support"}
+    for value, line in lines.items():
+        assert left(WITH_PEOPLE.replace(line, "")) == everyone - {value}
+    assert left(WITH_PEOPLE.replace("issue_keys: true", "issue_keys: false")) == everyone - {"support"}
+    for word, slip in (("people", "poeple"), ("group:", "gruop:"), ("issue_keys", "issue_kyes"), ("true", "ture")):
+        assert left(WITH_PEOPLE.replace(word, slip)) == everyone, slip
+
+
 def test_a_deleted_metrics_key_closes_the_metrics(edits):
     (edits.folder / "metrics.key").unlink()
     edits.save(CONFIG)

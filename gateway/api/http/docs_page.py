@@ -52,7 +52,11 @@ def _page(document: dict[str, Any]) -> str:
 
 def _route(method: str, path: str, operation: dict[str, Any]) -> str:
     responses = operation["responses"]
-    bodies = {"Body": operation.get("requestBody"), "Answer": responses["200"], "Errors": responses.get("400")}
+    bodies = {
+        "Body": operation.get("requestBody"),
+        "Answer": next(iter(responses.values())),
+        "Errors": responses.get("400"),
+    }
     rows = [
         (label, _link(content["schema"]) if content["schema"] else escape(media_type))
         for label, body in bodies.items()

@@ -48,6 +48,7 @@ class _Operation(Struct, kw_only=True):
     needs_key: bool = True
     needs_body: bool = True
     when_empty: str | None = None  # what a 204 means
+    status: int = 200
 
 
 def openapi_document(routes: Sequence[DecisionRoute], handlers: Sequence[HTTPRouteHandler]) -> dict[str, Any]:
@@ -101,6 +102,7 @@ def _of_handler(handler: HTTPRouteHandler) -> Iterator[_Operation]:
             needs_key=bool(handler.guards),
             needs_body=not handler.opt.get("optional_body"),
             when_empty=handler.opt.get("when_empty"),
+            status=handler.status_code,
         )
 
 
@@ -113,7 +115,7 @@ def _described(operation: _Operation, schema_of: dict[Any, Any]) -> dict[str, An
         "operationId": "_".join([operation.method, *re.findall(r"\w+", operation.path)]),
         "summary": operation.summary,
         "parameters": in_path + operation.parameters,
-        "responses": {"200": {"description": "OK", **content(operation.answer, operation.media_type)}},
+        "responses": {str(operation.status): {"description": "OK", **content(operation.answer, operation.media_type)}},
     }
     if operation.when_empty:
         described["responses"]["204"] = {"description": operation.when_empty}
