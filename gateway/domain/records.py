@@ -154,6 +154,7 @@ class DecisionRecord(DecisionAnswer, kw_only=True, omit_defaults=True, rename="c
     trace_id: str | None = _always_sent(NoneType)
     label_history: list[LabelChange] = []  # oldest first
     first_answers: dict[str, FirstAnswer] = {}
+    passed_over: list[str] = []  # the connections that come before the one that answered, whether tried or not
     ignored_fields: list[str] = []
     repeats: int = 1  # a stored refusal may stand for many like it
     state: Raw | UnsetType = UNSET  # only under `record_state`, or when kept for a reviewer

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from itertools import takewhile
 
 import msgspec
 
@@ -39,7 +40,7 @@ class Cache:
         ttl = workspace.cache_ttl
         if use != "use" or not ttl:
             bill.note_lookup("bypass")
-            result = await self._dispatcher.dispatch(call, bill)
+            result = await self._call(call, bill)
             if use == "refresh" and ttl:
                 await self._shared.store(workspace.name, key, msgspec.json.encode(result), ttl)
             return result
@@ -60,7 +61,7 @@ class Cache:
         bill.note_lookup("miss")
         running = self._in_flight[identical] = _InFlight()
         try:
-            result = running.outcome = await self._dispatcher.dispatch(call, bill)
+            result = running.outcome = await self._call(call, bill)
             await self._shared.store(workspace.name, key, msgspec.json.encode(result), ttl)
             return result
         except GatewayError as error:
@@ -70,6 +71,13 @@ class Cache:
             del self._in_flight[identical]
             if running.done is not None:
                 running.done.set()
+
+    async def _call(self, call: Call, bill: Bill) -> Result:
+        result = await self._dispatcher.dispatch(call, bill)
+        if call.targets[0].connection.name != result.connection:
+            names = (target.connection.name for target in call.targets)
+            bill.passed_over += tuple(takewhile(lambda name: name != result.connection, names))
+        return result
 
 
 async def _join(running: _InFlight) -> Result:

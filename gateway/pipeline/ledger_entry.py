@@ -45,6 +45,7 @@ def ledger_entry(decision: Decision, caller: Caller) -> Entry:
         audit=decision.audit,
         labels={},
         first_answers=decision.escalated.first_answers if decision.escalated else {},
+        passed_over=[*decision.bill.passed_over],
         trace_id=decision.trace_id,
         ignored_fields=decision.ignored_fields,
         state=Raw(state.json) if state and keeps_state else UNSET,

@@ -21,6 +21,7 @@ from tests.support import needs
 from tests.support.load import ask_all, in_background
 from tests.support.process import eventually
 from tests.support.servers import MovingAddress, Postgres, PostgresServer, Redis, free_port, is_listening
+from tests.support.site import connection
 
 RECOVERY_SECONDS = 15
 
@@ -102,8 +103,8 @@ def test_the_ledger_leaves_a_server_that_has_become_read_only(site, postgres):
 def test_a_urls_own_options_are_kept(postgres, tmp_path):
     text = postgres.url.replace("@", f"@127.0.0.1:{free_port()},") + "?connect_timeout=17"
     engine = open_database(parse_ledger_url(text, None, tmp_path))
-    with engine.connect() as connection:
-        assert connection.connection.driver_connection.info.get_parameters()["connect_timeout"] == "17"
+    with engine.connect() as opened:
+        assert opened.connection.driver_connection.info.get_parameters()["connect_timeout"] == "17"
     engine.dispose()
 
 
@@ -193,3 +194,14 @@ def test_no_command_has_keys_in_two_slots(tmp_path, stack):
         await state.close()
 
     asyncio.run(scenario())
+
+
+def test_a_search_finds_what_a_backup_answered_and_what_failed_on_a_connection(site, upstream, fallback):
+    gateway = site.serve({"main": connection(upstream, retries=0), "spare": connection(fallback)})
+    usual = gateway.decide("usual").json()["id"]
+    upstream.close()
+    ids = [gateway.decide(number).json()["id"] for number in range(12)]
+    failed_over = gateway.records(failed_over="true")
+    assert [(it["id"], it["passedOver"]) for it in failed_over] == [(name, ["main"]) for name in ids[::-1]]
+    tried = [it["id"] for it in failed_over if it["attempts"][0]["connection"] == "main"]
+    assert 0 < len(tried) < len(ids) and [it["id"] for it in gateway.records(connection="main")] == [*tried, usual]

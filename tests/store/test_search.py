@@ -29,14 +29,14 @@ TEXTS = {
     "key": ["app", "agent", "nobody"],
     "outcome": ["ok", "upstream", "rate_limited"],
     "model": ["jev", "jev-echoed", "big", "absent"],
-    "connection": ["main", "spare"],
+    "connection": ["main", "spare", "strong"],
     "run": ["run-1", "注文-7"],
     "subject": ["ann", "Ann", "' OR 1=1 --"],
     "purpose": ["live", "batch", "shadow"],
     "variant": ["baseline", "candidate"],
     "tag": ["region=eu", "region=", "link=a=b", "region=mars"],
     "answer": ["step=refund", "step=a=b", "tone.urgent=true", "tone.urgent=false", "step=absent"],
-    **{name: ["true", "false"] for name in ("unsure", "escalated", "audit", "labelled", "disagrees")},
+    **{name: ["true", "false"] for name in ("unsure", "escalated", "audit", "labelled", "disagrees", "failed_over")},
 }
 
 
@@ -64,6 +64,7 @@ def random_entry(chance):
         model=model,
         counted_model="jev",
         connection=connection,
+        passed_over=["main"] if connection == "spare" else [],
         run=pick([None, *TEXTS["run"]]),
         subject=pick([None, "ann", "Ann"]),
         purpose=pick(["live", "live", "batch", "shadow"]),
@@ -97,6 +98,7 @@ def texts_that_find(made, labels):
         "unsure": record.unsure,
         "escalated": record.escalated,
         "audit": record.audit,
+        "failed_over": record.passed_over,
         "labelled": record.id in labels,
         "disagrees": labels.get(record.id) not in (None, made.values.get("step")),
     }
@@ -105,6 +107,7 @@ def texts_that_find(made, labels):
         *((name, label_text(bool(value))) for name, value in flags.items()),
         *(("tag", f"{name}={value}") for name, value in record.tags.items()),
         *(("answer", f"{name}={label_text(value)}") for name, value in made.values.items()),
+        *(("connection", attempt.connection) for attempt in record.attempts),
         ("schema", (record.schema or "").partition("@")[0]),
         ("outcome", record.error.code if record.error else "ok"),
         ("model", made.counted_model),
@@ -130,12 +133,15 @@ def every_item(read, window):
     return [item for page in found for item in page.items]
 
 
-def test_every_filter_alone_and_in_combination_finds_exactly_its_decisions(ledger):
+@pytest.mark.parametrize("common_from", [5000, 2])
+def test_every_filter_alone_and_in_combination_finds_exactly_its_decisions(ledger, common_from, monkeypatch):
+    monkeypatch.setattr("gateway.store.reading.search._COUNTED_AT_MOST", common_from)
     (connection, entries, labels), chance = ledger, random.Random(1)
     alone = [[(name, text)] for name, texts in TEXTS.items() for text in texts]
     combined = [[(name, chance.choice(TEXTS[name])) for name in chance.sample([*TEXTS], 2 + n % 2)] for n in range(40)]
     texts, found_some = {made.record.id: texts_that_find(made, labels) for made in entries}, 0
-    for given in [[], *alone, *combined, [("answer", "step=refund"), ("answer", "tone.urgent=true")]]:
+    pairs = [[("tag", "region=eu"), ("answer", "tone.urgent=true"), *other] for other in alone[::3]]
+    for given in [[], *alone, *combined] if common_from > 2 else pairs:
         workspace, window = chance.choice([None, "support"]), random_window(chance, 60)
         expected = [
             made.record.id
@@ -145,7 +151,7 @@ def test_every_filter_alone_and_in_combination_finds_exactly_its_decisions(ledge
         found = every_item(partial(search, connection, workspace, read_filters(given)), window)
         assert [record.id for record in found] == expected, given
         found_some += bool(expected)
-    assert found_some > 50
+    assert found_some > (50 if common_from > 2 else 5)
 
 
 def charges(made):
@@ -164,7 +170,12 @@ def test_usage_by_any_things_counts_each_attempt_under_its_own_model(ledger):
         by, sums = read_grouping([",".join(asked)], workspace), defaultdict(Counter)
         for made in seen(entries, workspace, window):
             for model, connection_name, amounts in charges(made):
-                own = {"day": f"{made.record.time:%F}", "model": model, "connection": connection_name}
+                own = {
+                    "day": f"{made.record.time:%F}",
+                    "month": f"{made.record.time:%Y-%m}",
+                    "model": model,
+                    "connection": connection_name,
+                }
                 sums[tuple(own.get(name) or getattr(made.record, name) for name in by)].update(amounts)
         items = every_item(partial(usage, connection, workspace, by), window)
         assert len(items) == len(sums), by

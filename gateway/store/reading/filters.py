@@ -14,7 +14,7 @@ TEXT_FILTERS = {
     "key": "A key's name.",
     "outcome": "ok, or an error's code.",
     "model": "A model that gave any of the answers.",
-    "connection": "The connection that was asked first.",
+    "connection": "A connection that answered, or that was tried.",
     "run": "A run's id.",
     "subject": "Whom the decision is about.",
     "purpose": "live, batch, eval or shadow. Shadows are listed only if asked for.",
@@ -27,6 +27,7 @@ BOOLEAN_FILTERS = {
     "audit": "Drawn for audit.",
     "labelled": "Has a label.",
     "disagrees": "A label differs from the answer, or a shadow from its parent.",
+    "failed_over": "Answered by a connection other than the first choice.",
 }
 FILTERS = TEXT_FILTERS | PAIR_FILTERS | BOOLEAN_FILTERS
 
@@ -58,6 +59,7 @@ class Filters(Struct, frozen=True, kw_only=True):
     audit: bool | None = None
     labelled: bool | None = None
     disagrees: bool | None = None
+    failed_over: bool | None = None
     rollout: str | None = None  # a rollout's identity, which only the gateway's own queries ask for
 
 

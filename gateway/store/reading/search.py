@@ -1,16 +1,32 @@
 """Finding decisions, newest first.
 
 Each filter stands for some terms of the search index, one of which a decision must have. The search walks the index
-entries of the filter that has the fewest, and checks the other filters on each entry.
+entries of the filter that has the fewest, and checks the other filters on each entry. Where all are common, that
+would be a look-up for each of very many entries, so it reads their entries side by side instead.
 """
 
 import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
+from heapq import nlargest
+from itertools import chain
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
-from sqlalchemy import BigInteger, ColumnElement, Connection, Select, exists, func, literal, or_, select, true
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Select,
+    desc,
+    exists,
+    func,
+    intersect,
+    literal,
+    or_,
+    select,
+    true,
+)
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from gateway.domain.records import DecisionRecord
@@ -83,22 +99,52 @@ def newest_ids(connection: Connection, workspace: str | None, filters: Filters, 
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql(_WALK_THE_INDEX)
     conditions = [*within(series, workspace), *_series_conditions(filters)]
-    chosen = connection.execute(select(series.c.id, series.c.workspace, series.c.model).where(*conditions)).all()
+    chosen = connection.execute(select(series).where(*conditions)).all()
     if not chosen:
         return []
     series_ids, workspaces = [found.id for found in chosen], {found.workspace for found in chosen}
-    required = [
-        _Match([], [term(name, field, value) for name in workspaces]) for field, value in _required_terms(filters)
-    ]
-    if filters.model is not None:  # a model has a term of its own only where it is not the series' model
-        of_model = [found.id for found in chosen if found.model == filters.model]
-        required.append(_Match(of_model, [term(name, "model", filters.model) for name in workspaces]))
-    required.append(_Match(series_ids, []))
-    excluded = [_Match([], [term(name, field) for name in workspaces]) for field in _flags(filters, False)]
+    wanted = _required_terms(filters)
+    by_term = [_Match([], [term(name, field, value) for name in workspaces]) for field, value in wanted]
+    by_series = [_in_series_or_term(chosen, field, value) for field, value in _shared_with_series(filters)]
+    by_series.append(_Match(series_ids, []))
+    excluded = [~_Match([], [term(name, flag) for name in workspaces]).holds() for flag in _flags(filters, False)]
 
-    walked = min(required, key=lambda match: _count(connection, match.terms, window)) if required[1:] else required[0]
-    checks = [match.holds() for match in required if match is not walked] + [~match.holds() for match in excluded]
-    return _walk(connection, walked.terms, checks, window)
+    required = by_term + by_series
+    counts = [_count(connection, match.terms, window) for match in required] if required[1:] else [0]
+    if len(wanted) > 1 and min(counts) == _COUNTED_AT_MOST:
+        checks = [match.holds() for match in by_series] + excluded
+        each = ([term(name, field, value) for field, value in wanted] for name in workspaces)
+        found = chain.from_iterable(_under_all(connection, terms, checks, window) for terms in each)
+        return nlargest(window.limit, found)
+    walked = required[counts.index(min(counts))]
+    return _walk(
+        connection, walked.terms, [match.holds() for match in required if match is not walked] + excluded, window
+    )
+
+
+def _in_series_or_term(chosen: Sequence[Any], field: Field, value: str) -> _Match:
+    """A model or a connection has a term of its own only where it is not the series' own."""
+    own = [found.id for found in chosen if getattr(found, field) == value]
+    return _Match(own, [term(name, field, value) for name in {found.workspace for found in chosen}])
+
+
+def _under_all(
+    connection: Connection, terms: list[int], checks: list[ColumnElement[bool]], window: Window
+) -> list[str]:
+    """The newest entries that are under every term, read side by side in stretches that grow until the page is full."""
+    found, first = search_index.c.decision_id, search_index.c.term == terms[0]
+    ids: list[str] = []
+    stretch = _COUNTED_AT_MOST
+    while True:
+        span = window.holds(found)
+        oldest = connection.scalar(select(found).where(first, *span).order_by(found.desc()).offset(stretch).limit(1))
+        span += [found >= oldest] if oldest else []
+        others = (select(found).where(search_index.c.term == other, *span) for other in terms[1:])
+        in_all = intersect(select(found).where(first, *span, *checks), *others)
+        ids += connection.scalars(in_all.order_by(desc(found.name)).limit(window.limit - len(ids)))
+        if oldest is None or len(ids) == window.limit:
+            return ids
+        window, stretch = replace(window, cursor=oldest), stretch * 2
 
 
 def _walk(connection: Connection, terms: list[int], checks: list[ColumnElement[bool]], window: Window) -> Sequence[str]:
@@ -119,7 +165,6 @@ def _series_conditions(filters: Filters) -> list[ColumnElement[bool]]:
         "key_name": filters.key,
         "api": filters.api,
         "outcome": filters.outcome,
-        "connection": filters.connection,
         "purpose": filters.purpose,
         "variant": filters.variant,
         "unsure": filters.unsure,
@@ -135,6 +180,11 @@ def _series_conditions(filters: Filters) -> list[ColumnElement[bool]]:
     return conditions
 
 
+def _shared_with_series(filters: Filters) -> list[tuple[Field, str]]:
+    named: dict[Field, str | None] = {"model": filters.model, "connection": filters.connection}
+    return [(field, value) for field, value in named.items() if value is not None]
+
+
 def _required_terms(filters: Filters) -> list[tuple[Field, str]]:
     named: list[tuple[Field, str | None]] = [
         ("run", filters.run),
@@ -148,7 +198,11 @@ def _required_terms(filters: Filters) -> list[tuple[Field, str]]:
 
 
 def _flags(filters: Filters, wanted: bool) -> list[Field]:
-    flags: dict[Field, bool | None] = {"labelled": filters.labelled, "disagrees": filters.disagrees}
+    flags: dict[Field, bool | None] = {
+        "labelled": filters.labelled,
+        "disagrees": filters.disagrees,
+        "failed_over": filters.failed_over,
+    }
     return [field for field, value in flags.items() if value is wanted]
 
 

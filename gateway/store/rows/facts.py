@@ -42,11 +42,12 @@ class Facts(Struct, kw_only=True, rename="camel", gc=False):
     connection: str | None
     model: str | None
     api: str
-    attempts: Raw  # seldom needed
+    attempts: Raw
     latency_ms: float
     error: ErrorBody | None
     escalated: list[str] = []
     escalated_to: Source | None = None
+    passed_over: list[str] = []
     subject: str | None = None
     tags: dict[str, str] = {}
     purpose: str = "live"
@@ -59,6 +60,10 @@ class Facts(Struct, kw_only=True, rename="camel", gc=False):
         """By question id. Boxes are left out, as they can be neither searched for nor labelled."""
         values = flat_values(self.value, self.meta or ())
         return {name: value for name, value in values.items() if not isinstance(value, _BOX)}
+
+    def other_connections(self) -> set[str]:
+        """Those that were called, apart from the record's own."""
+        return {attempt.connection for attempt in _CALLED.decode(self.attempts)} - {self.connection or ""}
 
     def series(self, row: Row) -> Series:
         return Series(
@@ -75,6 +80,10 @@ class Facts(Struct, kw_only=True, rename="camel", gc=False):
             bool(self.escalated),
             self.audit,
         )
+
+
+class _Called(Struct, gc=False):
+    connection: str
 
 
 class Described(Struct, gc=False):
@@ -101,6 +110,7 @@ class Money(NamedTuple):
 
 
 _FACTS = msgspec.json.Decoder(Facts)
+_CALLED = msgspec.json.Decoder(list[_Called])
 _ATTEMPTS = msgspec.json.Decoder(list[AttemptRecord])
 
 

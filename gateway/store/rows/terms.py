@@ -13,7 +13,20 @@ from gateway.domain.labels import label_text
 from gateway.store.rows.facts import Facts, Series
 from gateway.store.rows.row import Row, labels_of
 
-Field = Literal["model", "answer", "tag", "run", "subject", "parent", "rollout", "state", "labelled", "disagrees"]
+Field = Literal[
+    "model",
+    "connection",
+    "failed_over",
+    "answer",
+    "tag",
+    "run",
+    "subject",
+    "parent",
+    "rollout",
+    "state",
+    "labelled",
+    "disagrees",
+]
 
 
 def term(workspace: str, field: Field, value: str = "") -> int:
@@ -34,6 +47,10 @@ def searchable(row: Row, facts: Facts) -> list[tuple[Field, str]]:
         found.append(("model", facts.model))
     if facts.escalated_to and facts.escalated_to.model != row.model:
         found.append(("model", facts.escalated_to.model))
+    for connection in facts.other_connections():
+        found.append(("connection", connection))
+    if facts.passed_over:
+        found.append(("failed_over", ""))
     if row.run:
         found.append(("run", row.run))
     if facts.subject:
