@@ -39,7 +39,7 @@ async def erase(
     name = viewer.workspace
     if name and name not in service.config.workspaces and not await service.ledger.read(has_records, name):
         raise no_such_workspace(name)
-    return Erasure(await service.ledger.erase(name, subject))
+    return Erasure(await service.ledger.erase(name, subject, viewer.name))
 
 
 HANDLERS = (erase,)

@@ -149,10 +149,10 @@ class Ledger:
         record = await self._searches.run(workspace, partial(waiting_record, self.spool, decision_id, in_memory))
         return record if record and workspace in (None, record.workspace) else None
 
-    async def erase(self, workspace: str | None, subject: str) -> int:
+    async def erase(self, workspace: str | None, subject: str, actor: str | None) -> int:
         """Erase a subject in a workspace, or in all if it is None, and return the number of its decisions."""
         await self.writer.flush()
-        work = partial(erase, self._engine, self.spool, self.committer, workspace, subject)
+        work = partial(erase, self._engine, self.spool, self.committer, workspace, subject, actor)
         try:
             erased = await self._erasures.run(None, work)
         except SQLAlchemyError as error:

@@ -3,6 +3,8 @@
 import hashlib
 import logging
 import random
+import re
+import subprocess
 import time
 
 import pytest
@@ -15,10 +17,11 @@ from gateway.store.reading.queries import find_decision, list_runs
 from gateway.store.reading.search import matching
 from gateway.store.reading.usage import has_records, usage
 from gateway.store.rows.storing import store
-from gateway.store.upkeep.erasure import erase, expire_states
+from gateway.store.upkeep.erasure import erase, expire_states, purge_file
 from gateway.store.writing.committer import Committer
 from gateway.store.writing.spool import Spool, SpoolFile
 from gateway.telemetry.log import make_log
+from tests.support.load import in_background
 from tests.support.process import eventually
 from tests.support.records import MIDNIGHT, empty_url, opened, row
 
@@ -40,7 +43,8 @@ def about(person, hours=NOW - 1, size=1, **fields):
 
 
 def bytes_in(folder):
-    return b"".join(path.read_bytes() for path in folder.iterdir() if path.is_file())
+    """Another process reads them, as closing a file here would drop this one's locks on the ledger."""
+    return subprocess.run(["cat", *folder.iterdir()], capture_output=True).stdout
 
 
 def test_an_erased_subject_is_gone_from_the_files_bytes_and_everything_else_stays(ledger, tmp_path):
@@ -121,3 +125,31 @@ def test_an_admin_and_the_command_erase_from_a_running_gateway(site, either_ledg
     assert site.run("erase", "--subject", "zelda", "--json").json() == {"erased": 2}
     assert "zelda" not in str(gateway.records("key-of-admin")) + gateway.stderr
     assert not (site.folder / "data").exists() or b"zelda" not in bytes_in(site.folder / "data")
+
+
+def test_the_copies_that_sqlite_leaves_when_it_moves_rows_are_cleared_while_it_is_written(tmp_path):
+    path, chance, count = tmp_path / "ledger.sqlite", random.Random(1), 5000
+    with opened(f"sqlite:///{path}") as ledger:
+        run = ledger.exec_driver_sql
+        run("CREATE TABLE notes (id INTEGER PRIMARY KEY, name TEXT UNIQUE, body TEXT)")
+        notes = [(n, f"{chance.random()}<{n}>", f"<{n}>" * chance.choice([50, 200, 900])) for n in range(count)]
+        run("INSERT INTO notes VALUES (?, ?, ?)", notes)
+        erased = chance.sample(range(count), count // 2)
+        run("UPDATE notes SET name = NULL, body = '' WHERE id = ?", [(n,) for n in erased])
+        ledger.commit()
+        run("PRAGMA wal_checkpoint(TRUNCATE)")
+        kept = run("SELECT * FROM notes").all()
+        ledger.commit()
+
+        def leftovers():
+            return {int(n) for n in re.findall(rb"<(\d+)>", bytes_in(tmp_path))} & {*erased}
+
+        assert leftovers()
+        purging = in_background(purge_file, ledger.engine)
+        while not purging.done():
+            run("INSERT INTO notes (name) VALUES (?)", (str(chance.random()),))
+            ledger.commit()
+            time.sleep(0.01)
+        purging.result()
+        assert not leftovers() and run("PRAGMA integrity_check").scalar() == "ok"
+        assert run(f"SELECT * FROM notes WHERE id < {count}").all() == kept

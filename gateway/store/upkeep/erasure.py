@@ -1,34 +1,41 @@
 """Removing personal data from the ledger: a subject's when asked to, and states when they are old."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Sequence
 
 from sqlalchemy import Connection, Engine, delete, exists, func, insert, select, update
 
 from gateway.domain.errors import GatewayError, Reason
+from gateway.domain.events import NewEvent
 from gateway.domain.records import id_prefix
 from gateway.store.database import Lock, lock
 from gateway.store.handoffs.ending import end_handoffs
+from gateway.store.events import record_events
 from gateway.store.rows.personal_data import ALL_WORKSPACES, remove_personal_data, remove_state, subject_digest
 from gateway.store.rows.rewriting import ids_of_subject, ids_with_state, lock_rows, rewrite
 from gateway.store.tables import decisions, erasures, runs, upkeep_rules
+from gateway.store.upkeep import unused_space
 from gateway.store.writing.committer import Committer
 from gateway.store.writing.spool import Spool
 
 _ROWS_AT_ONCE = 200
 _SPOOL_WAIT_SECONDS = 20
-_CHECKPOINT_TRIES = 4  # each waits 5 s for readers, and so together they outlast any search
 
 
-def erase(engine: Engine, spool: Spool, committer: Committer, workspace: str | None, subject: str) -> int:
+def erase(
+    engine: Engine, spool: Spool, committer: Committer, workspace: str | None, subject: str, actor: str | None = None
+) -> int:
     spool.replay(committer.commit, in_use_too=True)  # first, so that the waiting records are counted too
-    erased = erase_subject(engine, workspace, subject)
+    erased = erase_subject(engine, workspace, subject, actor)
     _wait_for_spool(spool, committer)
     purge_file(engine)
     return erased
 
 
-def erase_subject(engine: Engine, workspace: str | None, subject: str) -> int:
+def erase_subject(engine: Engine, workspace: str | None, subject: str, actor: str | None = None) -> int:
     """Erase the subject from its stored decisions, and from those that began by now and are stored later."""
     erased = 0
     with engine.connect() as connection:
@@ -39,10 +46,14 @@ def erase_subject(engine: Engine, workspace: str | None, subject: str) -> int:
         connection.commit()
         more = True
         while more:
+            started = time.monotonic()
             ids = ids_of_subject(connection, workspace, subject, _ROWS_AT_ONCE)
             erase_decisions(connection, ids)
-            connection.commit()
             erased, more = erased + len(ids), len(ids) == _ROWS_AT_ONCE
+            if not more:
+                record_events(connection, NewEvent("subject.erased", workspace, {"decisions": erased}, actor))
+            connection.commit()
+            time.sleep(time.monotonic() - started if more else 0)  # leaves half of the time to other writers
     return erased
 
 
@@ -76,17 +87,16 @@ def expire_states(connection: Connection, workspace: str, before_us: int) -> boo
 
 
 def purge_file(engine: Engine) -> None:
-    """SQLite leaves old copies of rows in its pages' unused space and in its WAL, so write both afresh."""
+    """SQLite leaves old copies of rows in its pages' unused space and in its WAL."""
     if engine.dialect.name != "sqlite":
         return
-    with engine.connect() as connection:
-        connection.exec_driver_sql("VACUUM")
-        for _ in range(_CHECKPOINT_TRIES):
-            if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-                return
-            time.sleep(0.25)  # it does not wait for another connection's checkpoint
-    message = "The records are erased, but a long read, such as a backup, keeps old copies in the file: erase again."
-    raise GatewayError(Reason.UNAVAILABLE, message)
+    command = [sys.executable, "-I", "-S", unused_space.__file__, os.path.realpath(engine.url.database or "")]
+    if status := subprocess.run(command, capture_output=True, check=False).returncode:
+        is_held = status == unused_space.HELD_BY_A_READER
+        why = "a long read, such as a backup, keeps" if is_held else "a failure to write has left"
+        raise GatewayError(
+            Reason.UNAVAILABLE, f"The records are erased, but {why} old copies in the file: erase again."
+        )
 
 
 def _wait_for_spool(spool: Spool, committer: Committer) -> None:
