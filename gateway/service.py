@@ -10,6 +10,7 @@ from gateway.config.in_force import ConfigInForce
 from gateway.config.storage import data_folder
 from gateway.domain.errors import GatewayError
 from gateway.domain.handoffs import HandoffEnd
+from gateway.events.sender import WebhookSender
 from gateway.pipeline.accounting import Accounting
 from gateway.pipeline.cache import Cache
 from gateway.pipeline.decide import Pipeline
@@ -71,6 +72,8 @@ class Service:
         self.keep_running = self._background.keep_running
         self.metrics.registry.register(self._background)
         self.metrics.registry.register(SpoolMetrics(self.ledger))
+        self.webhooks = WebhookSender(self.ledger, self.in_force, self.run_in_background, log)
+        self.metrics.registry.register(self.webhooks.outcomes)
         self.key_use = KeyUse(self.ledger, config.keyring.used)
         self.targets = TargetWatch(lambda: self.config.workspaces)
         self.metrics.registry.register(self.targets)
@@ -156,6 +159,7 @@ class Service:
         finally:
             await self._accounting.close()
             await self._background.cancel_all()
+            await self.webhooks.close()
             self._spending_files.close()
             for connection in self._started:
                 await connection.provider.close()

@@ -9,6 +9,7 @@ from gateway.cli.options import source_options
 from gateway.config import Config, ConfigSource, load
 from gateway.config.load import load_schemas_alone
 from gateway.domain.questions import QuestionSet
+from gateway.events.posting import new_client, post, probe_event
 from gateway.pipeline.ask import Arrival, Ask
 from gateway.pipeline.decision import Decision
 from gateway.service import Service
@@ -20,7 +21,9 @@ from providers import YesNo
 
 @click.command()
 @source_options
-@click.option("--probe", is_flag=True, help="Also make one real call through each connection.")
+@click.option(
+    "--probe", is_flag=True, help="Also make one real call through each connection, and send each webhook a test."
+)
 @click.option("--no-secrets", is_flag=True, help="Read no key or URL, as in a pull request's CI.")
 def check(source: ConfigSource, probe: bool, no_secrets: bool) -> None:
     """Check the config and the schemas."""
@@ -37,7 +40,7 @@ def check(source: ConfigSource, probe: bool, no_secrets: bool) -> None:
     click.echo(f"The config is sound ({counts}, schemas: {len(config.schemas)}).")
     if source.file is None:
         click.echo("No config file was read: name one with --config.")
-    if probe and not uvloop.run(_probe_all(config)):
+    if probe and not all([uvloop.run(_probe_all(config)), uvloop.run(_probe_webhooks(config))]):
         raise SystemExit(1)
 
 
@@ -59,6 +62,17 @@ async def _probe_all(config: Config) -> bool:
                 said = "".join(f" It said: {words!r}" for words in replies if words)
                 click.echo(f"{connection.name}: failed. {decision.error}{said}")
     return all_answered
+
+
+async def _probe_webhooks(config: Config) -> bool:
+    all_took_it = True
+    async with new_client() as client:
+        for webhook in config.webhooks.values():
+            problem = await post(client, webhook, probe_event(webhook), config.public_url)
+            owner = f" of {webhook.workspace}" if webhook.workspace else ""
+            click.echo(f"webhook {webhook.name}{owner}: {f'failed. {problem}' if problem else 'ok'}")
+            all_took_it &= problem is None
+    return all_took_it
 
 
 async def _probe(service: Service, connection: Connection) -> Decision:

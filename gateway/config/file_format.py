@@ -9,6 +9,7 @@ from msgspec import Meta, Struct, field
 
 from gateway.config.problems import Place
 from gateway.domain.money import to_pico
+from gateway.domain.webhooks import WebhookFormat
 from gateway.workspaces.principal import NAME as NAME
 from gateway.workspaces.principal import Scope
 
@@ -128,6 +129,15 @@ class RolloutEntry(Struct):
     guard: bool = False
 
 
+class WebhookEntry(Struct):
+    url_env: str | None = None
+    url_file: str | None = None
+    secret_env: str | None = None
+    secret_file: str | None = None
+    events: list[str] = field(default_factory=lambda: ["*"])
+    format: WebhookFormat = "standard"
+
+
 class WorkspaceEntry(Struct, kw_only=True):
     keys: list[KeyEntry] = []
     issue_keys: bool = False
@@ -140,6 +150,7 @@ class WorkspaceEntry(Struct, kw_only=True):
     cache: CacheEntry = CacheEntry()
     hedge: HedgeEntry | None = None
     record_state: bool = False
+    webhooks: list[WebhookEntry] = []
     rate_limit: RateLimitEntry | None = None
     budget: BudgetEntry | None = None
     redact: RedactEntry | None = None
@@ -180,6 +191,7 @@ class ConfigFile(Struct):
     metrics_key_file: str | None = None
     redis: UrlEntry | None = None
     ledger: LedgerEntry = LedgerEntry()
+    webhooks: list[WebhookEntry] = []
     console: bool = True
     public_url: str | None = None
 

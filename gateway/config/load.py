@@ -20,8 +20,10 @@ from gateway.config.problems import Findings, Place, RefusedReload
 from gateway.config.reader import read
 from gateway.config.schema_files import load_schemas
 from gateway.config.secrets import Secrets
+from gateway.config.webhooks import load_webhooks
 from gateway.config.workspaces import load_workspace
 from gateway.domain.schemas import Schema
+from gateway.domain.webhooks import Webhook
 from gateway.upstream.connection import Connection
 from gateway.workspaces.keys import Grant, Keyring, key_digest
 from gateway.workspaces.people import SignIn
@@ -57,6 +59,7 @@ class Config:
     ledger_url: URL
     retention_days: int
     redis_url: str | None
+    webhooks: dict[str, Webhook]  # the top level's and every workspace's, by their ids
     console: bool
     public_url: str | None  # with no slash at its end
     warnings: list[str]
@@ -122,6 +125,7 @@ def load(
     redis_url = storage.redis_url(file.redis, place / "redis", secrets) if file.redis else None
     if redis_url and ledger_url.get_backend_name() == "sqlite":
         (place / "redis").warning("replicas share Redis but not a SQLite ledger: set `ledger` to PostgreSQL")
+    webhooks = load_webhooks(file, place, secrets)
     cors_origins = _origins(file.cors_origins, place / "cors_origins")
     public_url = _public_url(file.public_url, place / "public_url") if file.public_url else None
     if strict:
@@ -143,6 +147,7 @@ def load(
         ledger_url=ledger_url,
         retention_days=file.ledger.retention_days,
         redis_url=redis_url,
+        webhooks=webhooks,
         console=file.console,
         public_url=public_url,
         warnings=findings.tolerated + findings.warnings,

@@ -12,6 +12,7 @@ EventType = Literal[
     "budget.low", "budget.spent", "connection.down", "connection.up", "config.refused",
     "key.issued", "key.revoked", "key.expiring", "person.signed_in", "labels.withdrawn", "subject.erased",
 ]  # fmt: skip
+GATEWAY_EVENTS = frozenset(("connection.down", "connection.up", "config.refused"))  # never a workspace's
 
 
 class NewEvent(Struct, frozen=True):

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, select, update
 
 from gateway.domain.errors import malformed
 from gateway.domain.events import Event, NewEvent
@@ -15,9 +15,16 @@ from gateway.store.rows.batches import leading_rows
 from gateway.store.rows.bulk import SKIP_EXISTING, BulkInsert
 from gateway.store.rows.facts import facts_of
 from gateway.store.rows.row import json_text
-from gateway.store.tables import events
+from gateway.store.tables import events, reported_faults
 
 _EVENTS = BulkInsert(events, SKIP_EXISTING)
+_NEW_PARTS = BulkInsert(reported_faults, SKIP_EXISTING)
+
+
+class FaultReport(NamedTuple):
+    part: str
+    fault: str  # "" if all is well
+    event: NewEvent | None
 
 
 def record_events(connection: Connection, *happened: NewEvent) -> None:
@@ -29,6 +36,17 @@ def record_events(connection: Connection, *happened: NewEvent) -> None:
         for number, it in zip(next_numbers(connection, len(happened)), happened, strict=True)
     ]
     _EVENTS.run(connection, rows)
+
+
+def report_faults(connection: Connection, reports: Sequence[FaultReport]) -> None:
+    """A report's event is stored only if the last report on that part, from any replica, said something else."""
+    _NEW_PARTS.run(connection, [(report.part, "") for report in reports])
+    last, happened = reported_faults.c, []
+    for part, fault, event in reports:
+        change = update(reported_faults).where(last.part == part, last.fault != fault).values(fault=fault)
+        if connection.execute(change).rowcount and event:
+            happened.append(event)
+    record_events(connection, *happened)
 
 
 def list_events(

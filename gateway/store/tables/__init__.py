@@ -6,6 +6,7 @@ that is part of a key, "" stands for null.
 
 from gateway.store.tables.access import *
 from gateway.store.tables.definition import *
+from gateway.store.tables.notices import *
 from gateway.store.tables.records import *
 from gateway.store.tables.reviews import *
 from gateway.store.tables.run_time import *
