@@ -13,7 +13,18 @@ from litestar.types import ASGIApp
 
 from gateway.console import failures, sessions
 from gateway.console.browser_rules import with_browser_rules
-from gateway.console.pages import decisions, overview, playground, quality, review, rollouts, runs, schemas, usage
+from gateway.console.pages import (
+    activity,
+    decisions,
+    overview,
+    playground,
+    quality,
+    review,
+    rollouts,
+    runs,
+    schemas,
+    usage,
+)
 from gateway.console.templating import template_config
 from gateway.console.visit import HOME
 from gateway.service import Service
@@ -31,7 +42,7 @@ async def to_console() -> Redirect:
 def create_app(service: Service, secret: str) -> ASGIApp:
     # Browsers share cookies among a host's ports, so each gateway gives its own a name of their own.
     cookie_name = f"decide-{_derived(secret, 'name').hex()[:8]}"
-    pages = (overview, decisions, runs, review, quality, rollouts, schemas, playground, usage, sessions)
+    pages = (activity, overview, decisions, runs, review, quality, rollouts, schemas, playground, usage, sessions)
     static_files = create_static_files_router(
         f"{HOME}/static", [_STATIC], cache_control=CacheControlHeader(max_age=86_400), opt={"exclude_from_csrf": True}
     )
