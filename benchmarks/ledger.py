@@ -36,8 +36,12 @@ MATCHING = [
 MATCHING_NOTHING = [
     *(f"{name}=absent" for name in ("schema", "api", "key", "model", "connection", "run", "subject")),
     *("outcome=unauthorized", "purpose=shadow", "variant=candidate", "tag=a=b", "answer=step=b", "escalated=true"),
+    "failed_over=true",
 ]
-COMBINED = ["audit=true&labelled=false", "answer=step=refund&unsure=true", "tag=region=eu&subject=customer-7"]
+COMBINED = [
+    *("audit=true&labelled=false", "answer=step=refund&unsure=true", "tag=region=eu&subject=customer-7"),
+    *("tag=region=eu&tag=region=us", "answer=step=refund&answer=step=lookup"),
+]
 
 _COPY_FIRST_DECISION = """
 INSERT INTO decisions
