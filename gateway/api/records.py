@@ -62,7 +62,7 @@ async def add_feedback(
     id: FromPath[str],
     payload: Given[Feedback],
 ) -> DecisionRecord:
-    await _require_stored(service, viewer, id)
+    await service.ledger.require_stored(viewer.workspace, id)
     record = await service.ledger.write_for(viewer.workspace, labels.add_feedback, viewer.workspace, id, payload.value)
     return record if viewer.may("records") else feedback_receipt(record)
 
@@ -76,7 +76,7 @@ async def add_feedback(
 async def add_labels(
     service: Given[Service], viewer: Given[Viewer], id: FromPath[str], payload: Given[Labels]
 ) -> DecisionRecord:
-    await _require_stored(service, viewer, id)
+    await service.ledger.require_stored(viewer.workspace, id)
     workspace = viewer.workspace
     return await service.ledger.write_for(workspace, labels.add_labels, workspace, id, payload.value, viewer.name)
 
@@ -107,11 +107,6 @@ async def get_usage(service: Given[Service], viewer: Given[Viewer], params: Give
     by = read_grouping(params.by or ["day"], viewer.workspace)
     page = await service.ledger.read_for(viewer.workspace, usage, viewer.workspace, by, params.window())
     return UsagePage(page.items, page.next)
-
-
-async def _require_stored(service: Service, viewer: Viewer, decision_id: str) -> None:
-    if await service.ledger.waiting(viewer.workspace, decision_id):
-        raise GatewayError(Reason.UNAVAILABLE, "The decision is not stored yet: try again shortly.")
 
 
 HANDLERS = (list_decisions, get_decision, add_feedback, add_labels, list_runs, get_run, get_usage)

@@ -1,5 +1,6 @@
 """The right answers to a stored decision: reviewers' labels, and the application's own feedback."""
 
+import time
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
@@ -35,7 +36,8 @@ def add_feedback(
     row, questions = _locked(connection, workspace, decision_id)
     read_labels(value, questions)
     feedback = json_text({"value": value})
-    connection.execute(update(decisions).where(decisions.c.id == row.id).values(feedback=feedback))
+    change = update(decisions).values(feedback=feedback, feedback_us=time.time_ns() // 1000)
+    connection.execute(change.where(decisions.c.id == row.id))
     return _record(replace(row, feedback=feedback), questions)
 
 

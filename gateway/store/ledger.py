@@ -1,7 +1,9 @@
 """The ledger as the running gateway uses it: reads and writes that never block the loop, or hang a caller."""
 
+import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
@@ -24,6 +26,7 @@ from gateway.store.local_files import LocalFiles
 from gateway.store.read_slots import ReadSlots
 from gateway.store.reading import queries
 from gateway.store.reading.paging import is_decision_id
+from gateway.store.rows.row import time_of
 from gateway.store.threads import in_thread, result_within
 from gateway.store.upkeep.erasure import erase
 from gateway.store.upkeep.maintenance import Maintenance
@@ -39,6 +42,8 @@ T = TypeVar("T")
 
 _UNREACHABLE = "The ledger cannot be reached: try again shortly."
 _SECONDS_BETWEEN_WARNINGS = 10
+_FRESH_SECONDS = 120  # since it began, by another replica's clock
+_STORED_WITHIN_SECONDS = 2
 _DEADLOCK = "40P01"
 
 
@@ -95,7 +100,7 @@ class Ledger:
         **kwargs: P.kwargs,
     ) -> T:
         """For a caller of this workspace, or for an admin if it is None."""
-        await self.writer.flush()
+        await self.writer.flush(workspace)
         return await self._query(self._searches, workspace, lambda connection: query(connection, *args, **kwargs))
 
     async def poll(self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -133,17 +138,32 @@ class Ledger:
     async def decision(self, workspace: str | None, decision_id: str) -> DecisionRecord:
         """A decision is found at once, even while the database is down."""
         record = None
-        if is_decision_id(decision_id):
-            record = await self.waiting(workspace, decision_id)
-            record = record or await self.read_for(workspace, queries.find_decision, workspace, decision_id)
+        if is_decision_id(decision_id) and not (record := await self._waiting(workspace, decision_id)):
+            await self.require_stored(workspace, decision_id)
+            record = await self.read_for(workspace, queries.find_decision, workspace, decision_id)
         if record is None:
             raise queries.no_such_decision()
         return record
 
-    async def waiting(self, workspace: str | None, decision_id: str) -> DecisionRecord | None:
+    async def require_stored(self, workspace: str | None, decision_id: str) -> None:
+        """Wait briefly for a decision that some replica may have yet to store, as "not found" would be untrue of it."""
+        if not is_decision_id(decision_id):
+            return None
+        if self.writer.up and abs(time.time() - time_of(decision_id) / 1e6) > _FRESH_SECONDS:
+            return await self.writer.flush(workspace)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_STORED_WITHIN_SECONDS):
+                while not await self._query(
+                    self._writes, workspace, partial(queries.is_stored, decision_id=decision_id)
+                ):
+                    await asyncio.gather(self.writer.flush(workspace), asyncio.sleep(0.02))
+                return None
+        raise GatewayError(Reason.UNAVAILABLE, "The decision is not stored yet: try again shortly.")
+
+    async def _waiting(self, workspace: str | None, decision_id: str) -> DecisionRecord | None:
         """The decision, if it is waiting for the database to come back."""
-        await self.writer.flush()
-        if self.writer.up or not is_decision_id(decision_id):
+        await self.writer.flush(workspace)
+        if self.writer.up:
             return None
         in_memory = self.writer.replayer.backlog.in_memory.get(decision_id)
         record = await self._searches.run(workspace, partial(waiting_record, self.spool, decision_id, in_memory))

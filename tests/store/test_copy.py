@@ -82,6 +82,7 @@ def test_a_second_copy_brings_every_change_and_a_third_changes_nothing(tmp_path)
         assert copy() == 2
         add_labels(source, None, labelled.id, {"step": "lookup"}, "ann")
         add_feedback(source, None, labelled.id, {"step": "lookup"})
+        source.commit()
         erase_subject(source.engine, None, "zelda")
         store(source, [row(3, run="long")])
         assert (copy(), copy()) == (1, 0)
@@ -115,3 +116,16 @@ def test_a_backup_of_a_live_ledger_is_whole_private_and_has_what_was_in_the_spoo
             backup.exec_driver_sql(f"SELECT sum(cost) FROM {name}").scalar() for name in ("decisions", "daily_usage")
         ]
         assert sums[0] == sums[1]
+
+
+def test_a_copy_keeps_the_newer_feedback_whichever_side_has_it(tmp_path):
+    with opened(empty_url("sqlite", tmp_path / "a")) as source, opened(empty_url("sqlite", tmp_path / "b")) as target:
+        rows = [row(1), row(2)]
+        store(source, rows)
+        store(target, rows)
+        for made, order in zip(rows, [(source, target), (target, source)], strict=True):
+            for ledger, step in zip(order, ("lookup", "refund"), strict=True):
+                add_feedback(ledger, None, made.id, {"step": step})
+                ledger.commit()
+        copy_ledger(source, target.engine, lambda done, total: None)
+        assert [find_decision(target, None, made.id).feedback for made in rows] == [{"value": {"step": "refund"}}] * 2

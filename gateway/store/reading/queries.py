@@ -40,6 +40,10 @@ def find_row(connection: Connection, workspace: str | None, decision_id: str) ->
     return from_stored(stored) if stored else None
 
 
+def is_stored(connection: Connection, decision_id: str) -> bool:
+    return connection.scalar(select(decisions.c.id).where(decisions.c.id == decision_id)) is not None
+
+
 def find_decision(connection: Connection, workspace: str | None, decision_id: str) -> DecisionRecord | None:
     row = find_row(connection, workspace, decision_id)
     return _with_questions(connection, [row])[0] if row else None

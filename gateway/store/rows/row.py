@@ -54,6 +54,7 @@ class Row(Struct, kw_only=True, omit_defaults=True, gc=False):
     labels: str | None = None
     all_warnings: str | None = None
     label_history: str | None = None
+    feedback_us: int | None = None
     # These are not columns.
     subject: str | None = None
     is_refusal: bool = False

@@ -54,6 +54,7 @@ decisions = table(
     # Nor does release 1.1 those from here on.
     Column("all_warnings", Text),  # if `warnings` leaves out some that it cannot read
     Column("label_history", Text),
+    Column("feedback_us", BigInteger),  # when it was given, so that a copy keeps the newer
     Index("decisions_by_workspace", "workspace", "id"),
     partial_index("decisions_by_run", "run", "workspace", "id", where="run IS NOT NULL"),
     partial_index("decisions_with_feedback", "schema_label", where="feedback IS NOT NULL"),

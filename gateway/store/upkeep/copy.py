@@ -74,10 +74,12 @@ def _copy_changes(source: Connection, target: Connection, decision_id: str) -> b
     """Feedback, labels, and what was removed. What the target has erased stays erased. True if it is erased now."""
     lock_rows(target, [decision_id])
     (original,), (copy,) = leading_rows(source, [decision_id])[0], leading_rows(target, [decision_id])[0]
-    if original.feedback:  # it has no time by which to tell the newer, so the source's wins
-        target.execute(update(decisions).where(decisions.c.id == decision_id).values(feedback=original.feedback))
     if history := merged(label_history_of(copy), label_history_of(original)):
         store_label_history(target, copy, history)
+    # Release 1.1 gives feedback no time, so of two that it stored, the source's wins.
+    if original.feedback and (original.feedback_us or 0) >= (copy.feedback_us or 0):
+        newer = {"feedback": original.feedback, "feedback_us": original.feedback_us}
+        target.execute(update(decisions).where(decisions.c.id == decision_id).values(newer))
     record, copied_record = to_record(original), to_record(copy)
     is_erased = bool(copied_record.subject) and not record.subject
     if is_erased:

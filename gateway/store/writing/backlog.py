@@ -40,6 +40,9 @@ class Backlog:
         self.dropped += kept is None
         return kept is row
 
+    def holds(self, workspace: str) -> bool:
+        return bool(self._disk_bytes[workspace] or self._memory_bytes[workspace])
+
     def hand_over(self) -> list[Row]:
         """Leave the spool file to be replayed, and return the rows in memory. Call `stored` once they are."""
         self._file.release()

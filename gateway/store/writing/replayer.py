@@ -57,8 +57,9 @@ class Replayer:
             self._wake.set()
             self._log.warning("ledger is down; records are queued", cause=self.problem)
 
-    async def wait_until_caught_up(self) -> None:
-        if not self._is_failing:
+    async def wait_until_caught_up(self, workspace: str | None) -> None:
+        is_behind = not self.up or workspace is None or self.backlog.holds(workspace)
+        if is_behind and not self._is_failing:
             await self._caught_up.wait()
 
     async def run(self) -> None:

@@ -9,7 +9,7 @@ import os
 import re
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from gateway.store.local_files import LocalFiles
 from gateway.store.rows.row import Row
 
 _NAME = re.compile(r"(?P<ledger>.+)\.[0-9a-f]{24}\.spool")
+_MAX_SEARCHED_BYTES = 32 * 1024 * 1024
 _ENCODER = msgspec.json.Encoder()
 _DECODER = msgspec.json.Decoder(Row)
 
@@ -121,13 +122,16 @@ class Spool:
                         path.unlink()
         return damaged
 
-    def rows_with(self, text: str, since: float) -> Iterator[Row]:
-        """The rows that hold a text, in the files that were written to at or after a Unix time."""
-        wanted = text.encode()
+    def first_row_with(self, text: str, since: float) -> Row | None:
+        """It reads only the first files that were written to since a Unix time, however long the spool is."""
+        wanted, unread = text.encode(), _MAX_SEARCHED_BYTES
         for path in self.paths():
-            with suppress(OSError), path.open("rb") as file:
-                if path.stat().st_mtime >= since:
-                    yield from (row for line in file if wanted in line and (row := _decode(line)))
+            with suppress(OSError):
+                content = path.read_bytes() if unread > 0 and path.stat().st_mtime >= since else b""
+                if (found := content.find(wanted)) >= 0:
+                    return _decode(content[content.rfind(b"\n", 0, found) + 1 : content.find(b"\n", found)])
+                unread -= len(content)
+        return None
 
     def _in_folder(self) -> list[tuple[str, Path]]:
         try:

@@ -12,15 +12,16 @@ _CLOCK_MARGIN = 2  # seconds; a file's time is coarser than a decision's
 
 
 def waiting_record(spool: Spool, decision_id: str, in_memory: Row | None) -> DecisionRecord | None:
-    """It has its questions only if those are waiting too."""
+    """It has its questions only if those are near the start of the spool."""
     since = time_of(decision_id) / 1e6 - _CLOCK_MARGIN
-    row = in_memory or next((row for row in spool.rows_with(decision_id, since) if row.id == decision_id), None)
+    # A caller's text cannot pass for these keys, as its quotes are escaped in the spool.
+    row = in_memory or spool.first_row_with(f'{{"id":"{decision_id}"', since)
     if row is None:
         return None
     record = to_record(row)
     if row.fingerprint:
-        alike = (other for other in spool.rows_with(row.fingerprint, 0) if other.fingerprint == row.fingerprint)
-        if text := row.questions or next((other.questions for other in alike if other.questions), None):
-            stored = msgspec.json.decode(text, type=StoredQuestions)
+        first = row if row.questions else spool.first_row_with(f'"fingerprint":"{row.fingerprint}","questions":', 0)
+        if first and first.questions:
+            stored = msgspec.json.decode(first.questions, type=StoredQuestions)
             record.questions = write_questions(QuestionSet(stored.questions, stored.scales))
     return record

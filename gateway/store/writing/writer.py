@@ -21,6 +21,7 @@ _COMMIT_EVERY = 0.25  # unless someone is waiting: each commit has a fixed cost
 _POSTGRESQL_LATE_AFTER = 0.25  # callers wait this long for a commit
 _SQLITE_LATE_AFTER = 1.0
 _MAX_BATCH_BYTES = 16 * 1024 * 1024
+_LARGE_RECORD_BYTES = 256 * 1024
 _MAX_UNPAID_QUESTION_BYTES = 16 * 1024
 _FLUSH_SECONDS = 2
 _CLOSE_SECONDS = 8
@@ -42,6 +43,7 @@ class LedgerWriter:
 
     With SQLite the spool is as safe as the database, so an append is enough. With PostgreSQL the answer waits for the
     commit, since a container's disk may go with it, and the spool is used only when that commit is late or fails.
+    A large record always goes by way of the spool, so that it cannot make the commit that others share late.
     """
 
     def __init__(self, engine: Engine, spool: Spool, committer: Committer, log: Log) -> None:
@@ -84,15 +86,15 @@ class LedgerWriter:
         self._commit_now.set()
         return batch.safe
 
-    async def flush(self) -> None:
-        """Wait briefly for all that is queued, so that a read sees it."""
+    async def flush(self, workspace: str | None = None) -> None:
+        """Wait briefly for what is queued, so that a read of this workspace, or with None of all, sees it."""
         self._queue_unpaid(self._refusals.take_for_a_read())
         with suppress(TimeoutError):
             async with asyncio.timeout(_FLUSH_SECONDS):
                 if batch := self._filling if self._filling.rows else self._committing:
                     self._commit_now.set()
                     await batch.safe.wait()
-                await self.replayer.wait_until_caught_up()
+                await self.replayer.wait_until_caught_up(workspace)
 
     async def run(self) -> None:
         while True:
@@ -128,7 +130,8 @@ class LedgerWriter:
 
     def _queue(self, row: Row, paid: bool) -> None:
         batch, needs_commit = self._filling, paid and not self._spool_is_enough
-        if not self.up or (batch.size > _MAX_BATCH_BYTES and not needs_commit):
+        is_full = batch.size > _MAX_BATCH_BYTES and not needs_commit
+        if not self.up or is_full or len(row.record) > _LARGE_RECORD_BYTES:
             self._keep_for_later(row)
             return
         batch.rows.append(row)
