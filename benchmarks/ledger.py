@@ -31,10 +31,11 @@ MATCHING = [
     *("schema=next-step", "schema=schema-1@1", "api=mcp", "key=agent", "outcome=ok", "outcome=upstream"),
     *(f"model={MODEL}", "connection=connection-1", "run=run-7", "subject=customer-7", "purpose=live"),
     *("tag=region=eu", "answer=step=refund", "unsure=true", "audit=true", "labelled=true", "disagrees=true"),
+    "labelled_by=app",
     *(f"{name}=false" for name in BOOLEAN_FILTERS),
 ]
 MATCHING_NOTHING = [
-    *(f"{name}=absent" for name in ("schema", "api", "key", "model", "connection", "run", "subject")),
+    *(f"{name}=absent" for name in ("schema", "api", "key", "model", "connection", "run", "subject", "labelled_by")),
     *("outcome=unauthorized", "purpose=shadow", "variant=candidate", "tag=a=b", "answer=step=b", "escalated=true"),
     "failed_over=true",
 ]

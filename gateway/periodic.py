@@ -3,6 +3,7 @@
 from gateway.quality.keeper import TargetKeeper
 from gateway.reviews.upkeep import BacklogGauges, advance_queue
 from gateway.events.watch import EventWatch
+from gateway.reviews.upkeep import BacklogGauges, advance_queue
 from gateway.service import Service
 
 

@@ -44,7 +44,7 @@ class WithdrawalReceipt(Struct):
     opt={"answer": Task, "optional_body": True, "when_empty": "No task is waiting"},
 )
 async def claim(service: Given[Service], viewer: Given[Viewer], payload: Given[ClaimRequest]) -> Response[Task | None]:
-    await service.ledger.writer.flush()  # so that a decision that was just drawn is offered
+    await service.ledger.writer.flush(viewer.workspace)  # so that a decision that was just drawn is offered
     held = await service.ledger.write_for(viewer.workspace, claims.claim, _reviewer(viewer), payload.schema)
     return Response(held.shown()) if held else Response(None, status_code=204)
 

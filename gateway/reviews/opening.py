@@ -77,7 +77,7 @@ class HandoffOpener:
         return shared
 
     async def _ask(
-        self, workspace: str, first: Callable[[], Awaitable[None]], query: Callable[..., T], *args: Any
+        self, workspace: str, first: Callable[[str], Awaitable[None]], query: Callable[..., T], *args: Any
     ) -> T:
         """A late commit is waited for, but once that has been in vain, not again until the ledger is back."""
         writer = self._ledger.writer
@@ -85,7 +85,7 @@ class HandoffOpener:
             raise TimeoutError
         try:
             async with asyncio.timeout(_PATIENCE):
-                await first()
+                await first(workspace)
                 if not writer.up:
                     raise TimeoutError
                 return await self._ledger.poll_for(workspace, query, *args)

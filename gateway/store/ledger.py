@@ -153,9 +153,7 @@ class Ledger:
             return await self.writer.flush(workspace)
         with suppress(TimeoutError):
             async with asyncio.timeout(_STORED_WITHIN_SECONDS):
-                while not await self._query(
-                    self._writes, workspace, partial(queries.is_stored, decision_id=decision_id)
-                ):
+                while not await self.poll_for(workspace, queries.is_stored, decision_id):
                     await asyncio.gather(self.writer.flush(workspace), asyncio.sleep(0.02))
                 return None
         raise GatewayError(Reason.UNAVAILABLE, "The decision is not stored yet: try again shortly.")

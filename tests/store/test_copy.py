@@ -39,7 +39,8 @@ def under_load(gateway, upstream, key=None):
 
 def contents(ledger):
     ledger.rollback()
-    return {table.name: sorted(map(repr, ledger.execute(select(table)))) for table in tables.metadata.sorted_tables}
+    copied = set(tables.metadata.sorted_tables) - {tables.counters}  # a copy moves those on
+    return {table.name: sorted(map(repr, ledger.execute(select(table)))) for table in copied}
 
 
 def test_after_a_copy_from_a_live_ledger_usage_traces_and_a_spent_budget_are_the_same(site, postgres, upstream):

@@ -17,6 +17,7 @@ TEXT_FILTERS = {
     "connection": "A connection that answered, or that was tried.",
     "run": "A run's id.",
     "subject": "Whom the decision is about.",
+    "labelled_by": "The author of one of its labels.",
     "purpose": "live, batch, eval or shadow. Shadows are listed only if asked for.",
     "variant": "baseline or candidate.",
 }
@@ -50,6 +51,7 @@ class Filters(Struct, frozen=True, kw_only=True):
     connection: str | None = None
     run: str | None = None
     subject: str | None = None
+    labelled_by: str | None = None
     purpose: str | None = None
     variant: str | None = None
     tag: tuple[str, ...] = ()

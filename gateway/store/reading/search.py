@@ -31,10 +31,11 @@ from sqlalchemy.dialects.postgresql import ARRAY
 
 from gateway.domain.records import DecisionRecord
 from gateway.store.reading.filters import Filters
+from gateway.store.reading.handoffs import update_notices
 from gateway.store.reading.paging import MAX_PAGE, Page, Window, pages, within
 from gateway.store.reading.queries import find_decision
 from gateway.store.rows.batches import leading_rows
-from gateway.store.rows.row import to_record
+from gateway.store.rows.row import json_text, to_record
 from gateway.store.rows.terms import Field, term
 from gateway.store.tables import decisions, search_index, series
 
@@ -69,6 +70,7 @@ def search(connection: Connection, workspace: str | None, filters: Filters, wind
     ids = newest_ids(connection, workspace, filters, replace(window, limit=limit + 1))
     rows, taken = leading_rows(connection, ids[:limit])
     records = [to_record(row) for row in rows if workspace in (None, row.workspace)]
+    update_notices(connection, records)
     return Page(records, ids[taken - 1] if taken < len(ids) else None)
 
 
@@ -107,19 +109,27 @@ def newest_ids(connection: Connection, workspace: str | None, filters: Filters, 
     by_term = [_Match([], [term(name, field, value) for name in workspaces]) for field, value in wanted]
     by_series = [_in_series_or_term(chosen, field, value) for field, value in _shared_with_series(filters)]
     by_series.append(_Match(series_ids, []))
-    excluded = [~_Match([], [term(name, flag) for name in workspaces]).holds() for flag in _flags(filters, False)]
+    others = [~_Match([], [term(name, flag) for name in workspaces]).holds() for flag in _flags(filters, False)]
+    if filters.labelled_by is not None:
+        others.append(_labelled_by(filters.labelled_by))
 
     required = by_term + by_series
     counts = [_count(connection, match.terms, window) for match in required] if required[1:] else [0]
     if len(wanted) > 1 and min(counts) == _COUNTED_AT_MOST:
-        checks = [match.holds() for match in by_series] + excluded
+        checks = [match.holds() for match in by_series] + others
         each = ([term(name, field, value) for field, value in wanted] for name in workspaces)
         found = chain.from_iterable(_under_all(connection, terms, checks, window) for terms in each)
         return nlargest(window.limit, found)
     walked = required[counts.index(min(counts))]
     return _walk(
-        connection, walked.terms, [match.holds() for match in required if match is not walked] + excluded, window
+        connection, walked.terms, [match.holds() for match in required if match is not walked] + others, window
     )
+
+
+def _labelled_by(author: str) -> ColumnElement[bool]:
+    """Read from the labels themselves, as release 1.1 indexes no author. SQLite's LIKE would ignore case."""
+    is_signed = func.replace(decisions.c.labels, f'"author":{json_text(author)}', "") != decisions.c.labels
+    return exists().where(decisions.c.id == search_index.c.decision_id, is_signed)
 
 
 def _in_series_or_term(chosen: Sequence[Any], field: Field, value: str) -> _Match:
@@ -139,8 +149,8 @@ def _under_all(
         span = window.holds(found)
         oldest = connection.scalar(select(found).where(first, *span).order_by(found.desc()).offset(stretch).limit(1))
         span += [found >= oldest] if oldest else []
-        others = (select(found).where(search_index.c.term == other, *span) for other in terms[1:])
-        in_all = intersect(select(found).where(first, *span, *checks), *others)
+        rest = (select(found).where(search_index.c.term == other, *span) for other in terms[1:])
+        in_all = intersect(select(found).where(first, *span, *checks), *rest)
         ids += connection.scalars(in_all.order_by(desc(found.name)).limit(window.limit - len(ids)))
         if oldest is None or len(ids) == window.limit:
             return ids
@@ -187,6 +197,7 @@ def _shared_with_series(filters: Filters) -> list[tuple[Field, str]]:
 
 def _required_terms(filters: Filters) -> list[tuple[Field, str]]:
     named: list[tuple[Field, str | None]] = [
+        ("labelled", None if filters.labelled_by is None else ""),
         ("run", filters.run),
         ("subject", filters.subject),
         ("rollout", filters.rollout),

@@ -12,8 +12,8 @@ from gateway.domain.errors import GatewayError, Reason
 from gateway.domain.events import NewEvent
 from gateway.domain.records import id_prefix
 from gateway.store.database import Lock, lock
-from gateway.store.handoffs.ending import end_handoffs
 from gateway.store.events import record_events
+from gateway.store.handoffs.ending import end_handoffs
 from gateway.store.rows.personal_data import ALL_WORKSPACES, remove_personal_data, remove_state, subject_digest
 from gateway.store.rows.rewriting import ids_of_subject, ids_with_state, lock_rows, rewrite
 from gateway.store.tables import decisions, erasures, runs, upkeep_rules
