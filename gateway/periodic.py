@@ -1,8 +1,7 @@
 """What a server does in the background. A command does none of it, as it may be run with another config."""
 
-from gateway.quality.keeper import TargetKeeper
-from gateway.reviews.upkeep import BacklogGauges, advance_queue
 from gateway.events.watch import EventWatch
+from gateway.quality.keeper import TargetKeeper
 from gateway.reviews.upkeep import BacklogGauges, advance_queue
 from gateway.service import Service
 
