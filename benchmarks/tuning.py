@@ -71,7 +71,10 @@ class Stretch(NamedTuple):
     error: float
 
 
-def stream(seed: int, population: Population, target: float, spoiling: Spoiling = lambda _: 0) -> Iterator[Stretch]:
+def stream(
+    seed: int, population: Population, target: float, spoiling: Spoiling = lambda _: 0, unlabelled: float = 0
+) -> Iterator[Stretch]:
+    """`unlabelled` is the share of the wrong answers that reviewers pass over."""
     chance, tuner, now = random.Random(seed), Tuner(target), 0
     while now < DECISIONS:
         rate, spoilt = MAX_RATE if tuner.draws_more() else RATE, spoiling(now)
@@ -79,7 +82,8 @@ def stream(seed: int, population: Population, target: float, spoiling: Spoiling 
         yield Stretch(now, decisions, *population.at(tuner.threshold, spoilt))
         now += decisions
         certainty, wrong = chance.choice(population.answers)
-        tuner.add(certainty, wrong or chance.random() < spoilt)
+        wrong = wrong or chance.random() < spoilt
+        tuner.add(certainty, None if wrong and unlabelled and chance.random() < unlabelled else wrong)
 
 
 def accepted(stretches: list[Stretch]) -> float:
@@ -108,6 +112,13 @@ def steady(streams: int, population: Population, target: float) -> dict[str, flo
         "median labels": median(labels),
         "most labels": max(labels),
     }
+
+
+def passed_over(streams: int, population: Population, target: float) -> dict[str, float]:
+    """Half of the wrong answers never get a label."""
+    runs = (stream(seed, population, target, unlabelled=0.5) for seed in range(streams))
+    above = [any(it.coverage and it.error > target for it in run) for run in runs]
+    return {"share of streams that ever accepted above the target": fmean(above)}
 
 
 def jump(streams: int, population: Population, target: float) -> dict[str, float]:
@@ -155,9 +166,18 @@ def main(labelled: Path, streams: int) -> None:
         "SMS": Population.recorded(labelled / "recorded_jev_noul_sms.jsonl"),
     }
     both = [("Banking77", 0.12), ("SMS", 0.05)]
-    cases = {steady: [*both, ("Banking77", 0.05), ("SMS", 0.01)], jump: both, drift: [*both, ("SMS", 0.01)]}
+    cases = {
+        steady: [*both, ("Banking77", 0.05), ("SMS", 0.01)],
+        passed_over: [("Banking77", 0.05)],
+        jump: both,
+        drift: [*both, ("SMS", 0.01)],
+    }
     rows = [
-        (f"{name} at {target:.0%}, {traffic.__name__}", figure, f"{value:,.0f}" if value > 10 else f"{value:.3f}")
+        (
+            f"{name} at {target:.0%}, {traffic.__name__.replace('_', ' ')}",
+            figure,
+            f"{value:,.0f}" if value > 10 else f"{value:.3f}",
+        )
         for traffic, targets in cases.items()
         for name, target in targets
         for figure, value in traffic(streams, sets[name], target).items()

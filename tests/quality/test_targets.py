@@ -4,33 +4,13 @@ import json
 
 import pytest
 
+from tests.quality.team import Team
 from tests.support import needs
 from tests.support.process import eventually
 from tests.support.site import connection
 from tests.support.upstream import Says
 
 AUDITED = {"audit": {"rate": 1}}
-
-
-class Team:
-    def __init__(self, site, gateway, name):
-        self.site, self.gateway, self.name = site, gateway, name
-        self.headers = {"authorization": f"Bearer key-of-{name}"}
-
-    def decide(self, state, schema="next-step", **label):
-        decision = self.gateway.decide(state, schema, headers=self.headers).json()
-        if label:
-            path = f"/v1/decisions/{decision['id']}/labels"
-            self.gateway.post(path, json={"value": label}, headers=self.headers).raise_for_status()
-        return decision
-
-    def quality(self, question="step"):
-        items = self.gateway.get("/v1/quality", headers=self.headers).json()["items"]
-        assert {item["workspace"] for item in items} <= {self.name}
-        return [item for item in items if item["question"] == question]
-
-    def run(self, *arguments):
-        return self.site.run(*arguments, "--workspace", self.name)
 
 
 @pytest.fixture(scope="module")

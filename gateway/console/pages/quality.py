@@ -43,7 +43,7 @@ def _question(
     connection: Connection, config: Config, workspace: str, stream: Stream, threshold: str | None, cursor: str | None
 ) -> dict[str, Any]:
     """All that the page shows comes from one reading of the labels."""
-    audit, item = _find(connection, config, workspace, stream)
+    audit, item = find_audit(connection, config, workspace, stream)
     errors, automation = error_history(audit), automation_history(audit)
     wrong = [it for it in reversed(audit.counted) if it.is_wrong and (cursor is None or it.decision_id < cursor)]
     return {
@@ -58,7 +58,7 @@ def _question(
     }
 
 
-def _find(connection: Connection, config: Config, workspace: str, stream: Stream) -> tuple[Audit, Quality]:
+def find_audit(connection: Connection, config: Config, workspace: str, stream: Stream) -> tuple[Audit, Quality]:
     own = config.workspaces.get(workspace)
     wanted = stream._replace(model=own.model_name(stream.model)) if own else stream
     for audit, item in quality_of(connection, config, workspace, stream.schema, stream.question):

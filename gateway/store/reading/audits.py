@@ -57,8 +57,7 @@ def complete_old_rows(connection: Connection, workspace: str) -> bool:
     return bool(rows)
 
 
-def _label(labels: str, history: str | None, question: str) -> LabelRecord | None:
-    current = _LABELS.decode(labels)
+def _label(current: dict[str, LabelRecord], history: str | None, question: str) -> LabelRecord | None:
     if question not in current or current[question].blind:
         return current.get(question)
     return audit_labels(completed(_HISTORY.decode(history or "[]"), current)).get(question)
@@ -77,8 +76,10 @@ def _newest(connection: Connection, question: str, *conditions: ColumnElement[bo
     found = []
     with connection.execute(query.execution_options(yield_per=_ROWS_AT_ONCE)) as rows:
         for decision_id, verdict, stored, text, rollout, labels, history in rows:
-            label = _label(labels, history, question) if labels else None
+            current = _LABELS.decode(labels) if labels else {}
+            label = _label(current, history, question) if current else None
             for answer in _ANSWERS.decode(stored) if stored else audited_answers(text, rollout).get(question, []):
                 answer.decision_id, answer.label, answer.is_waiting = decision_id, label, verdict == "waiting"
+                answer.latest_label = current.get(question)
                 found.append(answer)
     return sorted(found, key=lambda answer: answer.decision_id, reverse=True)

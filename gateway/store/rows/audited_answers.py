@@ -29,6 +29,7 @@ class AuditedAnswer(Struct, array_like=True, omit_defaults=True, gc=False):
     # These are not stored with it.
     decision_id: str = ""
     label: LabelRecord | None = None
+    latest_label: LabelRecord | None = None  # it differs if someone who saw the answer has corrected `label`
     is_waiting: bool = False  # a reviewer can still be asked
 
     @property
