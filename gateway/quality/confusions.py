@@ -5,9 +5,13 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import asdict
+from sqlalchemy import Connection
 
 from gateway.domain.labels import Label
+from gateway.quality.audits import Audit, InForce, audits_of
 from gateway.quality.evidence import LabelledAnswer
+from gateway.store.reading.audits import audited_questions
 
 EXAMPLES = 5
 
@@ -23,6 +27,15 @@ class Confusion(Struct, kw_only=True):
     count: int
     confident: int
     examples: list[str]  # the surest first
+
+
+class AuditedConfusion(Confusion, kw_only=True):
+    """From the labels on decisions drawn for audit. `confident` goes by the threshold in force now."""
+
+    workspace: str
+    schema: str
+    model: str
+    connection: str | None  # set for a canary that tries another connection
 
 
 class OptionError(NamedTuple):
@@ -72,3 +85,58 @@ def option_errors(answers: list[LabelledAnswer], is_accepted: IsAccepted) -> lis
         OptionError(option, given[option], wrong[option], accepted[option], accepted_wrong[option]) for option in given
     )
     return sorted(found, key=lambda error: (-error.accepted_wrong, -error.wrong))
+
+
+class AuditedMistakes:
+    """What an audit's labels show. Corrected labels are among them, as no guarantee rests on these counts."""
+
+    def __init__(self, audit: Audit) -> None:
+        self._audit = audit
+        self._accepted = {answer.decision_id for answer in audit.answers if audit.rule.accepts(answer)}
+        self._answers = [
+            LabelledAnswer(
+                question=audit.stream.question,
+                model=answer.model,
+                state=b"",
+                state_id=answer.decision_id.encode(),
+                source=answer.decision_id,
+                gold=answer.label.value,
+                given=answer.value,
+                certainty=answer.certainty,
+            )
+            for answer in reversed(audit.answers)
+            if answer.label and answer.label.value is not None
+        ]
+
+    def is_accepted(self, answer: LabelledAnswer) -> bool:
+        return answer.source in self._accepted
+
+    def wrong(self) -> list[LabelledAnswer]:
+        """Newest first."""
+        return [answer for answer in self._answers if not answer.right]
+
+    def confusions(self) -> list[AuditedConfusion]:
+        audit, stream = self._audit, self._audit.stream
+        return [
+            AuditedConfusion(
+                **asdict(it), workspace=audit.workspace, schema=stream.schema, model=audit.model, connection=stream.canary
+            )
+            for it in confusions(self._answers, self.is_accepted)
+        ]
+
+    def option_errors(self) -> list[OptionError]:
+        return option_errors(self._answers, self.is_accepted)
+
+
+def list_confusions(
+    connection: Connection, config: InForce, workspace: str | None, schema: str | None
+) -> list[AuditedConfusion]:
+    """`schema` is one version, or a name that stands for all of them."""
+    found = [
+        confusion
+        for owner, label, question in sorted(audited_questions(connection, workspace))
+        if schema in (None, label, label.partition("@")[0])
+        for audit in audits_of(connection, config, owner, label, question)
+        for confusion in AuditedMistakes(audit).confusions()
+    ]
+    return sorted(found, key=lambda confusion: -confusion.count)
