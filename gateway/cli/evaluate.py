@@ -57,8 +57,10 @@ def evaluate(
 ) -> None:
     """Run labelled CASES (CSV, xlsx or JSON) through SCHEMA on each connection or model, and rank them."""
     experiment = prepare(source, workspace, [schema, against] if against else [schema], connections, models, cases_file)
-    result = _run(experiment, None if escalate is None else _second_trial(experiment, escalate))
     label = experiment.trials[0][0].schema.label
+    if experiment.config.schemas[label].automatic:
+        note("`min_confidence: auto` is tuned on live traffic, so the default threshold stands in for it here.")
+    result = _run(experiment, None if escalate is None else _second_trial(experiment, escalate))
     if report:
         trials = [trial for of_one_schema in experiment.trials for trial in of_one_schema]
         report.write_text(eval_page(f"Eval of {label}", result, trials, experiment.cases), encoding="utf-8")

@@ -14,7 +14,7 @@ from gateway.config import Config, ConfigSource, load
 from gateway.config.problems import suggestion
 from gateway.domain.schemas import Schema
 from gateway.evals.cases.cases import Case, read_cases
-from gateway.evals.choosing import choose_trials
+from gateway.evals.choosing import choose_trials, with_fixed_thresholds
 from gateway.evals.trials import Trial, run_trials
 from gateway.upstream.connection import Connection
 from gateway.workspaces.principal import Caller
@@ -72,6 +72,7 @@ def prepare(
             raise click.UsageError(message)
     named = [find_connection(config, name) for name in dict.fromkeys(connections)]
     chosen = named or caller.workspace.connections
+    schemas = [*map(with_fixed_thresholds, schemas)]
     trials = choose_trials(schemas, chosen, [*dict.fromkeys(models)], note, connections_are_named=bool(named))
     return Experiment(config, caller, cases, trials)
 

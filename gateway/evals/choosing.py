@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from gateway.domain.errors import malformed
-from gateway.domain.schemas import Schema
+from gateway.domain.schemas import DEFAULT_THRESHOLD, ROUTER_THRESHOLD, Schema
 from gateway.evals.trials import Trial
 from gateway.upstream.connection import Connection
 
@@ -25,6 +25,12 @@ def choose_trials(
     for schema in schemas:
         connections = _able_to_serve(schema, connections, connections_are_named, note)
     return [[Trial(schema, connection) for connection in connections] for schema in schemas]
+
+
+def with_fixed_thresholds(schema: Schema) -> Schema:
+    """An automatic threshold accepts nothing until live traffic has tuned it, so a router would pause on every case."""
+    usual = dict.fromkeys(schema.automatic, ROUTER_THRESHOLD if schema.routing else DEFAULT_THRESHOLD)
+    return replace(schema, thresholds=schema.thresholds | usual, automatic=frozenset())
 
 
 def _serving(model: str, connections: list[Connection], are_named: bool) -> list[Connection]:

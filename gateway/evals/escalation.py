@@ -77,7 +77,11 @@ def _escalated(
 
 def _judged(schema: Schema, outcome: RowOutcome, thresholds: dict[str, float]) -> RowOutcome:
     """The same answers, with what is unsure and a router's branch as these thresholds would have them."""
-    unsure = [name for name, sureness in outcome.certainties.items() if sureness < thresholds[name]]
+    unsure = [
+        name
+        for name, sureness in outcome.certainties.items()
+        if sureness < thresholds[name] or outcome.values.get(name) in schema.always_unsure.get(name, ())
+    ]
     branch = None
     if schema.routing and outcome.error is None:
         if not unsure:

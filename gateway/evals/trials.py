@@ -95,7 +95,8 @@ class TrialRunner:
         """Adds these cases' outcomes to the trial. Raises `GatewayError` when the budget runs out."""
         states = {hashlib.sha256(case.state).hexdigest(): case.state for case in cases}
         schema, connection = trial.schema, trial.connection
-        asked = (schema.questions.fingerprint, schema.thresholds, schema.routing)
+        never = {name: sorted(options) for name, options in schema.always_unsure.items()}
+        asked = (schema.questions.fingerprint, schema.thresholds, schema.routing, *never.items())
         journal = self.journal(connection.identity, schema.model or connection.provider.model, asked)
         known = {states[digest]: outcome for digest, outcome in journal.entries() if digest in states}
         trial.outcomes |= known

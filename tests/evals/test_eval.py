@@ -141,3 +141,14 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(site):
 def test_the_example_cases_fit_the_example_schemas(site, name):
     result = site.configure().run("eval", name.partition(".")[0], ROOT / "config" / "evals" / name, "--json").json()
     assert result["ranking"][0]["cases"] >= 12
+
+
+def test_an_automatic_router_is_judged_at_the_default_threshold_and_keeps_its_unsure_branches(site, upstream):
+    router = site.schemas / "support-desk.v1.yaml"
+    automatic = "min_confidence: auto\nmax_error: 0.05\nalways_unsure: [billing]"
+    router.write_text(router.read_text().replace("min_confidence: 0.5", automatic))
+    site.configure({"main": connection(upstream), "big": connection(upstream, "openrouter")}, audit={"rate": 0.1})
+    path = cases(site, "state,branch\ndelivery,delivery\nbilling,billing\n")
+    done = site.run("eval", "support-desk", path, "--connection", "main", "--escalate", "big", "--json")
+    assert "the default threshold stands in" in done.stderr and done.json()["ranking"][0]["accuracy"] == 0.5
+    assert max(it["accuracy"] for it in done.json()["escalation"][0]["strategies"]) == 0.5
