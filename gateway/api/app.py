@@ -4,6 +4,7 @@ from litestar import Litestar
 from litestar.types import ASGIApp
 
 from gateway.api import (
+    confusions,
     erasures,
     events,
     handoffs,
@@ -30,7 +31,22 @@ from gateway.service import Service
 
 # Modules with `ROUTES`, which decide, and modules with `HANDLERS`, which are ordinary Litestar handlers.
 _DECIDING = (decide, route, tools, ag_ui, systemone, openrouter, openai, ai_sdk)
-_ORDINARY = (schemas, models, tools, records, handoffs, reviews, erasures, events, quality, rollouts, status, keys, ops)
+_ORDINARY = (
+    schemas,
+    models,
+    tools,
+    records,
+    handoffs,
+    reviews,
+    erasures,
+    events,
+    quality,
+    confusions,
+    rollouts,
+    status,
+    keys,
+    ops,
+)
 
 
 def create_app(service: Service, console: ASGIApp | None = None) -> Front:

@@ -19,7 +19,7 @@ from gateway.evals.choosing import choose_trials
 from gateway.improve.result import NEXT_STEP, Result
 from gateway.improve.run import Run
 from gateway.improve.versions import Version, file_of
-from gateway.quality.samples import audit_sample
+from gateway.quality.samples import is_answer_to
 from gateway.store.reading.filters import Filters
 from gateway.store.reading.paging import Window
 from gateway.store.reading.search import matching
@@ -90,14 +90,15 @@ def improve(
 
 
 def _audited(config: Config, workspace: str, schema: Schema) -> list[Case]:
+    """With the labels as they were last corrected. A correction leans to the old wording, so it makes no false win."""
     with reading(config.ledger_url) as ledger:
         drawn = matching(ledger, workspace, Filters(schema=schema.label, audit=True, labelled=True), Window())
-        answers = audit_sample(drawn, schema).answers
-    cases: dict[str, Case] = {}
-    for answer in answers:
-        if answer.state:
-            cases.setdefault(answer.source, Case(len(cases) + 1, answer.state, {})).gold[answer.question] = answer.gold
-    return [*cases.values()]
+        return [
+            Case(row, bytes(record.state), gold)
+            for row, record in enumerate(drawn, 1)
+            if record.state and is_answer_to(record, schema)
+            if (gold := {name: label.value for name, label in record.labels.items() if label.value is not None})
+        ]
 
 
 def _text_of(path: Path) -> str:

@@ -15,6 +15,7 @@ from gateway.console import failures, sessions
 from gateway.console.browser_rules import with_browser_rules
 from gateway.console.pages import (
     activity,
+    confusions,
     decisions,
     overview,
     playground,
@@ -42,7 +43,20 @@ async def to_console() -> Redirect:
 def create_app(service: Service, secret: str) -> ASGIApp:
     # Browsers share cookies among a host's ports, so each gateway gives its own a name of their own.
     cookie_name = f"decide-{_derived(secret, 'name').hex()[:8]}"
-    pages = (activity, overview, decisions, runs, review, quality, rollouts, schemas, playground, usage, sessions)
+    pages = (
+        activity,
+        overview,
+        decisions,
+        runs,
+        review,
+        quality,
+        confusions,
+        rollouts,
+        schemas,
+        playground,
+        usage,
+        sessions,
+    )
     static_files = create_static_files_router(
         f"{HOME}/static", [_STATIC], cache_control=CacheControlHeader(max_age=86_400), opt={"exclude_from_csrf": True}
     )

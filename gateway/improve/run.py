@@ -17,6 +17,7 @@ from gateway.improve.search import FinalTest, Search
 from gateway.improve.spending import CappedRunner, estimate
 from gateway.improve.split import Split, split_cases
 from gateway.improve.versions import Drafts, Dropped, Version, save
+from gateway.improve.wording import reworded_file
 from gateway.improve.writer import Writer, writing_trial
 from gateway.upstream.connection import Connection
 from gateway.workspaces.principal import Caller
@@ -66,6 +67,7 @@ class Run:
 
     def _checked_author(self, drafts: Drafts) -> Version | Trial:
         if not isinstance(self.author, str):
+            reworded_file(self.baseline.text, self.baseline.schema, {})  # so that it fails before anything is paid for
             return writing_trial(self.author, self.baseline.schema)
         try:
             return drafts.from_text(self.author)

@@ -69,7 +69,7 @@ class Drafts:
 
 
 def file_of(schema: Schema, files: Files) -> Path:
-    return next(path for path in files.yaml_text if path.stem == f"{schema.name}.v{schema.version}")
+    return next(path for path in files.yaml_text if path.name == schema.file_name)
 
 
 def save(version: Version, folder: Path, name: str) -> Path:

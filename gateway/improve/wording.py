@@ -5,7 +5,9 @@ from typing import Any
 
 from msgspec import Struct
 from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
+from gateway.domain.errors import malformed
 from gateway.domain.schemas import Schema
 from providers import Choice, Score, YesNo, as_text
 from providers.questions import Content, YesNoCriteria
@@ -48,7 +50,11 @@ def reworded_file(text: str, schema: Schema, draft: Wording) -> str:
     """The schema's file with the draft's texts. Its comments and settings stay, as does what the draft leaves empty."""
     yaml, output = YAML(), io.StringIO()
     yaml.width, yaml.preserve_quotes = 10_000, True
-    file, current = yaml.load(text), wording_of(schema)
+    try:
+        file, current = yaml.load(text), wording_of(schema)
+    except YAMLError:
+        problem = "YAML reads two of its names as one, as it does 1.1 and 1.10"
+        raise malformed(f"{schema.file_name} cannot be reworded, because {problem}: put them in quotes.") from None
     # By position, as YAML may have read a name such as `1` as a number.
     entries = dict(zip(current, [file] if schema.routing else file["questions"].values(), strict=True))
     for name, new in draft.items():

@@ -100,12 +100,12 @@ class AuditedMistakes:
                 state=b"",
                 state_id=answer.decision_id.encode(),
                 source=answer.decision_id,
-                gold=answer.label.value,
+                gold=answer.latest_label.value,
                 given=answer.value,
                 certainty=answer.certainty,
             )
             for answer in reversed(audit.answers)
-            if answer.label and answer.label.value is not None
+            if answer.latest_label and answer.latest_label.value is not None
         ]
 
     def is_accepted(self, answer: LabelledAnswer) -> bool:
@@ -119,7 +119,11 @@ class AuditedMistakes:
         audit, stream = self._audit, self._audit.stream
         return [
             AuditedConfusion(
-                **asdict(it), workspace=audit.workspace, schema=stream.schema, model=audit.model, connection=stream.canary
+                **asdict(it),
+                workspace=audit.workspace,
+                schema=stream.schema,
+                model=audit.model,
+                connection=stream.canary,
             )
             for it in confusions(self._answers, self.is_accepted)
         ]

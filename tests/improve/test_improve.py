@@ -127,6 +127,13 @@ def test_a_persons_bad_draft_is_refused_before_anything_is_paid(slow_scene, draf
     assert (refused.code, slow_scene.model.calls) == (1, []) and said in refused.stderr
 
 
+def test_a_file_that_cannot_be_reworded_is_refused_before_anything_is_paid(slow_scene):
+    slow_scene.prepare(
+        SCHEMA.replace("[general, billing, delivery]", "{1.1: A, 1.10: B}"), [{"desk": "1.1"}], ["hello"]
+    )
+    assert "put them in quotes" in slow_scene.improve().stderr and slow_scene.model.calls == []
+
+
 def test_too_few_labels_are_told_how_many_would_do(slow_scene):
     scene = slow_scene
     lines = scene.lines

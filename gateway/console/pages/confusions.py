@@ -45,8 +45,7 @@ async def correct_label(visit: CurrentVisit) -> ASGIResponse:
     labels = {str(number): label for number, label in enumerate(await visit.read(_labels, record, question))}
     if (label := labels.get(form.get("label", ""))) is None:
         raise malformed("That is not one of the question's options: load the page again.")
-    # Saying the same again would put a label that backs no guarantee in the place of one that does.
-    if question not in record.labels or record.labels[question].value != label:
+    if question not in record.labels or record.labels[question].value != label:  # a double click saves once
         await visit.write(add_labels, record.workspace, record.id, {question: label}, visit.viewer.name, blind=False)
     return ASGIRedirectResponse(visit.link_here(corrected=record.id, cursor=visit.parameter("cursor")), status_code=303)
 
