@@ -7,14 +7,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection
 
 from gateway.domain.errors import GatewayError, Reason
 from gateway.domain.handoffs import Handoff
 from gateway.domain.records import id_prefix
 from gateway.store.ledger import Ledger
 from gateway.store.reading.handoffs import as_handoff, ended_after, find_handoff_row, last_end, no_such_handoff
-from gateway.store.tables import decisions
+from gateway.store.reading.queries import is_stored
 
 MAX_WAIT_SECONDS = 30
 MAX_WAITERS = 10_000  # for each workspace, in one process
@@ -99,7 +99,7 @@ def _current(connection: Connection, workspace: str | None, handoff_id: str) -> 
         return as_handoff(row), seen_until
     now = time.time_ns() // 1000
     is_recent = id_prefix(now - _MAY_BE_SPOOLED_US) < handoff_id < id_prefix(now + 60 * 1_000_000)
-    if is_recent and not connection.scalar(select(exists().where(decisions.c.id == handoff_id))):
+    if is_recent and not is_stored(connection, handoff_id):
         raise GatewayError(Reason.UNAVAILABLE, "That hand-off is not stored yet: try again shortly.")
     if row := find_handoff_row(connection, workspace, handoff_id):  # its decision was stored just now
         return as_handoff(row), seen_until

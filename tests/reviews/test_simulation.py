@@ -142,4 +142,3 @@ def test_each_handoff_ends_once_its_callers_learn_that_end_and_every_event_arriv
     answered = Counter(state for state, task_id, _ in simulation.answers if logged[task_id][0]["status"] == "answered")
     assert max(answered.values()) == 1 and len(answered) > HANDOFFS / 2
     assert len({state for state, _ in simulation.ends}) == HANDOFFS and min(simulation.kills, simulation.outages) >= 4
-    print(Counter(end["status"] for _, end in simulation.ends), simulation.kills, simulation.outages)
