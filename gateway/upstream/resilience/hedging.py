@@ -24,11 +24,11 @@ class Hedging:
             if now < (slow_at := watched.calling_since + self._slow_after):  # it first had to wait for its turn
                 self.next_look = slow_at
                 return None
-            has_stalled = now >= slow_at + self._slow_after
+            has_stalled = now >= slow_at + self._slow_after / 2
             if (place := self._place(now)) and watched.lane.hedge_budget.try_spend(has_stalled=has_stalled):
                 self.next_look = math.inf
                 return Destination(place.target, place.lane, is_hedge=True)
-        self.next_look = now + (now - self._began)  # there may be room for a hedge later
+        self.next_look = now + (now - self._began) / 2  # there may be room for a hedge later
         return None
 
     def _place(self, now: float) -> Destination | None:
