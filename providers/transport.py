@@ -111,6 +111,8 @@ def _network_error(cause: Exception) -> ProviderError:
 async def _read_body(response: wreq.Response, status: int) -> bytes:
     body = bytearray()
     try:
+        if (response.content_length or math.inf) <= _MAX_ERROR_BYTES:  # it is None if the body is compressed
+            return bytes(await response.bytes())
         async for chunk in response.stream():
             if isinstance(chunk, memoryview):  # or else it is the trailers
                 body += chunk

@@ -4,11 +4,13 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from math import inf
 from time import monotonic
-from typing import Any
+from typing import Any, cast
 
 from litestar.types import HTTPScope, Receive, Send
 from uvicorn import Config
 from uvicorn.protocols.http.zttp_impl import ZttpProtocol
+
+from gateway.api.http.response import LARGE_REPLY_BYTES
 
 App = Callable[[HTTPScope, Receive, Send], Awaitable[None]]
 
@@ -26,7 +28,7 @@ class HttpProtocol(ZttpProtocol):
         super().__init__(config=config, app_state=app_state | {"waits": self._caller}, **others)
 
     def connection_made(self, transport: Any) -> None:
-        super().connection_made(transport)
+        super().connection_made(cast(asyncio.Transport, _JoinedWrites(transport)))
         self._hang_up_if_stalled(transport)
 
     def pause_writing(self) -> None:
@@ -48,6 +50,35 @@ class HttpProtocol(ZttpProtocol):
         else:
             loop = asyncio.get_running_loop()
             self._next_check = loop.call_later(self._patience - waited, self._hang_up_if_stalled, transport)
+
+
+class _JoinedWrites:
+    """Sends what one turn of the loop writes in one packet: uvicorn writes a reply's head and its body apart."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+        self._loop = asyncio.get_running_loop()
+        self._unsent = b""
+        self.is_closing = transport.is_closing
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def write(self, data: bytes) -> None:
+        if data and not self._unsent:
+            self._loop.call_soon(self._send)
+        self._unsent += data
+        if len(self._unsent) > LARGE_REPLY_BYTES:  # the socket must know of it now, to make its writer wait
+            self._send()
+
+    def close(self) -> None:
+        self._send()
+        self._transport.close()
+
+    def _send(self) -> None:
+        if not self._transport.is_closing():
+            self._transport.write(self._unsent)
+        self._unsent = b""
 
 
 class _Waits:
