@@ -8,6 +8,7 @@ import pytest
 from gateway.domain.errors import malformed, quoted
 from gateway.domain.quotations import without_quotations
 from tests.api import ways_in
+from tests.support import needs
 
 PERSONAL = ["ana@example.com", "o'brien`\"@example.com", "4111111111111111"]
 
@@ -25,7 +26,8 @@ def misplaced(body, text):
 
 
 @pytest.mark.parametrize("api", ways_in.FORMATS)
-def test_no_refusal_or_ignored_field_keeps_it(shared_site, gateway, api):
+def test_no_refusal_or_ignored_field_keeps_it(gateway, api):
+    needs.slow("it makes hundreds of requests")
     path, body, headers = ways_in.request(api, "Hello")
     for number, sent in enumerate(misplaced(body, "\0")):
         text = json.dumps(PERSONAL[number % len(PERSONAL)])
