@@ -30,15 +30,15 @@ async def _serve(source: ConfigSource) -> None:
 
     files = Files()
     config = load(source, files)
-    try:
-        config.keyring.identify(own_key(), "decide")
-    except GatewayError:
-        raise click.ClickException(_BAD_KEY) from None
     async with Service.running(config, make_log()) as service:
 
         def identify() -> Caller:
             return service.config.keyring.identify(own_key(), "decide")
 
+        try:
+            identify()  # only now, as an issued key is known from the ledger
+        except GatewayError:
+            raise click.ClickException(_BAD_KEY) from None
         service.keep_running("reload", Reloader(service, source, files).watch)
         await serve_stdio(OwnToolbox(service, identify))
 
