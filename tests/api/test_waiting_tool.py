@@ -7,8 +7,8 @@ import pytest
 
 from decide_client import Client
 from tests.api.test_mcp import over_http, over_stdio
+from tests.client.reviewer import answer
 from tests.reviews.desk import NEXT_STEP
-from tests.support.process import eventually
 from tests.support.site import KEY, outcome
 
 WAIT = "wait_for_handoff"
@@ -18,11 +18,6 @@ WAIT = "wait_for_handoff"
 def gateway(shared_site):
     others = {"plain": {}, "neighbour": {"handoff": {}}}
     return shared_site.serve(handoff={"schemas": ["next-step"]}, others=others)
-
-
-def answer(gateway, handoff):
-    assert eventually(lambda: gateway.post("/v1/reviews/claim").content)
-    gateway.post(f"/v1/reviews/{handoff}/answer", json={"value": NEXT_STEP}).raise_for_status()
 
 
 def test_only_a_workspace_that_hands_off_has_the_tool(gateway):
@@ -42,7 +37,7 @@ def test_over_http_it_waits_for_its_own_workspaces_handoff(gateway):
     assert gateway.post(f"/v1/tools/{WAIT}", json={"id": handoff}, headers={"authorization": ""}).status_code == 401
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(client.call_tool, WAIT, {"id": handoff, "wait": 99})
-        answer(gateway, handoff)
+        answer(gateway, handoff, NEXT_STEP)
     assert (waiting.result()["status"], waiting.result()["value"]) == ("answered", NEXT_STEP)
     assert [record["api"] for record in gateway.records()].count("tools") == 1
 
@@ -63,6 +58,8 @@ def test_over_mcp(shared_site, gateway, transport):
             assert (await client.call_tool(WAIT, {"id": handoff, "wait": 0})).structured_content["status"] == "open"
             assert (await client.call_tool(WAIT, {"id": "dec_1"})).is_error
             waiting = client.call_tool(WAIT, {"id": handoff, "wait": 30})
-            return (await asyncio.gather(waiting, asyncio.to_thread(answer, gateway, handoff)))[0].structured_content
+            return (await asyncio.gather(waiting, asyncio.to_thread(answer, gateway, handoff, NEXT_STEP)))[
+                0
+            ].structured_content
 
     assert asyncio.run(session())["value"] == NEXT_STEP

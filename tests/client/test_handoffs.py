@@ -11,6 +11,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from decide_client import AsyncClient, Client, DecideError, run_scope, verify_webhook
 from decide_client.langgraph import add_router
 from tests.batch.test_batch import arguments, through
+from tests.client.reviewer import answer
 from tests.client.test_client import Tone, Topic, Triage
 from tests.support import needs
 from tests.support.process import eventually
@@ -57,11 +58,6 @@ def test_a_persons_answer_has_the_decisions_type_in_a_wait_and_in_a_webhook(gate
     assert [it.result() for it in waits] == [ended, ended]
     assert (ended.status, ended.value, event.data["subject"]) == ("answered", RIGHT, "ana")
     assert client.cancel_handoff(handoff).status == "answered"
-
-
-def answer(gateway, handoff, value):
-    assert eventually(lambda: gateway.post("/v1/reviews/claim").content)
-    gateway.post(f"/v1/reviews/{handoff}/answer", json={"value": value}).raise_for_status()
 
 
 @pytest.mark.parametrize("transport", ["http", "ag-ui"])

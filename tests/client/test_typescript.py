@@ -6,7 +6,9 @@ import subprocess
 
 import pytest
 
+from tests.client.reviewer import answer
 from tests.client.test_types import AWKWARD
+from tests.docs.test_docs import examples
 from tests.support import needs
 from tests.support.site import KEY, SCHEMAS
 
@@ -35,13 +37,15 @@ def gateway(shared_site):
     needs.slow("tsc takes seconds")
     for name in CLASHING:
         (shared_site.schemas / f"{name}.v1.yaml").write_text(json.dumps(AWKWARD, ensure_ascii=False))
-    return shared_site.serve(schemas=[*SCHEMAS, *(f"{name}@1" for name in CLASHING)])
+    return shared_site.serve(handoff={}, schemas=[*SCHEMAS, *(f"{name}@1" for name in CLASHING)])
 
 
 @pytest.fixture(scope="module")
 def findings(shared_site, gateway):
     right = (needs.ROOT / "tests" / "node" / "generated-client.ts").read_text()
     programs = {"right.ts": right} | {f"wrong{n}.ts": right.replace(*it) for n, it in enumerate(MISTAKES.items())}
+    (documented,) = examples(needs.ROOT / "docs" / "client.md", "ts")
+    programs["documented.ts"] = documented.replace('"http://127.0.0.1:8400"', f'"{gateway.url}", key: "{KEY}"')
     client = shared_site.run("types", "--lang", "ts", "--client").stdout
     for name, text in {"package.json": '{"type": "module"}', "decide.ts": client, **programs}.items():
         (shared_site.folder / name).write_text(text)
@@ -70,3 +74,14 @@ def test_it_decides_routes_and_gives_feedback(gateway, start):
     (record,) = gateway.records(subject="zoë-顧客")
     assert (record["tags"], record["run"]) == ({"a b": "é,="}, "run-1")
     assert record["feedback"] == {"value": {"tone": {"anger": 2}}}
+
+
+def test_it_waits_for_a_person_and_cancels(gateway, start):
+    program = start("handOff")
+    answer(gateway, program.stdout.readline().strip(), {"step": "lookup", "urgent": True})
+    assert json.loads(program.communicate(timeout=60)[0]) == {"statuses": ["open", "cancelled"], "isLookup": True}
+
+
+def test_the_docs_example_runs(shared_site, gateway, findings):
+    command = [needs.program("node"), "documented.js"]
+    assert subprocess.check_output(command, cwd=shared_site.folder, text=True, timeout=60) == "refund\n"
