@@ -44,7 +44,7 @@ class Answering:
             deadline=monotonic() + seconds,
             purpose=purpose,
             wait_limit=workspace.wait_limit,
-            budget=self._budgets.check_for(workspace),
+            budget=self._budgets.check_for(decision.caller),
             hedge_share=0.0 if purpose == "batch" else workspace.hedge_share,
         )
         parts = workspace.name, plan, request, state.digest
