@@ -26,6 +26,7 @@ from gateway.pipeline.ask import Arrival, Ask
 from gateway.pipeline.decision import Decision
 from gateway.service import Service
 from gateway.workspaces.principal import Caller
+from gateway.workspaces.rate_limits import rate_limit_error
 from gateway.workspaces.workspace import Workspace
 
 _MAX_ENVELOPE_BYTES = 16 * 1024
@@ -71,7 +72,7 @@ class McpOverHttp:
         body = await exchange.receive_body()
         is_costly = not exchange.has_small_body(body)  # and so must pass the rate limit before it is parsed
         if is_costly and (
-            refusal := await self._service.pipeline.rate_limit_error(caller.workspace, exchange.context())
+            refusal := await rate_limit_error(self._service.shared, caller, exchange.context().is_low_priority)
         ):
             raise refusal
         envelope, arguments = await exchange.parse(await exchange.decompress(body), _split_message)
