@@ -11,6 +11,7 @@ from litestar.response.base import ASGIResponse
 from gateway.console.visit import HOME, CurrentVisit, Visit
 from gateway.domain.errors import GatewayError, Reason, malformed
 from gateway.store.reading.filters import BOOLEAN_FILTERS, CHOICES, FILTERS, read_filters
+from gateway.store.reading.handoffs import as_handoff, find_asked_row
 from gateway.store.reading.paging import Window, parse_time
 from gateway.store.reading.search import find_shadow, newest_ids, search
 
@@ -64,7 +65,8 @@ async def list_decisions(visit: CurrentVisit) -> ASGIResponse:
 async def show_decision(visit: CurrentVisit, decision_id: FromPath[str]) -> ASGIResponse:
     record = await visit.decision(decision_id)
     shadow = await visit.read(find_shadow, record) if record.variant == "baseline" else None
-    return await visit.page("decision.html", record=record, shadow=shadow)
+    asked = await visit.read(find_asked_row, record.workspace, record.handoff.id) if record.handoff else None
+    return await visit.page("decision.html", record=record, shadow=shadow, handoff=asked and as_handoff(asked))
 
 
 @get(f"{HOME}/decisions/{{decision_id:str}}/record")
