@@ -50,6 +50,13 @@ def is_late_bill(record: DecisionRecord) -> bool:
     return record.parent is not None and record.purpose != "shadow"
 
 
+def failover_route(record: DecisionRecord) -> list[str]:
+    """The connections that were passed over or tried in turn, if there was more than one."""
+    tried = [attempt.connection for attempt in record.attempts if not attempt.escalation]
+    route = [*record.passed_over, record.connection or ""] if record.passed_over else [*dict.fromkeys(tried)]
+    return route if len(route) > 1 else []
+
+
 def answer_text(value: Value | dict[str, float]) -> str:
     """A box is a dictionary once it has been stored."""
     if isinstance(value, dict):

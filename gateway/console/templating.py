@@ -11,7 +11,7 @@ from litestar.template import TemplateConfig
 
 from gateway.console import formatting
 from gateway.console.addresses import HOME, address
-from gateway.console.answers import answer_text, answers_of, is_late_bill, values_of
+from gateway.console.answers import answer_text, answers_of, failover_route, is_late_bill, values_of
 from gateway.console.states import state_opening, state_view
 from gateway.domain.schema_outline import content_text, kind_of, options_of
 from gateway.quality.calibration import rounded_up
@@ -22,6 +22,7 @@ _FILTERS: tuple[Callable[..., object], ...] = (
     answer_text,
     answers_of,
     content_text,
+    failover_route,
     first_values,
     is_late_bill,
     kind_of,

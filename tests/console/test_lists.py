@@ -7,7 +7,8 @@ import pytest
 
 from tests.console.reading import Reader, code_in, key_entry, links_in, text_of
 from tests.support import needs
-from tests.support.site import KEY
+from tests.support.site import KEY, connection
+from tests.support.upstream import Says
 
 PHONE = {"viewport": {"width": 360, "height": 740}}
 YES_NO = {"type": "yesNo", "instructions": "It is urgent"}
@@ -145,3 +146,17 @@ def test_a_phone_cuts_no_cost_and_breaks_no_name(gateway, open_console):
         assert page.locator(".scroll").evaluate("table => table.scrollWidth <= table.clientWidth"), path
     lines = "cell => { const text = new Range(); text.selectNodeContents(cell); return text.getClientRects().length }"
     assert page.get_by_role("rowheader", name=LONG_NAME).evaluate(lines) == 1
+
+
+def test_a_failover_is_shown_and_found_also_once_the_first_connection_is_benched(site, upstream, fallback):
+    upstream.otherwise = Says(503)
+    gateway = site.serve({"main": connection(upstream, retries=0), "spare": connection(fallback)})
+    for number in range(8):
+        gateway.decide(f"state {number}", headers={"decide-run-id": "r"})
+    reader, failed = Reader(gateway, KEY), sum(len(record["attempts"]) == 2 for record in gateway.records())
+    assert 0 < failed < 8
+    assert reader.text("/console/run", id="r").count("failed over: main → spare") == 8
+    assert "8 records" in reader.text("/console/decisions", failed_over="true")
+    overview = reader.get("/console")
+    assert "Calls to main are failing" in text_of(overview)
+    assert f"{failed} records" in reader.text(next(link for link in links_in(overview) if "connection=main" in link))
