@@ -52,7 +52,7 @@ def is_late_bill(record: DecisionRecord) -> bool:
 
 def failover_route(record: DecisionRecord) -> list[str]:
     """The connections that were passed over or tried in turn, if there was more than one."""
-    tried = [attempt.connection for attempt in record.attempts if not attempt.escalation]
+    tried = [it.connection for it in record.attempts if not it.escalation and it.outcome != "overtaken"]
     route = [*record.passed_over, record.connection or ""] if record.passed_over else [*dict.fromkeys(tried)]
     return route if len(route) > 1 else []
 

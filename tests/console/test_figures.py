@@ -28,9 +28,10 @@ def gateway(shared_site):
     step = made(**in_run, attempts=[attempt(4 * CENT), attempt(None, "large", "big", escalation=True)])
     late = made(**in_run, parent=step.id, is_late_bill=True, error=GatewayError(Reason.TIMEOUT, "Late.").body())
     old = [made(LAST_MONTH.replace(day=day), workspace="old") for day in (1, LAST_MONTH.day)]
+    hedged = made(workspace="shop", run="h", attempts=[attempt(CENT), attempt(0, "large", "big", outcome="overtaken")])
     (shared_site.folder / "data").mkdir()
     with opened(f"sqlite:///{shared_site.folder}/data/ledger.sqlite") as ledger:
-        store(ledger, [*live, *rest, step, late, *old, made(workspace="old")])
+        store(ledger, [*live, *rest, step, late, hedged, *old, made(workspace="old")])
         ledger.commit()
     return shared_site.serve(others={"shop": {}, "old": {}})
 
@@ -57,6 +58,12 @@ def test_a_run_has_its_known_cost_and_a_late_bill_is_no_failure(gateway):
     assert "Total cost at least $0.05 Of unknown price 1" in run and "at least $0.04" in run
     assert "late bill" in run and "timeout" not in run
     assert "at least $0.05" in reader.text("/console/runs")
+
+
+def test_a_hedge_that_lost_is_no_failover_and_no_failure(gateway):
+    reader = Reader(gateway, "key-of-shop")
+    page = reader.get(next(link for link in links_in(reader.get("/console/run?id=h")) if "/decisions/" in link))
+    assert "overtaken" in page.text and "failed over" not in page.text and "pill bad" not in page.text
 
 
 def test_the_route_the_command_and_the_page_total_calendar_months(gateway, shared_site):
