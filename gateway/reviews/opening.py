@@ -5,7 +5,6 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection
@@ -49,8 +48,7 @@ class HandoffOpener:
         row = None
         try:
             with suppress(GatewayError, TimeoutError):
-                committed = partial(self._ledger.writer.flush, workspace)
-                row = await self._ask(workspace, committed, find_handoff_row, workspace, own.id)
+                row = await self._ask(workspace, self._ledger.writer.flush, find_handoff_row, workspace, own.id)
         finally:
             self._being_stored[workspace] -= Counter((key,))
         if row and row.shares:
