@@ -126,6 +126,8 @@ def load(
     if redis_url and ledger_url.get_backend_name() == "sqlite":
         (place / "redis").warning("replicas share Redis but not a SQLite ledger: set `ledger` to PostgreSQL")
     webhooks = load_webhooks(file, place, secrets)
+    if source.fake and webhooks:
+        (place / "webhooks").warning("they are sent the events of made-up answers too")
     cors_origins = _origins(file.cors_origins, place / "cors_origins")
     public_url = _public_url(file.public_url, place / "public_url") if file.public_url else None
     if strict:

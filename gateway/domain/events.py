@@ -10,7 +10,8 @@ EventType = Literal[
     "handoff.opened", "handoff.answered", "handoff.declined", "handoff.expired", "handoff.cancelled",
     "target.broken", "target.holds", "threshold.moved", "audit.stalled", "rollout.stopped", "rollout.resumed",
     "budget.low", "budget.spent", "connection.down", "connection.up", "config.refused",
-    "key.issued", "key.revoked", "key.expiring", "person.signed_in", "labels.withdrawn", "subject.erased",
+    "key.issued", "key.revoked", "key.expiring", "person.signed_in", "person.signed_out", "access.changed",
+    "labels.withdrawn", "subject.erased",
 ]  # fmt: skip
 GATEWAY_EVENTS = frozenset(("connection.down", "connection.up", "config.refused"))  # never a workspace's
 

@@ -16,8 +16,8 @@ _SENTENCES = {
     "audit.stalled": "Nobody is labelling the audits of {question} in {schema}.",
     "rollout.stopped": "The rollout of {schema} was stopped.",
     "rollout.resumed": "The rollout of {schema} was resumed.",
-    "budget.low": "Most of the budget of ${usd} for the {per} is spent.",
-    "budget.spent": "The budget of ${usd} for the {per} is spent, so paid calls are refused.",
+    "budget.low": "Most of {whose} budget of ${usd} for the {per} is spent.",
+    "budget.spent": "All of {whose} budget of ${usd} for the {per} is spent, so its paid calls are refused.",
     "connection.down": "The connection {connection} keeps failing, and is benched.",
     "connection.up": "The connection {connection} answers again.",
     "config.refused": "A change to the config was refused, and the old one still serves.",
@@ -25,6 +25,8 @@ _SENTENCES = {
     "key.revoked": "The key {name} was revoked.",
     "key.expiring": "The key {name} expires on {expires}.",
     "person.signed_in": "{actor} signed in.",
+    "person.signed_out": "{actor} ended the sessions of {person}.",
+    "access.changed": "The config changed who has access.",
     "labels.withdrawn": "The labels of {author} were withdrawn.",
     "subject.erased": "A subject was erased.",
     "webhook.test": "This is a test of a webhook from Decide Gateway.",
@@ -41,6 +43,7 @@ _PAGES = {
 
 def sentence(event: Event) -> str:
     facts = {name: _text(value) for name, value in (event.data | {"actor": event.actor}).items() if value is not None}
+    facts["whose"] = f"the key {facts['key']}'s" if "key" in facts else "the workspace's"
     text = _SENTENCES.get(event.type, f"{event.type} happened.")  # a newer release may have stored it
     return text.format_map(defaultdict(lambda: "none", facts))
 

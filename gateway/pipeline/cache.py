@@ -7,7 +7,7 @@ from itertools import takewhile
 import msgspec
 
 from gateway.domain.calls import Bill, Result
-from gateway.domain.errors import GatewayError, internal
+from gateway.domain.errors import GatewayError, Reason, internal
 from gateway.domain.shared_state import SharedState
 from gateway.pipeline.ask import CacheUse
 from gateway.upstream.admission.wait_limits import WaitLimits
@@ -55,9 +55,11 @@ class Cache:
                 call.workspace, call.wait_limit, call.request, low_priority=call.purpose == "batch"
             ):
                 bill.note_lookup("joined")
-                result = await _join(running)
-            bill.saved += result.cost or 0
-            return result
+                joined = await _join(running)
+            if joined is None:
+                return await self._call(call, bill)
+            bill.saved += joined.cost or 0
+            return joined
         bill.note_lookup("miss")
         running = self._in_flight[identical] = _InFlight()
         try:
@@ -80,11 +82,14 @@ class Cache:
         return result
 
 
-async def _join(running: _InFlight) -> Result:
+async def _join(running: _InFlight) -> Result | None:
+    """None if the call was refused for its budget, which may be that of another key."""
     running.done = running.done or asyncio.Event()
     await running.done.wait()
     outcome = running.outcome or internal()
     if isinstance(outcome, GatewayError):
+        if outcome.reason is Reason.BUDGET:
+            return None
         raise GatewayError(outcome.reason, outcome.message, retry_after=outcome.retry_after)
     return outcome
 

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from gateway.store.local_files import LocalFiles
 
 _LINE_BYTES = 64  # always the same, so that one write replaces the line
+_MAX_OPEN_FILES = 128  # each of thousands of keys may have a budget
 _RETRY_AFTER = 0.02
 
 
@@ -17,13 +18,15 @@ class SpendingFiles:
 
     def __init__(self, files: LocalFiles) -> None:
         self._files = files
-        self._open: dict[str, _File] = {}
+        self._open: dict[str, _File] = {}  # the least recently used comes first
 
     def add(self, budget: str, period: str, at_least: int, amount: int) -> int | None:
         try:
-            if budget not in self._open:
-                self._open[budget] = _File(self._files.open(f"{quote(budget, safe='')}.spent", os.O_RDWR))
-            return self._open[budget].add(period.encode(), at_least, amount)
+            file = self._open.pop(budget, None) or _File(self._files.open(f"{quote(budget, safe='')}.spent", os.O_RDWR))
+            self._open[budget] = file
+            if len(self._open) > _MAX_OPEN_FILES:
+                self._open.pop(next(iter(self._open))).close()
+            return file.add(period.encode(), at_least, amount)
         except OSError:
             return None
 

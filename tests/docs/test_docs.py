@@ -12,6 +12,7 @@ import pytest
 
 from tests.support.needs import ROOT, program, slow
 from tests.support.process import without_keys
+from tests.support.receiver import SECRET
 from tests.support.servers import free_port
 from tests.support.site import connection
 from tests.support.upstream import Says
@@ -76,6 +77,8 @@ def test_configs_and_schemas(site, page):
         site.configure()
         (site.config if "workspaces:" in example else site.schemas / "example.v1.yaml").write_text(example)
         site.environment |= {name: f"value-of-{name}" for name in re.findall(r"_env: (\w+)", example)}
+        site.environment |= dict.fromkeys(re.findall(r"\w+_HOOK\b", example), "http://127.0.0.1:1")
+        site.environment |= dict.fromkeys(re.findall(r"\w+_HOOK_SECRET", example), SECRET)
         checked = site.run("check")
         assert checked.stdout.startswith("The config is sound"), checked.stdout + checked.stderr
 

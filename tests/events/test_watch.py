@@ -60,3 +60,10 @@ def test_two_replicas_store_each_event_once(site, upstream, either_ledger):
     left = [(name, data["remainingUsd"]) for name, _, data in events(first, "budget.*")]
     assert left == [("budget.low", 1), ("budget.spent", 0)]
     assert first.get("/v1/events", headers={"authorization": "Bearer key-of-sales"}).json() == {"items": []}
+
+
+def test_a_keys_own_budget_has_events_of_its_own(site, upstream):
+    keys = [{"name": "app", "key_file": "support.key", "budget": {"usd": 1, "per": "month"}}]
+    gateway = site.serve({"main": connection(upstream, **DOLLAR_A_CALL)}, keys=keys, top={"admins": ADMINS})
+    found = eventually(lambda: gateway.decide() and events(gateway, "budget.*"))
+    assert [(name, data["key"]) for name, _, data in found] == [("budget.low", "app"), ("budget.spent", "app")]

@@ -61,15 +61,15 @@ def test_each_webhook_gets_its_own_events_signed_for_the_standard_libraries(site
 def test_a_failed_delivery_is_sent_again_under_its_id_without_a_subject_that_was_erased(site, receiver):
     needs.slow("it waits for retries")
     receiver.status = 307
-    gateway = site.serve(webhooks=[receiver.entry(site, events=["handoff.*"])], top={"admins": ADMINS})
-    decision = gateway.decide(headers={"decide-subject": "zelda", "decide-tags": "name=zelda"}).json()["id"]
-    gateway.records()
-    happen(sqlite_of(site), NewEvent("handoff.opened", "support", {}, decision_id=decision))
+    gateway = site.serve(handoff={}, webhooks=[receiver.entry(site, events=["handoff.*"])], top={"admins": ADMINS})
+    handoff = gateway.decide("unclear", headers={"decide-subject": "zelda", "decide-tags": "name=zelda"}).json()["id"]
     assert eventually(lambda: receiver.requests)[0].event["data"]["subject"] == "zelda"
     erase(gateway, "support")
     receiver.status = 200
-    assert eventually(receiver.taken)[0]["data"] == {"subject": None, "runId": None, "tags": {}}
-    assert len({request.headers["webhook-id"] for request in receiver.requests}) == 1
+    eventually(lambda: len(receiver.taken()) == 2)
+    told = {event["type"]: event["data"]["id"] for event in receiver.taken()}
+    assert told == {"handoff.opened": handoff, "handoff.cancelled": handoff} and "zelda" not in str(receiver.taken())
+    assert len({request.headers["webhook-id"] for request in receiver.requests}) == 2
     assert "redirects are not followed" in gateway.log("a webhook is failing")[0]["cause"]
     assert "zelda" not in gateway.get("/v1/events").text and "secret-path" not in gateway.stderr
 

@@ -3,6 +3,7 @@
 import asyncio
 import fcntl
 import logging
+import os
 from collections import namedtuple
 from unittest.mock import Mock
 
@@ -123,3 +124,11 @@ def test_a_budgets_file_that_another_process_has_locked_holds_up_nobody_and_lose
         spending.close()
 
     asyncio.run(scenario())
+
+
+def test_thousands_of_budgets_keep_few_files_open_and_forget_nothing(tmp_path):
+    files, open_before = SpendingFiles(LocalFiles(tmp_path, "ledger")), len(os.listdir("/proc/self/fd"))
+    for total in (5, 10):
+        assert {files.add(f"key-{number}", "2026-12-01", 0, 5) for number in range(300)} == {total}
+    assert len(os.listdir("/proc/self/fd")) - open_before < 150
+    files.close()
