@@ -2,9 +2,7 @@
 
 import json
 import logging
-import math
 import os
-import time
 from collections.abc import Generator, Mapping, Sequence
 from typing import Any, Literal, TypeVar, Unpack
 from urllib.parse import quote
@@ -18,9 +16,9 @@ from decide_client._errors import DecideError, from_response, unreadable
 from decide_client._handoffs import Handoff, WireHandoff
 from decide_client._headers import ContextOptions, ambient_headers, option_headers
 from decide_client._questions import fields_of, questions_of
-from decide_client._queue import HELD
 from decide_client._records import to_json_value
 from decide_client._results import Decision, HandoffRef, Route, Step, Trace
+from decide_client._waiting import LONGEST_POLL, WAIT_TOOL, Polling, held, until_ended
 
 T = TypeVar("T")
 
@@ -31,10 +29,6 @@ Operation = Generator[httpx.Request | float, Any, T]
 
 UNLIMITED_POOL = httpx.Limits(max_connections=None, max_keepalive_connections=20)  # or waits could fill it
 
-_WAIT_TOOL = "wait_for_handoff"
-_LONGEST_POLL = 30  # seconds, as are the next two
-_BETWEEN_POLLS = 1.0
-_LONGEST_OUTAGE = 300
 _ROUTE_FIELDS = {
     "branches": "branches",
     "default": "default",
@@ -132,7 +126,7 @@ class Calls:
         _refuse_unknown(options, ContextOptions)
         body = msgspec.Raw(arguments.encode()) if isinstance(arguments, str) else dict(arguments)
         request = self._request(_path("tools", name), body, option_headers(options))
-        return _read((yield _held(request, _LONGEST_POLL) if name == _WAIT_TOOL else request), dict[str, Any])
+        return _read((yield held(request, LONGEST_POLL) if name == WAIT_TOOL else request), dict[str, Any])
 
     def feedback(self, decision: Decision[Any] | Route | str, right: object) -> Operation[Step]:
         decision_id = decision if isinstance(decision, str) else decision.id
@@ -147,22 +141,13 @@ class Calls:
     def wait_for_handoff(
         self, shape: type[T], handoff: HandoffRef | str, timeout: float | None
     ) -> Operation[Handoff[T]]:
-        """A wait outlasts a restart of the gateway or its database, as asking again costs nothing."""
         if not is_untyped(shape):
             fields_of(shape)  # an undecidable type fails now, and not when the person has answered
-        heard_at = time.monotonic()
-        deadline = math.inf if timeout is None else heard_at + timeout
-        while True:
-            asked_at = time.monotonic()
-            try:
-                found = _read((yield self._poll(handoff, deadline - asked_at)), WireHandoff)
-                heard_at = time.monotonic()
-                if found.status != "open" or heard_at >= deadline:
-                    return found.typed(shape)
-            except DecideError as error:
-                if not error.retryable or time.monotonic() >= min(deadline, heard_at + _LONGEST_OUTAGE):
-                    raise
-            yield max(0.0, min(asked_at + _BETWEEN_POLLS, deadline) - time.monotonic())
+
+        def poll(seconds: float) -> Polling:
+            return _read((yield held(self._request(f"{_handoff_path(handoff)}?wait={seconds}"), seconds)), WireHandoff)
+
+        return (yield from until_ended(poll, timeout)).typed(shape)
 
     def cancel_handoff(self, handoff: HandoffRef | str) -> Operation[Handoff[dict[str, Any]]]:
         return _read((yield self._request(f"{_handoff_path(handoff)}/cancel", {})), WireHandoff).typed(dict)
@@ -175,10 +160,6 @@ class Calls:
             if page.next is None:
                 return Trace(id=page.id, cost_usd=page.cost_usd, steps=steps)
             cursor = page.next
-
-    def _poll(self, handoff: HandoffRef | str, seconds_left: float) -> httpx.Request:
-        wait = math.floor(max(0, min(seconds_left + 0.01, _LONGEST_POLL)))
-        return _held(self._request(f"{_handoff_path(handoff)}?wait={wait}"), wait)
 
     def _request(self, path: str, body: object = None, headers: Mapping[str, str] | None = None) -> httpx.Request:
         wanted = {"authorization": self._key and f"Bearer {self._key}", **ambient_headers()}
@@ -194,14 +175,6 @@ class Calls:
 
 def _path(collection: str, name: str | None) -> str:
     return f"/v1/{collection}/{quote(name, '@')}" if name else f"/v1/{collection}"
-
-
-def _held(request: httpx.Request, seconds: float) -> httpx.Request:
-    """Marks a request that the gateway may take this much longer to answer."""
-    timeout = request.extensions["timeout"]
-    timeout["read"] = timeout["read"] and timeout["read"] + seconds
-    request.extensions[HELD] = True
-    return request
 
 
 def _handoff_path(handoff: HandoffRef | str) -> str:

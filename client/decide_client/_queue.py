@@ -11,8 +11,7 @@ import anyio
 import httpx
 
 from decide_client._headers import PRIORITY_HEADER
-
-HELD = "decide_held"  # marks a wait for a person, which must keep no decision from its turn
+from decide_client._waiting import is_held
 
 
 class SendQueue:
@@ -28,7 +27,7 @@ class SendQueue:
         self, request: httpx.Request, send: Callable[[httpx.Request], Awaitable[httpx.Response]]
     ) -> httpx.Response:
         """A call waits for as long as the gateway keeps answering others, and gives up once it has stopped."""
-        if HELD in request.extensions:
+        if is_held(request):  # a wait for a person must keep no decision from its turn
             return await send(request)
         queued_at = time.monotonic()
         async with self._slots[request.headers.get(PRIORITY_HEADER)]:

@@ -87,7 +87,8 @@ def _tool(client: Client, definition: dict[str, Any]) -> BaseTool:
         try:
             return msgspec.json.encode(client.call_tool(definition["name"], arguments)).decode()
         except DecideError as error:
-            raise ToolException(str(error)) from None
+            asked = f" A person was asked instead: the hand-off's id is {error.handoff}." if error.handoff else ""
+            raise ToolException(f"{error}{asked}") from None
 
     return StructuredTool(
         name=definition["name"],

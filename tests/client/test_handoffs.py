@@ -43,7 +43,7 @@ def client(gateway):
 
 def test_a_persons_answer_has_the_decisions_type_in_a_wait_and_in_a_webhook(gateway, client, receiver):
     handoff = client.decide(Triage, "unclear", schema="triage", min_confidence=1, subject="ana").handoff
-    assert client.wait_for_handoff(Triage, handoff, timeout=0).status == handoff.status == "open"
+    assert client.wait_for_handoff(Triage, handoff, timeout=0.05).status == handoff.status == "open"
 
     async def wait():
         async with AsyncClient(gateway.url, KEY) as waiting:

@@ -9,7 +9,7 @@ import httpx
 import pytest
 from standardwebhooks import Webhook
 
-from decide_client import AsyncClient, Client, DecideError, SchemaMismatch, _calls, verify_webhook
+from decide_client import AsyncClient, Client, DecideError, SchemaMismatch, _waiting, verify_webhook
 from decide_client.testing import Stub
 from tests.client.test_client import NextStep, Tone, Topic, Triage
 
@@ -21,7 +21,7 @@ RIGHT = Triage(Topic.BUG, Tone(2, True))
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(_calls, "_BETWEEN_POLLS", 0)
+    monkeypatch.setattr(_waiting, "_BETWEEN_POLLS", 0)
 
 
 def test_the_stub_scripts_a_persons_answer_and_every_other_end():
@@ -72,7 +72,7 @@ def test_a_wait_outlasts_failures_that_may_pass():
 
 @pytest.mark.parametrize(("status", "timeout", "outage"), [(404, None, 300), (503, 0, 300), (503, None, 0)])
 def test_a_wait_gives_up(monkeypatch, status, timeout, outage):
-    monkeypatch.setattr(_calls, "_LONGEST_OUTAGE", outage)
+    monkeypatch.setattr(_waiting, "_LONGEST_OUTAGE", outage)
     with pytest.raises(DecideError, match=str(status)):
         replying(status)[0].wait_for_handoff(dict, "dec_1", timeout)
 

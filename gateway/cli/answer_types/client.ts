@@ -143,10 +143,10 @@ export class DecideClient {
     const deadline = heardAt + (options.timeoutMs ?? Infinity);
     for (;;) {
       const askedAt = Date.now();
-      const wait = Math.floor(Math.max(0, Math.min(deadline - askedAt + 10, LONGEST_POLL_MS)) / 1000);
+      const waitMs = Math.ceil(Math.max(0, Math.min(deadline - askedAt, LONGEST_POLL_MS)));
       try {
-        const path = `handoffs/${encodeURIComponent(id)}?wait=${wait}`;
-        const handoff = await this.#send<Handoff<Values[S]>>(path, undefined, options, wait * 1000);
+        const path = `handoffs/${encodeURIComponent(id)}?wait=${waitMs / 1000}`;
+        const handoff = await this.#send<Handoff<Values[S]>>(path, undefined, options, waitMs);
         heardAt = Date.now();
         if (handoff.status !== "open" || heardAt >= deadline) return handoff;
       } catch (error) {
