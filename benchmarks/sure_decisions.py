@@ -1,4 +1,4 @@
-"""What hand-offs, automatic thresholds and webhooks add to the CPU of a decision that is sure."""
+"""What hand-offs, automatic thresholds and webhooks add to the CPU of a decision that is sure. Both sides audit."""
 
 import asyncio
 import base64
@@ -12,14 +12,14 @@ import uvloop
 
 from benchmarks import workload
 from benchmarks.callers import KEY, Job, closed_loop, distinct_messages
-from benchmarks.features import pinned
+from benchmarks.features import AUDIT, pinned
 from benchmarks.figures import print_table, throughputs
 from benchmarks.gateways import Running, connection, ours, running
 from benchmarks.upstream import Collector, Upstream
 
 ON = {
     "schemas": ["next-step@1"],
-    "audit": {"rate": 0.02, "max_rate": 1},
+    "audit": AUDIT["audit"] | {"max_rate": 1},
     "handoff": {},
     "webhooks": [{"url_env": "HOOK", "secret_env": "HOOK_SECRET", "events": ["handoff.*", "threshold.*"]}],
 }
@@ -59,7 +59,7 @@ async def measure(rounds: int, seconds: float) -> None:
         variables={"HOOK": receiver.url, "HOOK_SECRET": f"whsec_{base64.b64encode(bytes(32)).decode()}"},
     )
     async with (
-        running(pinned(connection(upstream))) as off,
+        running(pinned(connection(upstream), **AUDIT)) as off,
         running(everything) as on,
         httpx.AsyncClient(
             base_url=f"http://127.0.0.1:{on.port}", headers={"authorization": f"Bearer {KEY}"}, trust_env=False

@@ -1,6 +1,8 @@
 """What a workspace may ask, and through which connections."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal, Protocol
 
 from msgspec import Struct
@@ -87,8 +89,10 @@ class Workspace:
     default_targets: list[Target] = field(init=False)
     latest_schemas: dict[str, Schema] = field(init=False)
     schemas_by_shape: dict[bytes, list[Schema]] = field(init=False)
+    model_name: Callable[[str], str] = field(init=False)  # one spelling of a model, whichever host has answered
 
     def __post_init__(self) -> None:
+        self.model_name = lru_cache(maxsize=64)(self._model_name)
         self.has_broken_target = any(standing.status == "broken" for standing in self.standings.values())
         self.default_targets = [Target(connection, connection.provider.model) for connection in self.connections]
         oldest_first = sorted(self.schemas, key=lambda schema: schema.version)
@@ -122,8 +126,7 @@ class Workspace:
         switch = self.switches.get(rollout.candidate_name)
         return switch.stop if switch else None
 
-    def model_name(self, model: str) -> str:
-        """One spelling of a model, whichever host has answered."""
+    def _model_name(self, model: str) -> str:
         spellings = (connection.provider.canonical(model) for connection in self.all_connections)
         return next((spelling for spelling in spellings if spelling != model), model)
 
