@@ -1,7 +1,7 @@
 """A state laid out for reading: as text, as a conversation, as an object's fields, or else as indented JSON."""
 
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec import Raw, Struct, UnsetType
@@ -16,6 +16,7 @@ class Part(NamedTuple):
     name: str | None
     text: str
     is_json: bool
+    is_turn: bool = False  # of a conversation, and `name` is its speaker
 
 
 class StateView(NamedTuple):
@@ -23,16 +24,15 @@ class StateView(NamedTuple):
     is_cut: bool
 
 
-class _Message(Struct, forbid_unknown_fields=True):
-    role: str
-    content: Raw
+class _Text(Struct, forbid_unknown_fields=True):
+    type: Literal["text", "input_text", "output_text"]
+    text: str
 
 
 def state_view(state: Raw) -> StateView:
-    named = _named_parts(state)
-    if not 0 < len(named) <= _MAX_PARTS or len(bytes(state)) > MAX_SHOWN_CHARACTERS:
-        named = [(None, state)]
-    parts = [_part(name, bytes(value)) for name, value in named]
+    parts = _parts(state) if len(bytes(state)) <= MAX_SHOWN_CHARACTERS else []
+    if not 0 < len(parts) <= _MAX_PARTS:
+        parts = [_part(None, state)]
     shown = [part._replace(text=part.text[:MAX_SHOWN_CHARACTERS]) for part in parts]
     return StateView(shown, shown != parts)
 
@@ -42,15 +42,33 @@ def state_opening(state: Raw | UnsetType) -> str:
     return " · ".join(part.text[:_OPENING] for part in state_view(state).parts)[:_OPENING] if state else ""
 
 
-def _named_parts(state: Raw) -> list[tuple[str | None, Raw]]:
+def _parts(state: Raw) -> list[Part]:
     with suppress(msgspec.ValidationError):
-        return [(message.role, message.content) for message in msgspec.json.decode(state, type=list[_Message])]
-    with suppress(msgspec.ValidationError):
-        return [*msgspec.json.decode(state, type=dict[str, Raw]).items()]
+        fields = msgspec.json.decode(state, type=dict[str, Raw])
+        return [part for name, value in fields.items() for part in _turns(value) or [_part(name, value)]]
+    return _turns(state)
+
+
+def _turns(value: Raw) -> list[Part]:
+    """Empty unless it is a list of messages. What a message holds beside its content follows that."""
+    turns = []
+    with suppress(msgspec.ValidationError, KeyError):
+        for message in msgspec.json.decode(value, type=list[dict[str, Raw]]):
+            speaker = msgspec.json.decode(message.pop("role"), type=str)
+            turns.append(_part(speaker, _joined(message.pop("content")))._replace(is_turn=True))
+            turns += [_part(name, other) for name, other in message.items()]
+        return turns
     return []
 
 
-def _part(name: str | None, value: bytes) -> Part:
+def _joined(content: Raw) -> Raw:
+    with suppress(msgspec.ValidationError):
+        return Raw(msgspec.json.encode("\n".join(part.text for part in msgspec.json.decode(content, type=list[_Text]))))
+    return content
+
+
+def _part(name: str | None, raw: Raw) -> Part:
+    value = bytes(raw)
     if value.startswith(b'"'):
         return Part(name, msgspec.json.decode(value, type=str), is_json=False)
     # Indenting deeply nested JSON multiplies its size, so a large value is left as it is.

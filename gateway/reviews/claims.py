@@ -60,6 +60,20 @@ def renew(connection: Connection, reviewer: Reviewer, task_id: str) -> Held:
     return _hold(connection, reviewer, _available(connection, reviewer, task_id, now), now)
 
 
+def keep(connection: Connection, reviewer: Reviewer, task_id: str, seconds: float | None = None) -> WaitingTask:
+    """`renew`, for a page that does so by itself, and so must take no answer back. `seconds` shortens the claim."""
+    now = _begin(connection)
+    task = _available(connection, reviewer, task_id, now)
+    last = connection.execute(select(claims).where(claims.c.id == task_id)).first()
+    if last and last.send_us:
+        raise GatewayError(Reason.CONFLICT, "You have answered that task: claim another.")
+    if seconds is None:
+        _hold(connection, reviewer, task, now)
+    elif last and last.holder == reviewer.holder:
+        _change(connection, task_id, lease_ends_us=min(last.lease_ends_us, now + int(seconds * 1e6)))
+    return task
+
+
 def release(connection: Connection, reviewer: Reviewer, task_id: str) -> None:
     now = _begin(connection)
     _hold(connection, reviewer, _available(connection, reviewer, task_id, now), now)

@@ -64,7 +64,8 @@ def drop_unreadable(connection: Connection, task_id: str) -> None:
 
 
 def backlogs(connection: Connection, workspace: str | None) -> list[Backlog]:
-    """Only those in which something waits. Tasks that a reviewer holds are counted too."""
+    """Only those in which something waits. Tasks that a reviewer holds are counted too, until they are answered."""
+    answered = select(claims.c.id).where(claims.c.send_us.is_not(None))
     tasks: dict[TaskKind, Any] = {
         "handoff": (handoffs, func.count(), handoffs.c.id, [text(IS_QUEUED)]),
         "audit": (audits, func.count(audits.c.decision_id.distinct()), audits.c.decision_id, _is_waiting_audit()),
@@ -74,7 +75,7 @@ def backlogs(connection: Connection, workspace: str | None) -> list[Backlog]:
         for kind, (table, counted, task_id, conditions) in tasks.items()
         for name, count, oldest in connection.execute(
             select(table.c.workspace, counted, func.min(task_id))
-            .where(*conditions, *within(table, workspace))
+            .where(*conditions, *within(table, workspace), task_id.not_in(answered))
             .group_by(table.c.workspace)
         )
     ]

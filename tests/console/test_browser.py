@@ -1,4 +1,4 @@
-"""The console in Chromium: reviewing by keyboard, and what its scripts add to the other pages."""
+"""The console in Chromium: labelling, and what its scripts add to the pages."""
 
 import json
 import threading
@@ -14,14 +14,11 @@ from tests.support import needs
 from tests.support.site import KEY
 
 MARKUP = "\"'></textarea></pre><img src=x onerror=alert(1)><script>alert(1)</script>"
-PRODUCTS = [f"product-{number}" for number in range(255)]
 
 
 @pytest.fixture(scope="module")
 def gateway(shared_site):
-    """Each test that reviews has a schema, and so a queue, of its own."""
     schemas = {
-        "catalogue": {"questions": {"product": {"type": "choice", "instructions": "Which?", "options": PRODUCTS}}},
         "markup": {"questions": {"pick": {"type": "choice", "instructions": MARKUP, "options": {MARKUP: MARKUP}}}},
     }
     for name, schema in schemas.items():
@@ -29,7 +26,7 @@ def gateway(shared_site):
     rules = [{"contains": "vague", "value": {"step": "human"}, "confidence": 0.4}, {"value": {"step": "refund"}}]
     return shared_site.serve(
         {"main": {"provider": "fake", "options": {"rules": rules}}},
-        schemas=["next-step@1", "triage@1", "catalogue@1", "markup@1"],
+        schemas=["next-step@1", "triage@1", "markup@1"],
         audit={"rate": 1},
         others={"undrawn": {"record_state": True}},
     )
@@ -47,48 +44,14 @@ def press(page, *keys):
             page.keyboard.press(key)
 
 
-def test_drawn_decisions_are_labelled_blind_and_by_keyboard_alone(gateway, open_console):
-    oldest, skipped, newest = (gateway.decide(f"message {number}").json()["id"] for number in range(3))
-    page = open_console(gateway.url, KEY)
-    page.goto("/console/review?schema=next-step@1")
-    assert page.inner_text(".state") == "message 2" and "Drawn · 3" in page.inner_text("main")
-    assert page.locator("[data-review] :is(.pill, :checked)").count() == 0 and newest not in page.inner_text("main")
-
-    press(page, "3", "u", "2", "0")  # the first choice is taken back
-    assert labels_of(gateway, newest) == {"step": "lookup", "urgent": None}
-    assert "step: lookup, but the model said refund" in page.inner_text(".saved")
-    press(page, "u")
-    assert labels_of(gateway, newest) == {} and page.inner_text(".state") == "message 2"
-    press(page, "j", "2", "1")  # the second question first
-    assert labels_of(gateway, newest) == {"step": "refund", "urgent": False}
-
-    press(page, "s")
-    press(page, "4", "1")
-    assert (labels_of(gateway, skipped), labels_of(gateway, oldest)) == ({}, {"step": "human", "urgent": True})
-    assert "That was the oldest one" in page.inner_text("main")
-
-
 def test_the_unsure_queue_asks_only_what_was_unsure_and_shows_the_answer(gateway, open_console):
     key = "key-of-undrawn"
     unsure, _ = (gateway.decide(state, key=key).json()["id"] for state in ("vague", "clear"))
     page = open_console(gateway.url, key)
     page.goto("/console/review?queue=unsure")
     assert page.locator(".ballot").count() == 1 and "human" in page.inner_text(".option:has(.pill)")
-    press(page, "4")
+    press(page, "1")
     assert labels_of(gateway, unsure, key) == {"step": "human"}
-
-
-def test_one_of_255_options_is_found_by_typing_and_a_long_state_is_scrolled(gateway, open_console):
-    needs.slow("its pages are very large")
-    second, first = (gateway.decide(f"line {n}\n" * 20_000, "catalogue").json()["id"] for n in range(2))
-    page = open_console(gateway.url, KEY)
-    page.goto("/console/review?schema=catalogue@1")
-    page.keyboard.press("Space")
-    assert page.locator(".state").evaluate("state => state.scrollTop") > 0
-    assert page.evaluate("document.body.scrollHeight") < 1000 and "only its beginning" in page.inner_text("main")
-    press(page, "/", *"t-25", "ArrowDown", "ArrowDown", "Enter")
-    press(page, "/", *"nothing", "Enter", "ControlOrMeta+a", *"PRODUCT-7", "Enter")
-    assert [labels_of(gateway, it)["product"] for it in (first, second)] == ["product-251", "product-7"]
 
 
 def test_labels_are_changed_from_a_decisions_page_also_without_scripts(gateway, open_console):

@@ -36,6 +36,11 @@ def test_numbers(format, number, text):
         (rb'"two\nlines"', [(None, "two\nlines")]),
         (b'[{"role":"user","content":"Hi"}]', [("user", "Hi")]),
         (b'{"z":"text","a":12345678901234567890.10}', [("z", "text"), ("a", "12345678901234567890.10")]),
+        (
+            b'{"id":7,"chat":[{"role":"ai","content":[{"type":"text","text":"Hi"}],"name":"Bot"}]}',
+            [("id", "7"), ("ai", "Hi"), ("name", "Bot")],
+        ),
+        (b'[{"role":"user"}]', [(None, '[\n  {\n    "role": "user"\n  }\n]')]),
         (b"[1]", [(None, "[\n  1\n]")]),
         (b"{}", [(None, "{}")]),
     ],

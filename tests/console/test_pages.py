@@ -46,7 +46,7 @@ def test_a_key_sees_no_trace_of_another_workspace(example):
         assert not re.search("support|next-step|helpdesk|ticket-40|customer-|backup|fake-large", page.text), page.url
     for path in (
         *(f"/console/decisions/{theirs}{part}" for part in ("", "/record", "/state")),
-        *(f"/console/review?{name}={theirs}" for name in ("only", "at", "questions=0&after")),
+        *(f"/console/review?{name}={theirs}" for name in ("only", "queue=unsure&saved=yes&after")),
         *(f"/console/{page}?schema=next-step" for page in ("schemas", "rollouts")),
         "/console/run?id=ticket-4000",
         QUESTION.replace("in=support&", ""),
@@ -55,7 +55,7 @@ def test_a_key_sees_no_trace_of_another_workspace(example):
     for name in ("support", "absent"):
         for path in ("?workspace=", "/usage.csv?workspace=", "/run?id=ticket-4000&in=", "/playground?in="):
             assert reader.get(f"/console{path}{name}").status_code == 403
-    for action in ("", "/undo?questions=0"):
+    for action in ("", "/answer", "/undo", "/skip", "/keep"):
         assert reader.submit(f"/console/review/{theirs}{action}", **{"0": "0"}).status_code == 404
 
 
@@ -143,7 +143,7 @@ def test_usage_downloads_as_the_api_groups_it(example, admin):
         ("/decisions?id=dec_1", 404, "no decision with that id"),
         ("/decisions/%00", 404, "no decision with that id"),
         ("/run?id=%00", 400, "printable"),
-        ("/review?after=x", 400, "earlier page"),
+        ("/review?queue=unsure&after=x", 400, "earlier page"),
         ("/usage?by=colour", 400, "one or more of"),
         ("/usage?first=soon", 400, "must be a date"),
         ("/usage?first=0001-01-01&last=9999-12-31", 200, "By schema"),

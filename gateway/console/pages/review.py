@@ -1,85 +1,124 @@
-"""Labelling the decisions of a queue, one after another.
+"""Working through the review queue, one task after another."""
 
-Forms name questions and options by their numbers, since a browser may change names that hold quotes or line ends.
-"""
+from collections.abc import Awaitable
+from datetime import UTC, datetime
+from typing import Any
 
-from litestar import get, post
+from litestar import Response, get, post
 from litestar.params import FromPath
 from litestar.response.base import ASGIResponse
+from litestar.utils.scope.state import ScopeState
+from sqlalchemy import Connection
 
-from gateway.console.answers import values_of
+from gateway.console.ballots import ballots_for, labels_in
+from gateway.console.pages.review_labels import save_labels, show_labels
+from gateway.console.pages.review_team import show_team
 from gateway.console.visit import HOME, CurrentVisit, Visit, form_of
-from gateway.domain.errors import malformed
-from gateway.domain.labels import Label, allowed_labels
-from gateway.domain.question_format import WrittenQuestion
-from gateway.domain.questions import QuestionSet
-from gateway.domain.records import DecisionRecord
-from gateway.store.labels import add_labels
-from gateway.store.reading.queries import find_questions
-from gateway.store.reading.review_queues import MAX_COUNTED, Queue, next_in_queue, waiting_audits
+from gateway.domain.errors import GatewayError, Reason
+from gateway.reviews import claims
+from gateway.reviews.claims import Reviewer
+from gateway.reviews.current import current_task, has_free_task, last_unsent_answer
+from gateway.reviews.queue import backlogs
+from gateway.reviews.tasks import WaitingTask
 
-_CANNOT_TELL = "cannot-tell"
+TAKE_BACK_SECONDS = 5
+
+_KEPT_AFTER_LEAVING = 30  # seconds: the page that a reload brings renews the claim sooner than this
+
+_TASK = f"{HOME}/review/{{decision_id:str}}"
 
 
 @get(f"{HOME}/review")
-async def show_next(visit: CurrentVisit) -> ASGIResponse:
-    """The decision shown is the one `at` a place in the queue, or the one `after` it, or `only` one from outside it.
+async def show_task(visit: CurrentVisit) -> ASGIResponse:
+    if visit.parameter("only") or visit.parameter("queue") == "unsure":
+        return await show_labels(visit)
+    reviewer = _reviewer(visit)
+    await visit.service.ledger.writer.flush()  # so that a decision that was just drawn is offered
+    held = await visit.write(current_task, reviewer, visit.parameter("schema"))
+    task, ballots = held and held.task, []
+    if held:
+        ballots = ballots_for(held.task.questions, held.task.asked, held.shown().suggested or {}, {})
+    unsent = await visit.service.ledger.poll_for(reviewer.workspace, last_unsent_answer, reviewer)
+    return await _page(visit, "review.html", task, ballots=ballots, unsent=unsent)
 
-    `questions` are those of the decision `after` that were just labelled, which Undo takes back.
-    """
-    is_unsure_queue = visit.parameter("queue") == "unsure"
-    queue = Queue("unsure" if is_unsure_queue else "audit", visit.viewer.workspace, visit.parameter("schema"))
-    named, after = visit.parameter("only") or visit.parameter("at"), visit.parameter("after")
-    record = await (visit.decision(named) if named else visit.read(next_in_queue, queue, after))
-    return await visit.page(
-        "review.html",
-        queue=queue,
-        record=record,
-        values=values_of(record) if record else {},
-        ballots=_ballots(visit, record, queue) if record else [],
-        saved=await visit.decision(after) if after and visit.parameter("questions") else None,
-        waiting=await visit.read(waiting_audits, queue),
-        max_counted=MAX_COUNTED,
-        cannot_tell=_CANNOT_TELL,
-        schema_labels=sorted(visit.schemas),
+
+@get(f"{HOME}/review/backlog")
+async def show_backlog(visit: CurrentVisit) -> ASGIResponse:
+    """What a page with no task asks for, again and again."""
+    reviewer, ledger = _reviewer(visit), visit.service.ledger
+    is_free = await ledger.poll_for(reviewer.workspace, has_free_task, reviewer, visit.parameter("schema"))
+    return await _page(visit, "review/backlog.html", None, has_free_task=is_free)
+
+
+@post(f"{_TASK}/keep")
+async def keep_task(visit: CurrentVisit, decision_id: FromPath[str]) -> ASGIResponse:
+    """What a page with a task asks for, again and again, and once more with `leaving`."""
+    if visit.parameter("leaving"):
+        await _unless_ended(visit.write(claims.keep, _reviewer(visit), decision_id, _KEPT_AFTER_LEAVING))
+        return ASGIResponse(status_code=204)
+    return await _page(visit, "review/backlog.html", await visit.write(claims.keep, _reviewer(visit), decision_id))
+
+
+@get(f"{_TASK}/state")
+async def show_state(visit: CurrentVisit, decision_id: FromPath[str]) -> Response[bytes]:
+    if decision_id not in await visit.read(claims.held_task_ids, _reviewer(visit)):
+        raise GatewayError(Reason.NOT_FOUND, "You hold no task with that id.")
+    return Response(bytes((await visit.decision(decision_id)).state or b""), media_type="text/plain")
+
+
+@post(f"{_TASK}/answer")
+async def answer_task(visit: CurrentVisit, decision_id: FromPath[str]) -> ASGIResponse:
+    is_stored = await _unless_ended(visit.write(_answer, _reviewer(visit), decision_id, await form_of(visit.request)))
+    return _onward(visit, note=None if is_stored else "not-stored")
+
+
+@post(f"{_TASK}/undo")
+async def take_back(visit: CurrentVisit, decision_id: FromPath[str]) -> ASGIResponse:
+    is_back = await _unless_ended(visit.write(claims.renew, _reviewer(visit), decision_id))
+    return _onward(visit, note="taken-back" if is_back else "too-late")
+
+
+@post(f"{_TASK}/skip")
+async def skip_task(visit: CurrentVisit, decision_id: FromPath[str]) -> ASGIResponse:
+    await _unless_ended(visit.write(_skip, _reviewer(visit), decision_id))
+    return _onward(visit, skipped=decision_id)
+
+
+def _reviewer(visit: Visit) -> Reviewer:
+    """The CSRF token stands for the browser: it outlasts a session, and a gateway with no key has one too."""
+    return Reviewer(
+        visit.viewer.name, visit.viewer.workspace, str(ScopeState.from_scope(visit.request.scope).csrf_token)
     )
 
 
-@post(f"{HOME}/review/{{decision_id:str}}")
-async def save_labels(visit: CurrentVisit, decision_id: FromPath[str]) -> ASGIResponse:
-    record, form = await visit.decision(decision_id), await form_of(visit.request)
-    questions = await visit.read(find_questions, record.fingerprint)
-    names = {number: name for number, name in _numbered(record).items() if number in form}
-    labels = {name: _label(name, form[number], questions) for number, name in names.items() if questions}
-    await visit.write(add_labels, visit.viewer.workspace, record.id, labels, visit.viewer.name)
-    if visit.parameter("only"):
-        return visit.redirect(f"/decisions/{record.id}")
-    return _back_to_queue(visit, after=record.id, questions="-".join(names))
+def _answer(connection: Connection, reviewer: Reviewer, task_id: str, form: dict[str, str]) -> None:
+    questions = claims.renew(connection, reviewer, task_id).task.questions
+    claims.answer(connection, reviewer, task_id, labels_in(form, questions), send_after=TAKE_BACK_SECONDS)
 
 
-def _numbered(record: DecisionRecord) -> dict[str, str]:
-    return {str(number): name for number, name in enumerate(record.questions or ())}
+def _skip(connection: Connection, reviewer: Reviewer, task_id: str) -> None:
+    claims.keep(connection, reviewer, task_id)  # it refuses if another tab has just answered
+    claims.release(connection, reviewer, task_id)
 
 
-def _ballots(visit: Visit, record: DecisionRecord, queue: Queue) -> list[tuple[str, str, WrittenQuestion]]:
-    """The questions that wait for a label, or all of them if none does. A drawn decision needs every label."""
-    questions = record.questions or {}
-    answered = [(number, name, questions[name]) for number, name in _numbered(record).items() if record.meta]
-    if visit.parameter("only"):
-        return answered
-    wanted = record.unsure if queue.name == "unsure" and not record.audit else questions
-    return [ballot for ballot in answered if ballot[1] in wanted and ballot[1] not in record.labels] or answered
+async def _unless_ended(change: Awaitable[object]) -> bool:
+    """False if the task has ended, or has gone to a colleague."""
+    try:
+        await change
+    except GatewayError as error:
+        if error.reason is not Reason.CONFLICT:
+            raise
+        return False
+    return True
 
 
-def _label(name: str, choice: str, questions: QuestionSet) -> Label | None:
-    labels = {str(number): label for number, label in enumerate(allowed_labels(name, questions))}
-    if choice != _CANNOT_TELL and choice not in labels:
-        raise malformed("That is not one of the question's options: load the page again.")
-    return labels.get(choice)
+async def _page(visit: Visit, template: str, task: WaitingTask | None, **context: Any) -> ASGIResponse:
+    waiting = await visit.service.ledger.poll_for(visit.viewer.workspace, backlogs, visit.viewer.workspace)
+    return await visit.page(template, task=task, backlogs=waiting, now=datetime.now(UTC), **context)
 
 
-def _back_to_queue(visit: Visit, **place: str) -> ASGIResponse:
-    return visit.redirect("/review", queue=visit.parameter("queue"), schema=visit.parameter("schema"), **place)
+def _onward(visit: Visit, **parameters: str | None) -> ASGIResponse:
+    return visit.redirect("/review", schema=visit.parameter("schema"), **parameters)
 
 
-HANDLERS = (show_next, save_labels)
+HANDLERS = (show_task, show_backlog, keep_task, show_state, answer_task, take_back, skip_task, save_labels, show_team)

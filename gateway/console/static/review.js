@@ -1,6 +1,7 @@
-// Labelling by keyboard. A choice moves on to the next question, and the last one saves.
+// Labelling by keyboard. A choice moves on to the next question, and the last one sends the form.
 
 const form = document.querySelector("[data-review]");
+const sendsItself = form?.dataset.review === "sends"; // one that edits labels waits for Save
 const state = document.querySelector(".state");
 const ballots = [...document.querySelectorAll(".ballot")];
 let active;
@@ -19,11 +20,13 @@ function choose(option) {
   option.querySelector("input").checked = true;
   const open = ballots.find((ballot) => !choiceIn(ballot));
   if (open) open.focus();
-  else form.requestSubmit();
+  else if (sendsItself) form.requestSubmit();
+  else form.querySelector(".primary").focus();
 }
 
-// The last choice on this decision is taken back, or if there is none, the decision that was saved before it.
+// The last choice on this decision is taken back, or if there is none, the answer to the one before it.
 function undo() {
+  if (form && !sendsItself) return form.reset();
   const ballot = ballots.findLast(choiceIn);
   if (!ballot) return press("u");
   choiceIn(ballot).checked = false;
@@ -32,8 +35,14 @@ function undo() {
 
 function press(shortcut) {
   const control = document.querySelector(`[data-shortcut="${shortcut}"]`);
-  isLeaving = control !== null;
-  control?.click();
+  if (!control) return;
+  leave();
+  control.click();
+}
+
+function leave() {
+  isLeaving = true;
+  setTimeout(() => (isLeaving = false), 5000); // the request may have been stopped
 }
 
 function numberOptions(ballot) {
@@ -41,10 +50,11 @@ function numberOptions(ballot) {
 }
 
 function narrowOptions(ballot, text) {
-  const wanted = text.trim().toLowerCase();
-  const textOf = (option, part) => option.querySelector(part).textContent.toLowerCase();
+  const plain = (words) => words.trim().toLowerCase().replaceAll("_", " ");
+  const wanted = plain(text);
+  const textOf = (option, part) => plain(option.querySelector(part).textContent);
   for (const option of ballot.querySelectorAll(".options .option")) {
-    option.hidden = !textOf(option, "span").includes(wanted);
+    option.hidden = !wanted.split(" ").every((word) => textOf(option, "span").includes(word));
   }
   numberOptions(ballot);
   highlight(ballot, listed(ballot).find((option) => textOf(option, "strong") === wanted) ?? listed(ballot)[0]);
@@ -93,13 +103,22 @@ function onKey(event) {
   if (!event.repeat || [" ", "arrowdown", "arrowup"].includes(key)) actions[key]();
 }
 
+// Arrow keys click a radio button too, but with a count of 0, and must only move among the options.
+function chooseOnClick(event) {
+  const option = event.target.closest(".option");
+  if (!option || !event.detail || isLeaving) return;
+  if (!event.target.matches("input")) event.preventDefault();
+  choose(option);
+}
+
 for (const ballot of ballots) {
   const search = ballot.querySelector("[type=search]");
   numberOptions(ballot);
+  ballot.addEventListener("click", chooseOnClick);
   ballot.addEventListener("focusin", () => activate(ballot));
   for (const type of ["focus", "input"]) search?.addEventListener(type, () => narrowOptions(ballot, search.value));
 }
 activate(ballots[0]);
-form?.addEventListener("submit", () => (isLeaving = true));
+form?.addEventListener("submit", leave);
 addEventListener("pageshow", () => (isLeaving = false));
 document.addEventListener("keydown", onKey);
