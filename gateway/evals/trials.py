@@ -121,7 +121,10 @@ class TrialRunner:
 
     async def _decide(self, trial: Trial, state: bytes) -> Decision:
         timeout = trial.timeout or self.caller.workspace.timeout
-        workspace = dataclasses.replace(self.caller.workspace, connections=[trial.connection], timeout=timeout)
+        # A hedge would flatter the latency, and its bill may come after the run has counted its cost.
+        workspace = dataclasses.replace(
+            self.caller.workspace, connections=[trial.connection], timeout=timeout, hedge_share=0
+        )
         caller, ask = replace(self.caller, workspace=workspace), Ask(state=state, schema=trial.schema, cache="skip")
         return await self._pipeline.decide(Arrival.of("eval", caller, ask, self._context))
 
