@@ -1,31 +1,29 @@
-"""A ledger of a million decisions: searching it, writing to it against release 1.0, and upgrading one of format 1."""
+"""Reading a ledger of a million decisions."""
 
-import asyncio
 import tempfile
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from statistics import median
 from urllib.parse import parse_qsl
 
 import click
 import httpx
 import uvloop
-from sqlalchemy import Connection, func, make_url, select, text
+from sqlalchemy import Connection, func, make_url, select
 
-from benchmarks.callers import KEY, closed_loop, distinct_messages
-from benchmarks.figures import print_table, throughputs
+from benchmarks.callers import KEY
+from benchmarks.figures import print_table
 from benchmarks.gateways import Running, connection, ours, running
 from benchmarks.ledger_fill import DAYS, STEPS_IN_A_RUN, fill
 from benchmarks.upstream import Upstream
 from benchmarks.workload import MODEL
-from gateway.store.database import migrate, open_database
+from gateway.store.database import open_database
 from gateway.store.reading.filters import BOOLEAN_FILTERS, read_filters
 from gateway.store.reading.paging import Window
 from gateway.store.reading.search import search
 from gateway.store.reading.traffic import timeline
-from gateway.store.tables import attempt_usage, decisions
+from gateway.store.tables import decisions
 
 MATCHING = [
     *("schema=next-step", "schema=schema-1@1", "api=mcp", "key=agent", "outcome=ok", "outcome=upstream"),
@@ -44,43 +42,14 @@ COMBINED = [
     *("tag=region=eu&tag=region=us", "answer=step=refund&answer=step=lookup"),
 ]
 
-_COPY_FIRST_DECISION = """
-INSERT INTO decisions
-WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < :count)
-SELECT substr(id, 1, 19) || (100000000000 + n), workspace, key_name, schema_label, model, cost, saved, unpriced, run,
-    record, feedback
-FROM (SELECT * FROM decisions LIMIT 1) AS first CROSS JOIN numbers
-"""
 
-
-async def measure(count: int, old_url: str, new_url: str) -> None:
-    upstream = await Upstream().start()
-    old_engine, new_engine = (
-        open_database(make_url(url.replace("postgresql:", "postgresql+psycopg:"))) for url in (old_url, new_url)
-    )
-    migrate(new_engine)
-    with old_engine.connect() as old_ledger, new_engine.connect() as new_ledger:
-        if not new_ledger.scalar(select(decisions.c.id).limit(1)):
-            fill(new_url, count)
-        new_bytes = _bytes(new_ledger) // count
-        async with (
-            running(ours(connection(upstream), ledger=old_url, released=True)) as old,
-            running(ours(connection(upstream), ledger=new_url)) as new,
-        ):
-            await _measure_reads(new, new_ledger, count)
-            old_ledger.execute(text(_COPY_FIRST_DECISION), {"count": count})
-            old_ledger.commit()
-            sizes = [("format 1", _bytes(old_ledger) // count), ("format 2, with a subject and a tag", new_bytes)]
-            print_table(("A record with its index entries", "bytes"), sizes)
-            await _measure_writes(old, new, upstream)
-        old_ledger.rollback()
-        async with running(ours(connection(upstream), ledger=new_url)) as usual:
-            starts = [("usual", usual.start_seconds)]
-        async with running(ours(connection(upstream), ledger=old_url)) as upgraded:
-            print_table(("Start", "s"), [*starts, ("after the upgrade", upgraded.start_seconds)])
-            await asyncio.sleep(10)
-            indexed = old_ledger.scalar(select(func.sum(attempt_usage.c.decisions)))
-            print(f"Old records are indexed at {int(indexed) / 10:,.0f} a second.")
+async def measure(url: str) -> None:
+    engine = open_database(make_url(url.replace("postgresql:", "postgresql+psycopg:")))
+    async with running(ours(connection(await Upstream().start()), ledger=url)) as gateway:
+        with engine.connect() as ledger:
+            count = ledger.scalar(select(func.count()).select_from(decisions)) or 0
+            await _measure_reads(gateway, ledger, count)
+            print(f"A record with its index entries takes {_bytes(ledger) // count:,} bytes.")
 
 
 async def _measure_reads(gateway: Running, ledger: Connection, count: int) -> None:
@@ -118,17 +87,6 @@ async def _measure_reads(gateway: Running, ledger: Connection, count: int) -> No
     print_table((f"With {count:,} decisions", "slowest of 3, ms"), timed)
 
 
-async def _measure_writes(old: Running, new: Running, upstream: Upstream) -> None:
-    for gateway in (old, new):
-        await closed_loop(gateway.port, distinct_messages(), 64, 1)
-    loads = {"old": (old, distinct_messages()), "new": (new, distinct_messages())}
-    rounds = [(await throughputs(loads, upstream, 5)).values() for _ in range(5)]
-    rates = [after.per_second / before.per_second for before, after in rounds]
-    cpu = [after.cpu_us / before.cpu_us for before, after in rounds]
-    rows = [("median of 5 rounds", median(rates), median(cpu)), ("worst round", min(rates), max(cpu))]
-    print_table(("Deciding: format 2 over release 1.0", "decisions/s", "CPU each"), rows)
-
-
 def _slowest_ms(work: Callable[[], object]) -> float:
     def once() -> float:
         started = time.perf_counter()
@@ -145,11 +103,12 @@ def _bytes(ledger: Connection) -> int:
 
 
 @click.command(help=__doc__)
-@click.option("--rows", default=1_000_000)
-@click.option("--ledgers", nargs=2, metavar="URL URL", help="Two empty databases. The second may be filled already.")
-def main(rows: int, ledgers: tuple[str, str] | None) -> None:
+@click.option("--ledger", metavar="URL", help="One that benchmarks.ledger_fill has filled.")
+def main(ledger: str | None) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        uvloop.run(measure(rows, *(ledgers or (f"sqlite:///{folder}/old", f"sqlite:///{folder}/new"))))
+        if ledger is None:
+            fill(ledger := f"sqlite:///{folder}/ledger", 1_000_000)
+        uvloop.run(measure(ledger))
 
 
 if __name__ == "__main__":

@@ -18,7 +18,6 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Select,
-    desc,
     exists,
     func,
     intersect,
@@ -42,7 +41,9 @@ from gateway.store.tables import decisions, search_index, series
 _COUNTED_AT_MOST = 5000  # when judging which filter has the fewest entries
 _RECENT_PAGES = 20
 # PostgreSQL takes every term to be rare, and so would read and sort all of a common one's entries.
-_WALK_THE_INDEX = "SELECT set_config('enable_bitmapscan', 'off', true), set_config('jit', 'off', true)"
+_WALK_THE_INDEX = (
+    "SELECT set_config(name, 'off', true) FROM unnest('{enable_bitmapscan,enable_seqscan,jit}'::text[]) name"
+)
 
 
 class _Match(NamedTuple):
@@ -149,9 +150,10 @@ def _under_all(
         span = window.holds(found)
         oldest = connection.scalar(select(found).where(first, *span).order_by(found.desc()).offset(stretch).limit(1))
         span += [found >= oldest] if oldest else []
-        rest = (select(found).where(search_index.c.term == other, *span) for other in terms[1:])
-        in_all = intersect(select(found).where(first, *span, *checks), *rest)
-        ids += connection.scalars(in_all.order_by(desc(found.name)).limit(window.limit - len(ids)))
+        # The checks come last, so that PostgreSQL can read each term's entries from its index alone.
+        in_all = intersect(*(select(found).where(search_index.c.term == each, *span) for each in terms))
+        passing = select(found).where(first, *span, found.in_(in_all), *checks)
+        ids += connection.scalars(passing.order_by(found.desc()).limit(window.limit - len(ids)))
         if oldest is None or len(ids) == window.limit:
             return ids
         window, stretch = replace(window, cursor=oldest), stretch * 2
