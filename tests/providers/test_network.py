@@ -10,6 +10,7 @@ import ssl
 import struct
 import subprocess
 
+import certifi
 import httpx
 import pytest
 
@@ -164,6 +165,23 @@ def test_an_authority_in_a_folder_vouches_only_for_the_name_that_it_signed(envir
     signer = "-CA trusted/ca.pem -CAkey ca-key"
     assert call_over(certified(tmp_path, signer=signer)).answers
     assert "not trusted" in call_over(certified(tmp_path, name="IP:127.0.0.2", signer=signer)).hint
+
+
+def test_a_named_host_that_offers_http_2_is_called_over_http_1_with_a_bundle_of_authorities(environment, tmp_path):
+    tls, agreed = certified(tmp_path, name="DNS:localhost"), []
+    tls.set_alpn_protocols(["h2", "http/1.1"])
+    tls.sni_callback = lambda _socket, name, _context: agreed.append(name)
+    (tmp_path / "bundle").write_text(certifi.contents() + (tmp_path / "cert").read_text())
+    environment("SSL_CERT_FILE", str(tmp_path / "bundle"))
+
+    async def handle(reader, writer):
+        agreed.append(writer.get_extra_info("ssl_object").selected_alpn_protocol())
+        await replying(http_reply(), [])(reader, writer)
+
+    def by_name(address):
+        return connect(TypeSafe, f"https://{address.replace('127.0.0.1', 'localhost')}")
+
+    assert against(handle, by_name, tls=tls).answers and agreed == ["localhost", "http/1.1"]
 
 
 def test_a_tunnel_carries_the_call_with_the_proxys_password_as_it_was_meant(environment, tmp_path):
