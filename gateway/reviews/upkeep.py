@@ -28,8 +28,8 @@ from gateway.workspaces.workspace import Workspace
 _EXPIRED_AT_ONCE = 200
 _COUNTED = "handoffs_counted"  # the last end that some replica's metric has
 _SHORTEST_PAUSE = 1
-_PAUSE_PER_SECOND_OF_WORK = 100  # a long queue is counted less often, so that this takes at most 1% of the time
-_LONGEST_PAUSE = 60
+_PAUSE_PER_SECOND_OF_WORK = 50  # a long queue is counted less often
+_LONGEST_PAUSE = 10
 
 
 async def advance_queue(ledger: Ledger, metrics: Metrics) -> bool:
