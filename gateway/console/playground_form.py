@@ -12,7 +12,8 @@ from gateway.console.typed_json import check_json, check_questions
 from gateway.domain.conversation import Message, router_state
 from gateway.domain.json_text import compact_state, decode
 from gateway.pipeline.ask import Ask
-from gateway.workspaces.workspace import Rollout, Workspace
+from gateway.workspaces.rollouts import Rollout
+from gateway.workspaces.workspace import Workspace
 
 _EXAMPLE_QUESTIONS = """{
   "desk": {
