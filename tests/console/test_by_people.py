@@ -25,7 +25,7 @@ def test_a_hand_off_is_followed_to_its_end_from_each_decision_that_shares_it(gat
     post(gateway, "bo", f"/v1/decisions/{first}/labels", {"value": {"step": "refund", "urgent": True}})
     post(gateway, "ann", f"/v1/handoffs/{other}/cancel")
     page = reader.get(f"/console/decisions/{second}")
-    assert "bo answered it" in text_of(page) and '"step":"refund"' in text_of(page)
+    assert "bo answered it" in text_of(page) and "caller gets: step refund" in text_of(page)
     assert f"/console/decisions/{first}" in links_in(page)
     assert "The caller cancelled it" in reader.text(f"/console/decisions/{other}")
     assert reader.text("/console/decisions").count("hand-off answered") == 2
