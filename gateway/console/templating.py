@@ -52,7 +52,7 @@ def template_config(static: Path) -> TemplateConfig[JinjaTemplateEngine]:
     def static_file(context: Context, name: str) -> str:
         return _address(context, f"{HOME}/static/{name}", v=version)
 
-    environment.globals |= {"address": _address, "static": static_file, "static_version": version}
+    environment.globals |= {"address": _address, "static": static_file}
     return TemplateConfig(instance=JinjaTemplateEngine.from_environment(environment))
 
 
