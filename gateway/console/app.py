@@ -11,13 +11,15 @@ from litestar.response import Redirect
 from litestar.static_files import create_static_files_router
 from litestar.types import ASGIApp
 
-from gateway.console import failures, sessions
+from gateway.console import failures, sessions, single_sign_on
 from gateway.console.browser_rules import with_browser_rules
 from gateway.console.pages import (
     activity,
     confusions,
     decisions,
+    keys,
     overview,
+    people,
     playground,
     quality,
     review,
@@ -55,14 +57,17 @@ def create_app(service: Service, secret: str) -> ASGIApp:
         schemas,
         playground,
         usage,
+        keys,
+        people,
         sessions,
+        single_sign_on,
     )
     static_files = create_static_files_router(
         f"{HOME}/static", [_STATIC], cache_control=CacheControlHeader(max_age=86_400), opt={"exclude_from_csrf": True}
     )
     app = Litestar(
         [to_console, static_files, *(handler for page in pages for handler in page.HANDLERS)],
-        state=State({"service": service, "guesses": sessions.Guesses(service)}),
+        state=State({"service": service, "guesses": sessions.Guesses(service), "issuers": single_sign_on.Issuers()}),
         dependencies={"visit": Provide(sessions.current_visit)},
         middleware=[sessions.session_middleware(f"{cookie_name}-session", _derived(secret, "session"))],
         csrf_config=CSRFConfig(

@@ -24,7 +24,8 @@ def with_browser_rules(app: ASGIApp) -> ASGIApp:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                _add_headers(MutableScopeHeaders.from_message(message), _is_tls(headers))
+                is_tls = _is_tls(headers) or scope.get("state", {}).get("is_tls", False)  # a handler may know better
+                _add_headers(MutableScopeHeaders.from_message(message), is_tls)
             await send(message)
 
         refusal = _refusal(headers) if scope.get("method") == "POST" else None

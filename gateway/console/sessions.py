@@ -1,9 +1,11 @@
 """Signing in and out. A session is kept in the ledger, and its cookie holds only its id."""
 
 import math
+import re
 import time
 from contextlib import suppress
 from typing import Any
+from urllib.parse import urlencode
 
 from cachetools import TTLCache
 from litestar import get, post
@@ -14,11 +16,13 @@ from litestar.middleware.session.client_side import ClientSideSessionBackend, Co
 from litestar.response import Redirect, Response, Template
 from litestar.types import Message, ScopeSession
 
+from gateway.config import Config
 from gateway.console.visit import HOME, AnyRequest, Visit, form_of
 from gateway.domain.errors import GatewayError, Reason
 from gateway.service import Service
 from gateway.store.console_sessions import Session, end_session, find_session, start_session
 from gateway.workspaces.keys import key_digest
+from gateway.workspaces.people import principal_of
 from gateway.workspaces.principal import Principal, Scope, Viewer
 
 SIGN_IN = f"{HOME}/sign-in"
@@ -28,6 +32,8 @@ CONSOLE_SCOPES: tuple[Scope, ...] = ("records", "review", "usage", "manage")
 
 _FREE_GUESSES = 5
 _SECONDS_PER_GUESS = 5
+# No part of the path starts with a dot, however that is written, so none leads out of the console.
+_OUR_PAGE = rf"{HOME}(/[\w@:~-][\w@:~.%-]*)*/?(\?[ -~]*)?"
 _REFUSALS = {
     Reason.BAD_KEY: "That key is not one of this gateway's, or it has expired.",
     Reason.SCOPE: "That key opens no page. Use one with the scope `records`, `review`, `usage` or `manage`.",
@@ -85,32 +91,46 @@ async def current_visit(request: AnyRequest) -> Visit:
 
 async def _signed_in(request: AnyRequest, service: Service) -> Principal:
     """While the ledger is down this fails, as nothing shows that the session has not been ended."""
-    keyring, session_id = service.config.keyring, request.session.get("id")
+    session_id = request.session.get("id")
     session = await service.ledger.poll(find_session, session_id) if session_id else None
     try:
-        principal = keyring.principal_by_digest(session.key_digest if session else None)
+        principal = _principal(session or Session(), service.config)
         principal.viewer(*CONSOLE_SCOPES)
     except GatewayError:
         raise NotSignedIn from None
     return principal
 
 
+def _principal(session: Session, config: Config) -> Principal:
+    if session.person and config.sign_in and session.person.issuer == config.sign_in.issuer:
+        return principal_of(session.person, config.keyring.roles)
+    return config.keyring.principal_by_digest(session.key_digest if _takes_keys(config) else None)
+
+
+def _takes_keys(config: Config) -> bool:
+    return config.sign_in is None or config.sign_in.allows_keys
+
+
 @get(SIGN_IN)
 async def sign_in_form(request: AnyRequest) -> Response[Any]:
     if request.app.state.service.config.keyring.anyone:
         return Redirect(HOME)
-    ended = "Your session has ended, or its key is no longer valid. Sign in again." if request.session else None
-    return _form(ended, 200)
+    ended = "Your session has ended, or its access was taken away. Sign in again." if "id" in request.session else None
+    return sign_in_page(request, ended, 200)
 
 
 @post(SIGN_IN)
 async def sign_in(request: AnyRequest) -> Response[Any]:
     service: Service = request.app.state.service
+    if not _takes_keys(service.config):
+        return sign_in_page(request, "Keys do not sign in here.", 403)
     guesses: Guesses = request.app.state.guesses
     address = request.client.host if request.client else ""
     digest = key_digest((await form_of(request)).get("key", "").strip().encode())
     if wait := guesses.seconds_to_wait(address):
-        response = _form(f"Too many wrong keys were tried from this address. Try again in {wait} s.", 429)
+        response = sign_in_page(
+            request, f"Too many wrong keys were tried from this address. Try again in {wait} s.", 429
+        )
         response.set_header("retry-after", str(wait))
         return response
     try:
@@ -118,20 +138,18 @@ async def sign_in(request: AnyRequest) -> Response[Any]:
     except GatewayError as error:
         await guesses.count_wrong(address)
         service.log.warning("console sign-in refused", address=address)
-        return _form(_REFUSALS[error.reason], error.reason.status)
+        return sign_in_page(request, _REFUSALS[error.reason], error.reason.status)
     service.log.info("console sign-in", workspace=viewer.workspace, key=viewer.name)
-    _set_session(request, {"id": await service.ledger.write(start_session, Session(digest), SESSION_SECONDS)})
-    destination = request.query_params.get("next", "")
-    is_ours = destination.startswith((f"{HOME}/", f"{HOME}?")) and destination.isascii() and destination.isprintable()
-    return Redirect(destination if is_ours else HOME, status_code=303)
+    set_session(request, {"id": await service.ledger.write(start_session, Session(digest), SESSION_SECONDS)})
+    return Redirect(our_page(request.query_params.get("next", "")), status_code=303)
 
 
 @post(SIGN_OUT)
 async def sign_out(request: AnyRequest) -> Redirect:
-    if request.session:
+    if "id" in request.session:
         with suppress(GatewayError):  # with the ledger down, this browser at least loses its cookie
             await request.app.state.service.ledger.write(end_session, request.session["id"])
-    _set_session(request, {})
+    set_session(request, {})
     return Redirect(SIGN_IN, status_code=303)
 
 
@@ -142,13 +160,28 @@ def _log_admin_action(request: AnyRequest, service: Service, viewer: Viewer) -> 
     service.log.info("admin action", key=viewer.name, action=action, workspace=viewer.workspace, **decision)
 
 
-def _set_session(request: AnyRequest, session: dict[str, str]) -> None:
+def set_session(request: AnyRequest, session: dict[str, Any]) -> None:
     request.set_session(session)
     request.state.session_changed = True
 
 
-def _form(problem: str | None, status_code: int) -> Template:
-    return Template("sign_in.html", context={"problem": problem}, status_code=status_code)
+def our_page(wanted: str) -> str:
+    """Where to go after signing in, which is only ever a page of the console."""
+    return wanted if re.fullmatch(_OUR_PAGE, wanted, re.ASCII) and not wanted.startswith(SIGN_IN) else HOME
+
+
+def sign_in_page(request: AnyRequest, problem: str | None, status_code: int, wanted: str = "") -> Template:
+    config: Config = request.app.state.service.config
+    destination = our_page(wanted or request.query_params.get("next", ""))
+    # By the public address, as the issuer returns to that one and must find the cookie there.
+    issuer_link = config.sign_in and f"{config.public_url}{SIGN_IN}/oidc?{urlencode({'next': destination})}"
+    context = {
+        "problem": problem,
+        "destination": None if destination == HOME else destination,
+        "issuer_link": issuer_link,
+        "takes_keys": _takes_keys(config),
+    }
+    return Template("sign_in.html", context=context, status_code=status_code)
 
 
 HANDLERS = (sign_in_form, sign_in, sign_out)

@@ -1,4 +1,4 @@
-"""The use of keys, and the console's sessions."""
+"""The use of keys, the people who have signed in, and the console's sessions."""
 
 from sqlalchemy import BigInteger, Column, Integer, Text
 
@@ -28,6 +28,24 @@ console_sessions = table(
     Column("id", Text, primary_key=True),
     Column("key_digest", Text),
     Column("expires_us", BigInteger, nullable=False),
+    Column("person_id", Text),
+)
+
+# What the issuer last said of each person who has been let in.
+people = table(
+    "people",
+    Upkeep(by_time("signed_in_us"), Highest("signed_in_us"), None),
+    Column("id", Text, primary_key=True),
+    Column("person", Text, nullable=False),
+    Column("signed_in_us", BigInteger, nullable=False),
+)
+
+# One row: the access that the files gave when it was last told as events.
+file_access = table(
+    "file_access",
+    _NOT_COPIED,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("lines", Text, nullable=False),
 )
 
 # Only release 1.1 uses this.
