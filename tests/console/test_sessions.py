@@ -3,10 +3,13 @@
 import hashlib
 import json
 import signal
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from tests.console.reading import SIGN_IN, Reader, key_entry, text_of
+from tests.support import needs
 from tests.support.process import eventually
 from tests.support.site import KEY
 
@@ -51,6 +54,19 @@ def test_a_session_works_on_another_replica_until_it_is_signed_out(gateway, shar
     assert there.is_signed_in
     here.submit("/console/sign-out")
     assert not here.is_signed_in and not there.is_signed_in
+
+
+def test_a_signed_out_cookie_stays_out_while_the_ledger_cannot_commit(site):
+    needs.slow("it waits for a commit to be late")
+    gateway = site.serve()
+    reader, thief = Reader(gateway, KEY), Reader(gateway)
+    thief.http.cookies = reader.http.cookies
+    reader.submit("/console/sign-out")
+    with closing(sqlite3.connect(site.folder / "data" / "ledger.sqlite", timeout=30)) as ledger:
+        ledger.execute("BEGIN IMMEDIATE")
+        decision = gateway.decide().json()["id"]
+        eventually(lambda: gateway.metric("decide_ledger_up") == 0, 60)
+        assert thief.get(f"/console/decisions/{decision}").url.path == SIGN_IN
 
 
 def test_a_key_needs_the_scope_records_to_sign_in_and_decide_to_ask(gateway):
