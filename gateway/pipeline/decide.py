@@ -13,7 +13,6 @@ from gateway.pipeline.accounting import Accounting
 from gateway.pipeline.answering import Answering
 from gateway.pipeline.ask import Arrival, Ask
 from gateway.pipeline.cache import Cache
-from gateway.pipeline.context import Context
 from gateway.pipeline.decision import Decision, State
 from gateway.pipeline.escalate import escalate, should_escalate
 from gateway.pipeline.handing_off import hand_off
@@ -119,9 +118,6 @@ class Pipeline:
             await self._accounting.account(decision)
         if opened:
             decision.handoff = await self._handoffs.confirm(opened, workspace.record_state)
-
-    async def rate_limit_error(self, workspace: Workspace, context: Context) -> GatewayError | None:
-        return await rate_limit_error(self._shared, Caller(workspace, None, frozenset()), context.is_low_priority)
 
     def _detach(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)

@@ -24,8 +24,8 @@ class Shadows:
         self._accounting = accounting
 
     async def shadow(self, workspace: Workspace, rollout: Rollout, parent: Decision, ask: Ask) -> None:
-        budget = workspace.budget
-        if budget and self._budgets.remaining(workspace, budget) <= _BUDGET_KEPT_FOR_CALLERS * budget.pico_usd:
+        budgets = parent.caller and self._budgets.check_for(parent.caller)
+        if budgets and not budgets.have_more_than(_BUDGET_KEPT_FOR_CALLERS):
             return
         shadow = parent.child(replace(parent.context, run=None, purpose="shadow"))
         shadow.state = parent.state

@@ -49,9 +49,7 @@ class Budgets:
     def remaining(self, workspace: Workspace, budget: Budget, key_name: str | None = None) -> int:
         return max(0, budget.pico_usd - self._current(holder(workspace.name, key_name), budget).total)
 
-    def check_for(self, caller: Caller | Workspace) -> "_BudgetCheck | None":
-        if isinstance(caller, Workspace):
-            caller = Caller(caller, None, frozenset())
+    def check_for(self, caller: Caller) -> "_BudgetCheck | None":
         workspace, own = caller.workspace, caller.limits and caller.limits.budget
         if own is None and workspace.budget is None:
             return None
@@ -111,6 +109,9 @@ class _BudgetCheck:
                 message = f"This {'key' if key_name else 'workspace'} {spent}. Raise `budget.usd` or wait."
                 return GatewayError(Reason.BUDGET, message)
         return None
+
+    def have_more_than(self, share: float) -> bool:
+        return all(self.budgets.remaining(self.workspace, it, name) > share * it.pico_usd for name, it in self.limits)
 
     async def charge(self, amount: int) -> None:
         for key_name, budget in self.limits:

@@ -116,6 +116,7 @@ def test_a_key_that_is_over_its_limits_leaves_its_neighbours_theirs(site):
 
 
 def test_a_keys_budget_and_rate_limit_hold_across_replicas(site, redis):
+    needs.slow("it starts Redis and two gateways")
     site.share_state_in(redis.url)
     site.keep_ledger_in(f"sqlite:///{site.folder}/ledger.sqlite")
     one = configure(site).start(key="boss")
@@ -129,6 +130,7 @@ def test_a_keys_budget_and_rate_limit_hold_across_replicas(site, redis):
 
 
 def test_the_ledger_tells_a_new_replica_what_a_key_has_spent_and_when_it_was_last_used(site):
+    needs.slow("it starts two gateways")
     site.keep_ledger_in(f"sqlite:///{site.folder}/ledger.sqlite")
     first = configure(site).start(key="boss")
     thrifty = issue(first, "thrifty", budget={"usd": 1, "per": "day"}).json()["key"]
@@ -153,6 +155,7 @@ def test_turning_issue_keys_off_suspends_them_until_it_is_on_again(site):
 
 
 def test_the_command_issues_lists_and_revokes_without_a_providers_key(issuing, shared_site, monkeypatch):
+    needs.slow("it runs four commands, and waits for a poll after two")
     monkeypatch.delitem(shared_site.environment, "PROVIDER_KEY")
     assert "Choose a workspace" in shared_site.run("keys", "issue", "job").stderr
     key = shared_site.run("keys", "issue", "job", "--workspace", "support", "--budget-usd", "0.1").stdout.strip()

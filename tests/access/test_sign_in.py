@@ -22,6 +22,7 @@ def company(shared_site):
 
 @pytest.fixture
 def changing(company):
+    needs.slow("it reloads the config twice")
     yield company
     company.reconfigure()
 
@@ -121,7 +122,6 @@ def test_leaving_a_group_ends_open_sessions_at_the_next_sign_in(company):
 
 
 def test_taking_a_line_out_of_the_file_ends_its_access_and_is_an_event(changing):
-    needs.slow("it waits for a periodic job")
     (reviewer, _), (lead, _) = changing.sign_in(account("one", "reviewers")), changing.sign_in(LEAD)
     changing.reconfigure(people=PEOPLE[1:])
     assert not is_let_in(reviewer) and is_let_in(lead)
