@@ -26,7 +26,7 @@ class Rule(NamedTuple):
 DECIDING = [
     *("/v1/decide", "/v1/decide/{schema}", "/v1/route", "/v1/route/{schema}", "/v1/ag-ui", "/v1/decisions", "/mcp"),
     *("/v1/systemone", "/api/v1/systemone", "/alpha/decisions", "/api/alpha/decisions", "/v4/ai/decision-model"),
-    *("/v1/tools/{name}", "/v1/tools/wait_for_person"),
+    *("/v1/tools/{name}", "/v1/tools/wait_for_handoff", "/v1/ag-ui/{schema}"),
 ]
 API = {
     **{f"POST {path}": Rule("decide") for path in DECIDING},
@@ -83,7 +83,14 @@ PAGES = {
     "GET /console/usage": Rule(USAGE, "by=key"),
     "GET /console/usage.csv": Rule(USAGE, "by=key"),
     "GET /console/review": Rule(REVIEW),
-    "POST /console/review/{decision_id}": Rule(REVIEW, body={"0": "0"}),
+    "GET /console/review/backlog": Rule(REVIEW),
+    "GET /console/review/{decision_id}/state": Rule(REVIEW),
+    "POST /console/review/{decision_id}/keep": Rule(REVIEW),
+    "POST /console/review/{decision_id}/answer": Rule(REVIEW, body={"0": "0"}),
+    "POST /console/review/{decision_id}/undo": Rule(REVIEW),
+    "POST /console/review/{decision_id}/skip": Rule(REVIEW),
+    "POST /console/review/{decision_id}": Rule("records", body={"0": "0"}),
+    "GET /console/review/team": Rule("records"),
     "GET /console/quality": Rule("records"),
     "GET /console/quality/question": Rule("records", QUESTION),
     "GET /console/quality/confusion": Rule("records", QUESTION),
