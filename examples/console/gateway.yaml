@@ -54,6 +54,7 @@ workspaces:
     record_state: true
     budget: {usd: 1, per: day}
     escalate: {connection: big, schemas: [next-step]}
+    handoff: {schemas: [support-desk]}
     audit: {rate: 0.4}
     rollouts:
       next-step: {mode: shadow, share: 0.5, version: 2, model: fake-small-2}
