@@ -8,10 +8,13 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 RELEASE := e246181
 PEERS := .peers/release/installed .peers/rlcd-gateway/installed .peers/jev-fuse/installed .peers/litellm/installed
 
-.PHONY: run test lint bench lock
+.PHONY: run demo test lint bench lock
 
 run: .venv/for-running
 	@$(BIN)/decide-gateway serve --schemas config/schemas $(ARGS)
+
+demo: .venv/for-running
+	@$(BIN)/python examples/demo/run.py $(ARGS)
 
 test: .venv/for-testing
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile $(ARGS)
