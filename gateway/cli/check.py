@@ -65,6 +65,8 @@ async def _probe_all(config: Config) -> bool:
 
 
 async def _probe_webhooks(config: Config) -> bool:
+    if not config.webhooks:
+        return True
     all_took_it = True
     async with new_client() as client:
         for webhook in config.webhooks.values():

@@ -57,9 +57,10 @@ def queue_events(connection: Connection, webhooks: Collection[Webhook]) -> int:
 
 def due_deliveries(connection: Connection, limits: Mapping[Webhook, int]) -> list[Delivery]:
     is_due = deliveries.c.due_us <= database_time_us(connection)
-    found = []
+    owed, found = set(connection.scalars(select(deliveries.c.webhook).where(is_due).distinct())), []
     for webhook, limit in limits.items():
-        found += _read(connection, webhook, is_due, order=deliveries.c.due_us.asc(), limit=limit)
+        if webhook.id in owed:
+            found += _read(connection, webhook, is_due, order=deliveries.c.due_us.asc(), limit=limit)
     return found
 
 

@@ -16,11 +16,12 @@ def test_a_workspace_sees_its_own_events_and_sends_an_abandoned_delivery_again(s
     needs.slow("it uses a browser")
     receiver.status = 503
     own = [receiver.entry(site, events=["key.revoked"])]
-    gateway = site.serve(webhooks=own, others={"sales": {}})
+    gateway = site.serve(webhooks=own, others={"sales": {"webhooks": own}})
     revoked = [NewEvent("key.revoked", "support", {"name": name}, "ann") for name in ("old", "<b>new</b>")]
     happen(sqlite_of(site), *numbered(60), *revoked)
     page = open_console(gateway.url, KEY)
     page.get_by_role("link", name="Activity").click()
+    page.wait_for_url("**/activity")
     eventually(lambda: page.reload() and page.get_by_text("2 failed deliveries to HOOK").count())
     assert "The key <b>new</b> was revoked." in page.inner_text("main") and "secret-path" not in page.content()
 
@@ -37,14 +38,20 @@ def test_a_workspace_sees_its_own_events_and_sends_an_abandoned_delivery_again(s
     neighbour = open_console(gateway.url, "key-of-sales")
     neighbour.goto("/console/activity")
     assert "No events yet" in neighbour.inner_text("main") and "HOOK" not in neighbour.content()
+    page.locator("[name=webhook]").first.evaluate("field => field.value = 'sales/HOOK'")
+    page.get_by_role("button", name="Send all again").click()
+    page.get_by_text("This workspace has no such webhook.").wait_for()
+    page.goto("/console/activity")
 
     receiver.status = 200
     page.get_by_role("button", name="Send again", exact=True).first.click()
     eventually(lambda: "<b>new</b>" in [event["data"]["name"] for event in receiver.taken()])
+    page.get_by_text("It is being sent again.").wait_for()
     eventually(lambda: page.reload() and not page.get_by_text("2 failed deliveries").count())
 
     page.get_by_label("Type of event").select_option("key.*")
     page.get_by_role("button", name="Show").click()
+    page.wait_for_url("**/activity?type=*")
     page.get_by_role("link", name="Older").click()
     page.get_by_text("The key 0 was issued.").wait_for()
     assert page.get_by_text("was issued.").count() == 12
