@@ -1,9 +1,14 @@
 """Each scope opens its own sections of the console, and no others."""
 
+import re
+from contextlib import closing
+
 import pytest
 
 from gateway.console.menu import section_at
+from tests.access.company import Company, account
 from tests.console.reading import Reader, key_entry, links_in, text_of
+from tests.support import needs
 
 
 @pytest.mark.parametrize(
@@ -24,15 +29,20 @@ def test_a_path_is_guarded_by_its_sections_scope_or_else_by_records(path, scope)
 
 @pytest.fixture(scope="module")
 def gateway(shared_site):
-    keys = [key_entry(name, scopes=name.split("-")) for name in ("decide", "review", "usage", "usage-review")]
-    gateway = shared_site.configure(keys=keys).start(key="decide")
+    keys = [key_entry(name, scopes=name.split("-")) for name in ("decide", "review", "usage", "usage-review", "manage")]
+    gateway = shared_site.configure(keys=keys, issue_keys=True).start(key="decide")
     gateway.decide("Hello", "triage")
     return gateway
 
 
 @pytest.mark.parametrize(
     ("key", "start", "sections"),
-    [("review", "review", {"review"}), ("usage", "usage", {"usage"}), ("usage-review", "review", {"review", "usage"})],
+    [
+        ("review", "review", {"review"}),
+        ("usage", "usage", {"usage"}),
+        ("usage-review", "review", {"review", "usage"}),
+        ("manage", "keys", {"keys", "people"}),
+    ],
 )
 def test_a_person_starts_on_their_own_page_and_no_link_leads_to_anothers(gateway, key, start, sections):
     reader = Reader(gateway)
@@ -47,3 +57,14 @@ def test_a_person_starts_on_their_own_page_and_no_link_leads_to_anothers(gateway
 
 def test_someone_who_only_reads_costs_sees_them_by_calendar_month(gateway):
     assert "By month" in text_of(Reader(gateway).sign_in("usage"))
+
+
+def test_a_person_switches_among_their_workspaces_and_has_each_ones_own_scopes(site):
+    needs.slow("it starts an issuer")
+    with closing(Company(site)) as company:
+        reader, page = company.sign_in(account("ann", "reviewers", "sellers"))
+        action, choices = re.search(r'"switcher".*?action="(.*?)"(.*?)</form>', page.text, re.DOTALL).groups()
+        assert page.url.path == "/console/review" and re.findall(r'value="(.*?)"', choices) == ["support", "sales"]
+        assert "/console/decisions?workspace=sales" in links_in(reader.get(action, params={"workspace": "sales"}))
+        for path in ("decisions", "decisions?workspace=support", "playground?workspace=sales&in=support"):
+            assert reader.get(f"/console/{path}").status_code == 403
