@@ -12,7 +12,11 @@ from gateway.workspaces.principal import Caller
 
 
 class SchemaDescription(Struct, kw_only=True, omit_defaults=True, rename="camel"):
-    """`default` and `onLowConfidence` are present for routers."""
+    """`default` and `onLowConfidence` are present for routers.
+
+    `automatic` lists the questions whose threshold the gateway chooses. They have 1 in `thresholds`, and GET /v1/quality
+    gives the one in force.
+    """
 
     schema: str
     name: str
@@ -22,6 +26,8 @@ class SchemaDescription(Struct, kw_only=True, omit_defaults=True, rename="camel"
     fingerprint: str
     questions: dict[str, WrittenQuestion]
     thresholds: dict[str, float]
+    automatic: list[str] = []
+    always_unsure: dict[str, list[str]] = {}
     default: str | None = None
     on_low_confidence: OnLowConfidence | None = None
 
@@ -50,6 +56,8 @@ def _describe(schema: Schema) -> SchemaDescription:
         fingerprint=schema.questions.fingerprint,
         questions=write_questions(schema.questions),
         thresholds=schema.thresholds,
+        automatic=sorted(schema.automatic),
+        always_unsure={name: sorted(options) for name, options in schema.always_unsure.items()},
         default=schema.routing.default if schema.routing else None,
         on_low_confidence=schema.routing.on_low_confidence if schema.routing else None,
     )

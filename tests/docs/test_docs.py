@@ -97,12 +97,12 @@ def test_the_whole_loop(tmp_path):
     program("curl")
     port = str(free_port())
     script = "\n".join(examples(LOOP_PAGE, "sh")).replace("8400", port).replace(" serve ", f" serve --port {port} ")
-    script = "trap 'kill $! || true' EXIT\n" + script.replace("sleep 2", "sleep 6").replace("curl ", "curl --fail ")
+    script = "trap 'kill $! || true' EXIT\n" + script.replace("sleep ", "sleep 1").replace("curl ", "curl --fail ")
     environment = without_keys() | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     ran = subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stdout + ran.stderr
-    in_order = ["min_confidence: 0.76", "step: human", "holds", "holds", "can now be cancel", "agree on step in 100"]
-    in_order += [r"canary on 10%.*decisions +\d\d +[1-9]", "next-step@2 by", "next-step@1 by"]
+    in_order = [r"fake +0.95 \(steady\) +200 +0", "holds", "holds", "step: human", "agree on step in 100"]
+    in_order += [r"canary on 10%.*decisions +\d\d +[1-9]", "next-step@2 by"]
     assert re.search(".*".join(in_order), ran.stdout, re.DOTALL), ran.stdout
 
 

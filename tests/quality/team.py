@@ -12,7 +12,10 @@ RULES = [
     {"value": {"step": "refund"}, "confidence": 0.95},
 ]
 FAKE = {"provider": "fake", "model": "small", "retries": 0, "options": {"rules": RULES}}
-STEP = "questions:\n  step: {type: choice, instructions: Which?, options: [refund, lookup, human], always_unsure: [human]}\n"
+STEP = """\
+questions:
+  step: {type: choice, instructions: Which?, options: [refund, lookup, human], always_unsure: [human]}
+"""
 
 
 class Team:

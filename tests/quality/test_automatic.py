@@ -39,6 +39,8 @@ def test_every_answer_is_unsure_until_a_threshold_is_shown(team):
 
 def test_a_listed_option_is_never_accepted(team):
     assert [team("new").decide(state, "fixed")["unsure"] for state in ("sure", "stolen")] == [[], ["step"]]
+    described = team("new").gateway.get("/v1/schemas/auto", headers=team("new").headers).json()
+    assert (described["automatic"], described["alwaysUnsure"]) == (["step"], {"step": ["human"]})
 
 
 def test_the_threshold_comes_down_rises_and_comes_back(team):

@@ -110,12 +110,14 @@ def test_two_replicas_agree_through_a_restart_and_an_outage_of_the_database(site
         eventually(lambda: seen(one) == seen(two) == agreed)
 
         one.gateway.kill()
-        assert seen(one := start("one")) == agreed
+        one = start("one")
+        assert seen(one) == agreed
         database.stop()
         assert seen(one) == seen(two) == agreed
         assert two.post("/v1/rollouts/fixed/resume").status_code == 502
         two.gateway.kill()
-        assert seen(two := start("two")) == agreed
+        two = start("two")
+        assert seen(two) == agreed
 
         database.start()
         eventually(lambda: one.post("/v1/rollouts/fixed/resume").is_success, 60)
