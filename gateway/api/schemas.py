@@ -14,8 +14,8 @@ from gateway.workspaces.principal import Caller
 class SchemaDescription(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     """`default` and `onLowConfidence` are present for routers.
 
-    `automatic` lists the questions whose threshold the gateway chooses. They have 1 in `thresholds`, and GET /v1/quality
-    gives the one in force.
+    `automatic` lists the questions whose threshold the gateway chooses. They have 1 in `thresholds`, and
+    GET /v1/quality gives the one in force.
     """
 
     schema: str

@@ -6,6 +6,7 @@ It is the blind labels on answers that were drawn at random, and that the thresh
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from sqlalchemy import Connection
@@ -14,6 +15,7 @@ from gateway.domain.schemas import Schema
 from gateway.domain.standings import Standing, Stream
 from gateway.quality.intervals import share_interval
 from gateway.quality.monitor import Monitor
+from gateway.quality.replay import Replay, replay
 from gateway.store.reading.audits import drawn_answers
 from gateway.store.rows.audited_answers import AuditedAnswer
 from gateway.workspaces.rollouts import RolloutName
@@ -67,7 +69,15 @@ class Audit:
             self.monitor.add(bool(answer.is_wrong))
 
     def under(self, standing: Standing) -> "Audit":
-        return Audit(self._config, self.workspace, self.stream, self.answers, standing)
+        """The same answers, judged by another automatic threshold."""
+        audit = Audit(self._config, self.workspace, self.stream, self.answers, standing)
+        audit.replay = self.replay
+        return audit
+
+    @cached_property
+    def replay(self) -> Replay:
+        assert self.target is not None
+        return replay(self.answers, self.target, self.rule.always_unsure)
 
     @property
     def model(self) -> str:

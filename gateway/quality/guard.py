@@ -42,7 +42,9 @@ def traffic_spans(hours: Sequence[tuple[Tally, Tally]]) -> dict[StopCause, list[
     }
 
 
-def cause_to_stop(connection: Connection, config: InForce, workspace: Workspace, rollout: Rollout) -> StopCause | None:
+def cause_to_stop(
+    connection: Connection, config: InForce, workspace: Workspace, rollout: Rollout, has_new_labels: bool
+) -> StopCause | None:
     resumption = workspace.switches.get(rollout.candidate_name, Switch()).resumption
     since = max(resumption.at if resumption else datetime.min.replace(tzinfo=UTC), datetime.now(UTC) - _LOOKS_BACK)
     hours = _tallies(connection, workspace.name, rollout, since)
@@ -52,8 +54,10 @@ def cause_to_stop(connection: Connection, config: InForce, workspace: Workspace,
     spans = traffic_spans([(sides["candidate"], sides["baseline"]) for sides in hours.values()])
     if rollout.candidate.automatic:  # it begins unsure of everything, however good it is
         del spans["unsure"]
-    errors = rollout_errors(connection, config, workspace.name, rollout.name)
-    return shown_worse(spans | {"error": errors.spans(id_prefix(microseconds(since)))})
+    if has_new_labels:
+        errors = rollout_errors(connection, config, workspace.name, rollout.name)
+        spans["error"] = errors.spans(id_prefix(microseconds(since)))
+    return shown_worse(spans)
 
 
 def switch(

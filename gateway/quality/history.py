@@ -1,6 +1,6 @@
 """How a stream's error, threshold and share automated have moved over time."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import pairwise
 from statistics import fmean, median_low
 from typing import NamedTuple
@@ -11,8 +11,6 @@ from gateway.domain.standings import STANDING, MoveCause, Status
 from gateway.quality.audits import Audit
 from gateway.quality.monitor import Monitor
 from gateway.store.changes import change_history
-from gateway.store.rows.audited_answers import AuditedAnswer
-from gateway.store.rows.row import time_of
 
 _POINTS = 40
 _LEAST_ANSWERS_IN_A_POINT = 20
@@ -44,10 +42,6 @@ class ThresholdMove(NamedTuple):
     cause: MoveCause | None  # None where an edit of the schema made it start again
 
 
-def decided_at(answer: AuditedAnswer) -> datetime:
-    return datetime.fromtimestamp(time_of(answer.decision_id) / 1e6, UTC)
-
-
 def error_history(audit: Audit) -> list[Snapshot]:
     """Evenly spaced among the labels. The last is as things stand."""
     shown = {len(audit.counted) * step // _POINTS for step in range(1, _POINTS + 1)}
@@ -55,7 +49,7 @@ def error_history(audit: Audit) -> list[Snapshot]:
     for count, answer in enumerate(audit.counted, 1):
         monitor.add(bool(answer.is_wrong))
         if count in shown:
-            history.append(Snapshot(decided_at(answer), count, *monitor.interval(), monitor.status()))
+            history.append(Snapshot(answer.time, count, *monitor.interval(), monitor.status()))
     return history
 
 
@@ -65,7 +59,7 @@ def automation_history(audit: Audit) -> list[Automation]:
     groups = (answers[max(0, end - size) : end] for end in reversed(range(len(answers), 0, -size)))
     return [
         Automation(
-            decided_at(group[-1]),
+            group[-1].time,
             fmean(answer.was_accepted for answer in group),
             median_low(1.0 if answer.threshold is None else answer.threshold for answer in group),
         )

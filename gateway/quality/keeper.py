@@ -3,40 +3,28 @@
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from datetime import UTC, datetime
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
-import msgspec
-from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from gateway.domain.errors import GatewayError
-from gateway.domain.events import NewEvent
 from gateway.domain.schemas import Schema
-from gateway.domain.standings import STANDING, Standing, Stream
-from gateway.quality.audits import Audit, InForce
+from gateway.quality.audits import InForce
 from gateway.quality.guard import cause_to_stop, switch
+from gateway.quality.moves import find_moves, record_moves
 from gateway.quality.rollout_reports import rollout_report
-from gateway.quality.targets import Quality, item_of, quality_of
-from gateway.quality.tuning import with_tuned_threshold
-from gateway.store.changes import announce_changes, change_history, record_change
-from gateway.store.events import record_events
 from gateway.store.ledger import Ledger
-from gateway.store.reading.audits import complete_old_rows
+from gateway.store.reading.audits import LABELLED, complete_old_rows, verdict_counts
+from gateway.workspaces.rollouts import Rollout
 from gateway.workspaces.workspace import Workspace
 
 T = TypeVar("T")
 
-_PAUSE_PER_SECOND_OF_WORK = 20  # a workspace with many labels is looked at less often
-_LONGEST_PAUSE = 300
-_MOST_MODELS = 20  # for one question: callers can make up models' names, and every replica holds every standing
-
-
-class Move(NamedTuple):
-    stream: Stream
-    old: Standing | None
-    new: Standing | None
-    events: list[NewEvent]
+_PAUSE_PER_SECOND_OF_WORK = 30  # a workspace with many labels is looked at less often
+_PAUSE_PER_SECOND_OF_WAITING = 2  # which is the database's work, or else only a busy machine
+_LONGEST_PAUSE = 240
+_LONGEST_WITHOUT_READING = 60  # a stall, or two corrections that cancel out, changes no count
+_DRAWS_BETWEEN_READINGS = 100
 
 
 class TargetKeeper:
@@ -45,89 +33,62 @@ class TargetKeeper:
         self._config = config
         self._refresh = refresh  # brings what was just recorded into the config
         self._due: dict[str, float] = {}
-        self._completed: set[str] = set()
-        self._seconds_worked = 0.0
+        self._summaries: dict[str, dict[str, object]] = {}  # by workspace and schema, as last acted on
+        self._pause = 0.0
 
     async def step(self) -> None:
         for name in self._config().workspaces:
             if time.monotonic() >= self._due.get(name, 0):
-                self._seconds_worked = 0
+                self._pause = 0
                 with suppress(GatewayError):  # logged by the ledger; one workspace's slow query must not stop the rest
                     await self._keep(name)
-                pause = min(self._seconds_worked * _PAUSE_PER_SECOND_OF_WORK, _LONGEST_PAUSE)
-                self._due[name] = time.monotonic() + pause
+                self._due[name] = time.monotonic() + min(self._pause, _LONGEST_PAUSE)
 
     async def _keep(self, name: str) -> None:
         config = self._config()
         if (workspace := config.workspaces.get(name)) is None:
             return
-        for rollout in workspace.rollouts.values():
-            is_guarded = rollout.guard and rollout.mode == "canary" and not workspace.stop_of(rollout)
-            if is_guarded and (cause := await self._read(cause_to_stop, config, workspace, rollout)):
-                report = await self._read(rollout_report, config, name, rollout.name)
-                await self._ledger.write(switch, rollout, report, cause, None)
-                await self._refresh()
-        if not workspace.audit_rate:
-            return
-        while name not in self._completed and await self._ledger.write(complete_old_rows, name):
+        guarded = [it for it in workspace.rollouts.values() if it.guard and it.mode == "canary"]
+        audited = [it for it in workspace.served_schemas if workspace.audit_rate and (it.max_errors or guarded)]
+        summaries = {schema.label: await self._read(_summary, workspace, schema) for schema in audited}
+        changed = [it for it in audited if summaries[it.label] != self._summaries.get(name, {}).get(it.label)]
+        while audited and name not in self._summaries and await self._ledger.write(complete_old_rows, name):
             pass
-        self._completed.add(name)
-        for schema in workspace.served_schemas:
+        for rollout in (rollout for rollout in guarded if not workspace.stop_of(rollout)):
+            await self._guard(config, workspace, rollout, any(it.name == rollout.baseline.name for it in changed))
+        for schema in changed:
             for question in schema.max_errors:
                 if moves := await self._read(find_moves, config, workspace, schema, question):
                     await self._ledger.write(record_moves, name, moves)
                     await self._refresh()
+        if audited:
+            self._summaries[name] = summaries
+
+    async def _guard(self, config: InForce, workspace: Workspace, rollout: Rollout, has_new_labels: bool) -> None:
+        if cause := await self._read(cause_to_stop, config, workspace, rollout, has_new_labels):
+            report = await self._read(rollout_report, config, workspace.name, rollout.name)
+            await self._ledger.write(switch, rollout, report, cause, None)
+            await self._refresh()
 
     async def _read(self, query: Callable[..., T], *arguments: Any) -> T:
         def timed(connection: Connection) -> T:
-            started = time.thread_time()
+            started, worked = time.monotonic(), time.thread_time()
             try:
                 return query(connection, *arguments)
             finally:
-                self._seconds_worked += time.thread_time() - started
+                self._pause += (time.thread_time() - worked) * _PAUSE_PER_SECOND_OF_WORK
+                self._pause += (time.monotonic() - started) * _PAUSE_PER_SECOND_OF_WAITING
 
         return await self._ledger.poll(timed)
 
 
-def find_moves(
-    connection: Connection, config: InForce, workspace: Workspace, schema: Schema, question: str
-) -> list[Move]:
-    found = quality_of(connection, config, workspace.name, schema.label, question)
-    found.sort(key=lambda pair: (pair[1].retired, -len(pair[0].answers)))
-    moves = [_move(workspace, audit, item) for audit, item in found[:_MOST_MODELS] if audit.answers]
-    known = {move.stream for move in moves}
-    for stream, old in workspace.standings.items():  # one whose answers were all pruned is no longer proven
-        if stream[:2] == (schema.label, question) and stream not in known:
-            moves.append(Move(stream, old, None, []))
-    return [move for move in moves if move.new != move.old]
-
-
-def record_moves(connection: Connection, workspace: str, moves: list[Move]) -> None:
-    """A move that another replica has just made is left out, so that its events are stored once."""
-    announce_changes(connection)  # which also waits for that replica
-    for move in moves:
-        if [past.value for past in change_history(connection, STANDING, workspace, move.stream.name, 1)] != [move.new]:
-            record_change(connection, STANDING, workspace, move.stream.name, move.new)
-            record_events(connection, *move.events)
-
-
-def _move(workspace: Workspace, audit: Audit, item: Quality) -> Move:
-    assert audit.schema is not None
-    old = workspace.standings.get(audit.stream)
-    before = old or Standing(terms=audit.schema.terms(audit.stream.question))
-    new = replace(before, is_stalled=item.stalled, is_retired=item.retired)
-    if audit.is_automatic and audit.stream.canary is None:
-        new = with_tuned_threshold(audit, new, datetime.now(UTC))
-        if new.threshold != before.threshold:
-            item = item_of(audit.under(new), retired=item.retired)
-    new = replace(new, status=item.status, announced=new.announced if item.status == "unknown" else item.status)
-
-    data, events = msgspec.to_builtins(item), []
-    if new.threshold != before.threshold:
-        moved = data | {"oldThreshold": before.threshold, "cause": new.cause}
-        events.append(NewEvent("threshold.moved", workspace.name, moved))
-    if new.announced != before.announced and not item.retired:
-        events.append(NewEvent("target.broken" if new.status == "broken" else "target.holds", workspace.name, data))
-    if new.is_stalled and not before.is_stalled:
-        events.append(NewEvent("audit.stalled", workspace.name, data))
-    return Move(audit.stream, old, new, events)
+def _summary(connection: Connection, workspace: Workspace, schema: Schema) -> object:
+    """While this stays the same, the schema's labels need not be read again."""
+    standings = {stream: standing for stream, standing in workspace.standings.items() if stream.schema == schema.label}
+    draws_more = any(standing.draws_more for standing in standings.values())
+    counts = {
+        key: count if key[-1] in LABELLED else draws_more and count // _DRAWS_BETWEEN_READINGS
+        for key, count in verdict_counts(connection, workspace.name, schema.label).items()
+    }
+    rules = [schema.terms(question) for question in schema.max_errors], [it.name for it in workspace.rollouts.values()]
+    return counts, standings, rules, time.monotonic() // _LONGEST_WITHOUT_READING

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from gateway.domain.standings import Status, Stream, Tuning
 from gateway.quality.audits import Audit, InForce, audits_of
-from gateway.quality.tuning import is_stalled, tune
+from gateway.quality.tuning import is_stalled
 from gateway.store.reading.audits import audited_questions
 
 _ANSWERS_TO_RETIRE = 200
@@ -87,7 +87,7 @@ def item_of(audit: Audit, *, retired: bool) -> Quality:
         threshold = standing.threshold if standing else None
         tuning = (standing and standing.tuning) or "learning"
         if tuning != "steady" and audit.stream.canary is None:
-            more_labels = tune(audit)[0].labels_to_lower()
+            more_labels = audit.replay.tuner.labels_to_lower()
     elif audit.answers and all(answer.is_second for answer in audit.answers):
         threshold = rule.threshold_for(audit.answers[0])
     in_force = rule._replace(threshold=math.inf, second_threshold=None) if tuning and threshold is None else rule

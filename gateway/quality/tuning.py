@@ -1,43 +1,12 @@
 """Where a stream should stand, going by its audit."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from msgspec.structs import replace
 
 from gateway.domain.standings import MoveCause, Standing
 from gateway.quality.audits import Audit
-from gateway.quality.history import decided_at
-from gateway.quality.tuner import Tuner
-from gateway.store.rows.audited_answers import AuditedAnswer
-
-LABELS_ARE_DUE = timedelta(days=1)
-
-
-def tune(audit: Audit) -> tuple[Tuner, int]:
-    """With the number of answers that were drawn after the last label.
-
-    All the labels are gone through again, so the result does not depend on when or in what order they were given.
-    """
-    assert audit.target is not None
-    tuner, (answers, waiting) = Tuner(audit.target), _up_to_last_label(audit)
-    for answer in answers:
-        tuner.add(answer.certainty, answer.is_wrong)
-    return tuner, waiting
-
-
-def passed_over(audit: Audit) -> int:
-    """The drawn answers that hold a threshold back because later ones were labelled and they were not."""
-    return sum(answer.is_waiting for answer in _up_to_last_label(audit)[0])
-
-
-def _up_to_last_label(audit: Audit) -> tuple[list[AuditedAnswer], int]:
-    """With the number of those after it."""
-    answers = [it for it in audit.answers if not it.is_skipped and it.value not in audit.rule.always_unsure]
-    end = max((place + 1 for place, answer in enumerate(answers) if answer.is_wrong is not None), default=0)
-    long_ago = decided_at(answers[end - 1]) - LABELS_ARE_DUE if end else datetime.min
-    # An accepted answer that has long been left is taken to be like those that were labelled.
-    kept = [it for it in answers[:end] if it.is_wrong is not None or not it.was_accepted or decided_at(it) > long_ago]
-    return kept, len(answers) - end
+from gateway.quality.replay import LABELS_ARE_DUE
 
 
 def is_stalled(audit: Audit, now: datetime) -> bool:
@@ -45,11 +14,11 @@ def is_stalled(audit: Audit, now: datetime) -> bool:
     oldest = next((answer for answer in audit.answers if answer.is_waiting), None)
     if oldest is None or _has_fresh_label(audit, now):
         return False
-    return decided_at(oldest) < now - LABELS_ARE_DUE
+    return oldest.time < now - LABELS_ARE_DUE
 
 
 def with_tuned_threshold(audit: Audit, standing: Standing, now: datetime) -> Standing:
-    tuner, waiting = tune(audit)
+    tuner, _, waiting = audit.replay
     old, new = standing.threshold, tuner.threshold
     is_lower = new is not None and (old is None or new < old)
     if is_lower and standing.tuning is not None and not _has_fresh_label(audit, now):

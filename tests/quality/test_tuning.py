@@ -12,7 +12,7 @@ from gateway.domain.standings import Standing, Stream
 from gateway.quality.audits import Audit
 from gateway.quality.comparison import Counts, is_shown_commoner
 from gateway.quality.tuner import EXTRA_DRAWS, Tuner
-from gateway.quality.tuning import is_stalled, passed_over, with_tuned_threshold
+from gateway.quality.tuning import is_stalled, with_tuned_threshold
 from gateway.store.reading.paging import microseconds
 from gateway.store.rows.audited_answers import AuditedAnswer
 from tests.quality.test_queries import SCHEMA
@@ -83,7 +83,7 @@ def test_old_labels_still_raise_a_threshold_and_count_when_it_first_becomes_auto
 
 
 def test_it_says_what_it_is_waiting_for():
-    assert passed_over(audit([None, "refund", None, "refund", None])) == 2
+    assert audit([None, "refund", None, "refund", None]).replay.passed_over == 2
     days = timedelta(days=2)
     cases = audit(["refund", None], days), audit(["refund"], days), audit(["refund", None])
     assert [is_stalled(case, NOW) for case in cases] == [True, False, False]

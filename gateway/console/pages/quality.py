@@ -14,11 +14,11 @@ from gateway.domain.schemas import Schema
 from gateway.domain.standings import Stream
 from gateway.quality import charts
 from gateway.quality.audits import Audit
+from gateway.quality.confusions import AuditedMistakes
 from gateway.quality.evidence import reliability
-from gateway.quality.history import automation_history, decided_at, error_history, threshold_moves
+from gateway.quality.history import automation_history, error_history, threshold_moves
 from gateway.quality.targets import Quality, list_quality, quality_of
 from gateway.quality.tradeoffs import options_of, recent_evidence
-from gateway.quality.tuning import passed_over
 
 _WRONG_PER_PAGE = 10
 _MOVES_SHOWN = 12
@@ -50,9 +50,10 @@ def _question(
         "item": item,
         "error_chart": charts.history_chart(errors, item.max_error) if errors else None,
         "automation_chart": charts.automation_chart(automation) if automation else None,
+        "mistakes": AuditedMistakes(audit),
         "moves": threshold_moves(connection, audit)[:_MOVES_SHOWN],
-        "passed_over": passed_over(audit) if audit.is_automatic else 0,
-        "wrong": [(decided_at(answer), answer) for answer in wrong[:_WRONG_PER_PAGE]],
+        "passed_over": audit.replay.passed_over if audit.is_automatic else 0,
+        "wrong": wrong[:_WRONG_PER_PAGE],
         "next": wrong[_WRONG_PER_PAGE - 1].decision_id if len(wrong) > _WRONG_PER_PAGE else None,
         "thresholds": audit.schema and _thresholds(connection, config, audit, audit.schema, item, threshold),
     }

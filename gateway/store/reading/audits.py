@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, bindparam, case, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, case, func, select, update
 
 from gateway.domain.label_history import completed
 from gateway.domain.records import LabelChange, LabelRecord
@@ -13,6 +13,7 @@ from gateway.store.rows.audited_answers import AuditedAnswer, audit_labels, audi
 from gateway.store.rows.row import json_text
 from gateway.store.tables import audits, decisions
 
+LABELLED = ("right", "wrong", "skipped")
 MOST_READ = 20_000
 _COMPLETED_AT_ONCE = 500
 _ROWS_AT_ONCE = 200  # a row that release 1.1 wrote brings its whole record
@@ -20,7 +21,7 @@ _ROWS_AT_ONCE = 200  # a row that release 1.1 wrote brings its whole record
 _ANSWERS = msgspec.json.Decoder(list[AuditedAnswer])
 _LABELS = msgspec.json.Decoder(dict[str, LabelRecord])
 _HISTORY = msgspec.json.Decoder(list[LabelChange])
-_HAS_LABEL = audits.c.verdict.in_(("right", "wrong", "skipped"))
+_HAS_LABEL = audits.c.verdict.in_(LABELLED)
 _WITH_DECISIONS = audits.join(decisions, decisions.c.id == audits.c.decision_id)
 
 
@@ -28,6 +29,16 @@ def audited_questions(connection: Connection, workspace: str | None) -> Sequence
     """The workspace, schema and id of each question that has been drawn."""
     named = select(audits.c.workspace, audits.c.schema_label, audits.c.question).where(*within(audits, workspace))
     return [(name, schema, question) for name, schema, question in connection.execute(named.distinct())]
+
+
+def verdict_counts(connection: Connection, workspace: str, schema: str) -> dict[tuple[str, str, str], int]:
+    """By question, model and verdict. It is far cheaper than reading the answers."""
+    group = audits.c.question, audits.c.model, audits.c.verdict
+    query = select(*group, func.count()).where(audits.c.workspace == workspace, audits.c.schema_label == schema)
+    return {
+        (question, model, verdict): count
+        for question, model, verdict, count in connection.execute(query.group_by(*group))
+    }
 
 
 def drawn_answers(connection: Connection, workspace: str, schema: str, question: str) -> list[AuditedAnswer]:

@@ -1,5 +1,6 @@
 """What the table of audits keeps of each answer, so that working out an error rate need not read whole records."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -10,6 +11,7 @@ from gateway.domain.labels import Label
 from gateway.domain.records import AnswerMeta, FirstAnswer, LabelChange, LabelRecord, Source, Variant
 from gateway.domain.verdicts import certainty
 from gateway.store.rows.facts import flat_values
+from gateway.store.rows.row import time_of
 
 FINGERPRINT_KEPT = 8  # characters, which are enough to tell one edit of a schema's file from another
 
@@ -31,6 +33,10 @@ class AuditedAnswer(Struct, array_like=True, omit_defaults=True, gc=False):
     label: LabelRecord | None = None
     latest_label: LabelRecord | None = None  # it differs if someone who saw the answer has corrected `label`
     is_waiting: bool = False  # a reviewer can still be asked
+
+    @property
+    def time(self) -> datetime:
+        return datetime.fromtimestamp(time_of(self.decision_id) / 1e6, UTC)
 
     @property
     def is_wrong(self) -> bool | None:

@@ -1,0 +1,71 @@
+"""Finding and storing the changes in where each stream stands, with the events that report them."""
+
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from gateway.domain.events import NewEvent
+from gateway.domain.schemas import Schema
+from gateway.domain.standings import STANDING, Standing, Stream
+from gateway.quality.audits import Audit, InForce
+from gateway.quality.targets import Quality, item_of, quality_of
+from gateway.quality.tuning import with_tuned_threshold
+from gateway.store.changes import announce_changes, change_history, record_change
+from gateway.store.events import record_events
+from gateway.workspaces.workspace import Workspace
+
+_MOST_MODELS = 20  # for one question: callers can make up models' names, and every replica holds every standing
+
+
+class Move(NamedTuple):
+    stream: Stream
+    old: Standing | None
+    new: Standing | None
+    events: list[NewEvent]
+
+
+def find_moves(
+    connection: Connection, config: InForce, workspace: Workspace, schema: Schema, question: str
+) -> list[Move]:
+    found = quality_of(connection, config, workspace.name, schema.label, question)
+    found.sort(key=lambda pair: (pair[1].retired, -len(pair[0].answers)))
+    moves = [_move(workspace, audit, item) for audit, item in found[:_MOST_MODELS] if audit.answers]
+    known = {move.stream for move in moves}
+    for stream, old in workspace.standings.items():  # one whose answers were all pruned is no longer proven
+        if stream[:2] == (schema.label, question) and stream not in known:
+            moves.append(Move(stream, old, None, []))
+    return [move for move in moves if move.new != move.old]
+
+
+def record_moves(connection: Connection, workspace: str, moves: list[Move]) -> None:
+    """A move that another replica has just made is left out, so that its events are stored once."""
+    announce_changes(connection)  # which also waits for that replica
+    for move in moves:
+        if [past.value for past in change_history(connection, STANDING, workspace, move.stream.name, 1)] != [move.new]:
+            record_change(connection, STANDING, workspace, move.stream.name, move.new)
+            record_events(connection, *move.events)
+
+
+def _move(workspace: Workspace, audit: Audit, item: Quality) -> Move:
+    assert audit.schema is not None
+    old = workspace.standings.get(audit.stream)
+    before = old or Standing(terms=audit.schema.terms(audit.stream.question))
+    new = replace(before, is_stalled=item.stalled, is_retired=item.retired)
+    if audit.is_automatic and audit.stream.canary is None:
+        new = with_tuned_threshold(audit, new, datetime.now(UTC))
+        if new.threshold != before.threshold:
+            item = item_of(audit.under(new), retired=item.retired)
+    new = replace(new, status=item.status, announced=new.announced if item.status == "unknown" else item.status)
+
+    data, events = msgspec.to_builtins(item), []
+    if new.threshold != before.threshold:
+        moved = data | {"oldThreshold": before.threshold, "cause": new.cause}
+        events.append(NewEvent("threshold.moved", workspace.name, moved))
+    if new.announced != before.announced and not item.retired:
+        events.append(NewEvent("target.broken" if new.status == "broken" else "target.holds", workspace.name, data))
+    if new.is_stalled and not before.is_stalled:
+        events.append(NewEvent("audit.stalled", workspace.name, data))
+    return Move(audit.stream, old, new, events)
