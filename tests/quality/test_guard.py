@@ -82,6 +82,23 @@ def test_a_canary_on_another_connection_has_its_own_item_and_is_stopped_for_its_
     assert errs.items("/v1/rollouts")[0]["verdict"] == "worse"
 
 
+def test_a_shadow_that_rightly_uses_a_new_option_is_the_better_side(site):
+    needs.slow("it starts a gateway of its own")
+    (site.schemas / "fixed.v1.yaml").write_text(STEP)
+    (site.schemas / "fixed.v2.yaml").write_text(STEP.replace("lookup", "lookup, cancel"))
+    knows = FAKE | {"options": {"rules": [{"value": {"step": "cancel"}}]}}
+    shadow = {"fixed": {"mode": "shadow", "share": 1, "version": 2, "connection": "knows"}}
+    support = Team(
+        site, site.serve({"main": FAKE, "knows": knows}, schemas=["fixed@1"], audit={"rate": 1}, rollouts=shadow)
+    )
+    ids = [support.decide(f"sure {number}", "fixed")["id"] for number in range(15)]
+    eventually(lambda: support.items("/v1/rollouts")[0]["candidate"]["decisions"] == 15)
+    for decision_id in ids:
+        support.post(f"/v1/decisions/{decision_id}/labels", json={"value": {"step": "cancel"}}).raise_for_status()
+    (report,) = support.items("/v1/rollouts")
+    assert (report["baseline"]["wrong"], report["candidate"]["wrong"], report["verdict"]) == (15, 0, "better")
+
+
 def test_two_replicas_agree_through_a_restart_and_an_outage_of_the_database(site):
     needs.slow("it starts a database server of its own, and four gateways")
     (site.schemas / "auto.v1.yaml").write_text(f"min_confidence: auto\nmax_error: 0.3\n{STEP}")
