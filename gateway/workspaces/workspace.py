@@ -12,7 +12,7 @@ from gateway.domain.schemas import Schema
 from gateway.domain.standings import Standing, Stop, Stream, Switch
 from gateway.upstream.admission.wait_limits import WaitLimit
 from gateway.upstream.connection import Connection, Target
-from gateway.workspaces.rollouts import Rollout as Rollout
+from gateway.workspaces.rollouts import Rollout
 
 ADD_A_SCHEMA = "list one under its `schemas` in the config or, with no config, give the gateway --schemas"
 
