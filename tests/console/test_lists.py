@@ -16,6 +16,12 @@ LONG_NAME = "needs_a_specialist"
 
 
 @pytest.fixture(scope="module")
+def browser(request):
+    needs.slow("it clicks through several pages")  # here, so that no browser starts for a test that is skipped
+    return request.getfixturevalue("browser")
+
+
+@pytest.fixture(scope="module")
 def gateway(shared_site):
     versions = {
         "desk.v1": {"branches": {"billing": "Money", "other": "The rest"}, "default": "other"},
@@ -94,7 +100,6 @@ def test_what_the_empty_pages_offer_works_as_it_is(site):
 
 
 def test_filters_outlast_a_decision_and_another_workspace(gateway, open_console):
-    needs.slow("it clicks through several pages")
     page = open_console(gateway.url, "boss")
 
     def switch_to(workspace):
@@ -118,7 +123,6 @@ def test_filters_outlast_a_decision_and_another_workspace(gateway, open_console)
 
 
 def test_an_ended_session_downloads_nothing_and_comes_back_to_the_report(gateway, open_console):
-    needs.slow("it clicks through several pages")
     page = open_console(gateway.url, KEY)
     page.goto("/console/usage?by=model")
     page.context.clear_cookies()
@@ -131,7 +135,6 @@ def test_an_ended_session_downloads_nothing_and_comes_back_to_the_report(gateway
 
 
 def test_a_page_that_is_not_for_this_key_lets_its_holder_sign_out(gateway, open_console):
-    needs.slow("it starts a browser")
     page = open_console(gateway.url, KEY)
     assert page.goto("/console/usage?workspace=shop").status == 403
     page.get_by_role("button", name="Sign out").click()
@@ -139,7 +142,6 @@ def test_a_page_that_is_not_for_this_key_lets_its_holder_sign_out(gateway, open_
 
 
 def test_a_phone_cuts_no_cost_and_breaks_no_name(gateway, open_console):
-    needs.slow("it opens several pages in a browser")
     page = open_console(gateway.url, "boss", **PHONE)
     for path in ("run?in=support&id=ticket-4", "runs", "usage", "schemas?schema=desk@3"):
         page.goto(f"/console/{path}")
@@ -149,6 +151,7 @@ def test_a_phone_cuts_no_cost_and_breaks_no_name(gateway, open_console):
 
 
 def test_a_failover_is_shown_and_found_also_once_the_first_connection_is_benched(site, upstream, fallback):
+    needs.slow("it starts a gateway of its own")
     upstream.otherwise = Says(503)
     gateway = site.serve({"main": connection(upstream, retries=0), "spare": connection(fallback)})
     for number in range(8):

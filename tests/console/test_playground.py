@@ -25,6 +25,12 @@ def fake(model, *rules):
 
 
 @pytest.fixture(scope="module")
+def browser(request):
+    needs.slow("it clicks through several pages")  # here, so that no browser starts for a test that is skipped
+    return request.getfixturevalue("browser")
+
+
+@pytest.fixture(scope="module")
 def gateway(shared_site):
     main = fake(
         "small",
@@ -114,7 +120,6 @@ def test_a_form_that_is_sent_twice_is_asked_once_and_only_its_sender_sees_it_aga
     ids=["numbers", "quotes"],
 )
 def test_each_copied_call_sends_the_same_bytes(gateway, open_console, state):
-    needs.slow("it runs a browser, curl, Python and Node")
     needs.program("curl")
     page = open_console(gateway.url, KEY, permissions=["clipboard-read", "clipboard-write"])
     page.goto(PLAYGROUND)
@@ -138,7 +143,6 @@ def ask(page, clicks=1):
 
 
 def test_a_double_click_a_reload_and_back_ask_once_and_keep_the_answer(gateway, open_console):
-    needs.slow("it clicks through several pages")
     page, before = open_console(gateway.url, KEY), len(asked(gateway))
     page.goto(PLAYGROUND)
     page.fill("[name=state]", "slow and steady")
@@ -156,7 +160,6 @@ def test_a_double_click_a_reload_and_back_ask_once_and_keep_the_answer(gateway, 
 
 
 def test_a_draft_outlasts_another_workspace_and_an_ended_session_but_not_signing_out(gateway, open_console):
-    needs.slow("it clicks through several pages")
     page = open_console(gateway.url, "boss")
 
     def typed():

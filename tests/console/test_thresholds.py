@@ -5,12 +5,14 @@ import json
 import pytest
 
 from tests.console.reading import Reader, key_entry, text_of
+from tests.support import needs
 
 DESK = {"type": "choice", "instructions": "Which desk?", "options": ["billing", "fraud"]}
 
 
 @pytest.fixture(scope="module")
 def reader(shared_site):
+    needs.slow("it starts a gateway of its own")
     first = {"min_confidence": 0.8, "questions": {"desk": DESK}}
     second = {"max_error": 0.05, "min_confidence": "auto", "questions": {"desk": DESK | {"always_unsure": ["fraud"]}}}
     for version, schema in enumerate((first, second), 1):
