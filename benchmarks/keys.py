@@ -83,7 +83,7 @@ def _jobs(calling: int) -> Iterator[Job]:
     return (Job(workload.message(n), key=f"issued-{n % calling}") for n in distinct_numbers())
 
 
-async def in_process(upstream: Upstream, count: int) -> tuple[int, float, int, int]:
+async def in_process(upstream: Upstream, count: int) -> tuple[int, float, int, int, float]:
     """The gateway runs in this process, so that every statement that SQLite runs can be counted."""
     statements: list[str] = []
     event.listen(Engine, "connect", lambda raw, _: raw.set_trace_callback(statements.append))
@@ -94,10 +94,10 @@ async def in_process(upstream: Upstream, count: int) -> tuple[int, float, int, i
         ) as service:
             change_ms = median([await _cpu_ms_of_a_change(service, n / 100) for n in range(50)])
             statements.clear()
-            seconds = await _flood(service)
-            flooded = len(statements)
-            await asyncio.sleep(seconds)
-            return count, change_ms, flooded, len(statements) - flooded
+            started = monotonic()
+            await _flood(service)
+            polls = sum("FROM counters" in statement for statement in statements)
+            return count, change_ms, len(statements) - polls, polls, monotonic() - started
 
 
 async def _cpu_ms_of_a_change(service: Service, value: float) -> float:
@@ -107,15 +107,14 @@ async def _cpu_ms_of_a_change(service: Service, value: float) -> float:
     return (process_time() - started) * 1000
 
 
-async def _flood(service: Service) -> float:
-    transport, started = httpx.ASGITransport(create_app(service)), monotonic()
+async def _flood(service: Service) -> None:
+    transport = httpx.ASGITransport(create_app(service))
     async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as client:
         for n in range(WRONG_KEYS):
             method, path = ("POST", "/v1/decide") if n % 2 else ("GET", "/v1/keys")
             if (await client.request(method, path, headers={"authorization": f"Bearer dgk_{n}"})).status_code != 401:
                 raise SystemExit("A wrong key was not refused.")
             await asyncio.sleep(0)  # so that the gateway's own polling goes on
-    return monotonic() - started
 
 
 async def measure(rounds: int, seconds: float) -> None:
@@ -123,8 +122,9 @@ async def measure(rounds: int, seconds: float) -> None:
     headings = (
         "Issued keys",
         "CPU ms for another change",
-        f"Queries during {WRONG_KEYS:,} wrong keys",
-        "in as long idle",
+        f"Queries for {WRONG_KEYS:,} wrong keys",
+        "Polls for changes",
+        "in seconds",
     )
     print_table(headings, [await in_process(upstream, count) for count in COUNTS])
     if rounds:

@@ -28,6 +28,7 @@ from gateway.console.pages import (
     schemas,
     usage,
 )
+from gateway.console.session_guards import Guesses, SignOuts
 from gateway.console.templating import template_config
 from gateway.console.visit import HOME
 from gateway.service import Service
@@ -67,7 +68,14 @@ def create_app(service: Service, secret: str) -> ASGIApp:
     )
     app = Litestar(
         [to_console, static_files, *(handler for page in pages for handler in page.HANDLERS)],
-        state=State({"service": service, "guesses": sessions.Guesses(service), "issuers": single_sign_on.Issuers()}),
+        state=State(
+            {
+                "service": service,
+                "guesses": Guesses(service),
+                "sign_outs": SignOuts(service),
+                "issuers": single_sign_on.Issuers(),
+            }
+        ),
         dependencies={"visit": Provide(sessions.current_visit)},
         middleware=[sessions.session_middleware(f"{cookie_name}-session", _derived(secret, "session"))],
         csrf_config=CSRFConfig(

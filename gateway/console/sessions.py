@@ -1,13 +1,10 @@
-"""Signing in and out. A session is kept in the ledger, and its cookie holds only its id."""
+"""Signing in with a key, and out. A session is kept in the ledger, and the cookie holds its id."""
 
-import math
 import re
-import time
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
 
-from cachetools import TTLCache
 from litestar import get, post
 from litestar.connection import ASGIConnection
 from litestar.middleware import DefineMiddleware
@@ -17,10 +14,11 @@ from litestar.response import Redirect, Response, Template
 from litestar.types import Message, ScopeSession
 
 from gateway.config import Config
+from gateway.console.session_guards import Guesses
 from gateway.console.visit import HOME, AnyRequest, Visit, form_of
 from gateway.domain.errors import GatewayError, Reason
 from gateway.service import Service
-from gateway.store.console_sessions import Session, end_session, find_session, start_session
+from gateway.store.console_sessions import Session, find_session, start_session
 from gateway.workspaces.keys import key_digest
 from gateway.workspaces.people import principal_of
 from gateway.workspaces.principal import Principal, Scope, Viewer
@@ -30,8 +28,6 @@ SIGN_OUT = f"{HOME}/sign-out"
 SESSION_SECONDS = 12 * 3600
 CONSOLE_SCOPES: tuple[Scope, ...] = ("records", "review", "usage", "manage")
 
-_FREE_GUESSES = 5
-_SECONDS_PER_GUESS = 5
 # No part of the path starts with a dot, however that is written, so none leads out of the console.
 _OUR_PAGE = rf"{HOME}(/[\w@:~-][\w@:~.%-]*)*/?(\?[ -~]*)?"
 _REFUSALS = {
@@ -42,21 +38,6 @@ _REFUSALS = {
 
 class NotSignedIn(Exception):
     pass
-
-
-class Guesses:
-    """Makes an address wait after a few wrong keys. Even the right key waits, or guessing would be no slower."""
-
-    def __init__(self, service: Service) -> None:
-        self._service = service
-        self._blocked_until: TTLCache[str, float] = TTLCache(10_000, _SECONDS_PER_GUESS)
-
-    def seconds_to_wait(self, address: str) -> int:
-        return max(0, math.ceil(self._blocked_until.get(address, 0) - time.monotonic()))
-
-    async def count_wrong(self, address: str) -> None:
-        if await self._service.shared.take(f"sign-in:{address}", _SECONDS_PER_GUESS, _FREE_GUESSES):
-            self._blocked_until[address] = time.monotonic() + _SECONDS_PER_GUESS
 
 
 class _SessionCookie(ClientSideSessionBackend):
@@ -91,8 +72,9 @@ async def current_visit(request: AnyRequest) -> Visit:
 
 async def _signed_in(request: AnyRequest, service: Service) -> Principal:
     """While the ledger is down this fails, as nothing shows that the session has not been ended."""
-    session_id = request.session.get("id")
-    session = await service.ledger.poll(find_session, session_id) if session_id else None
+    session_id = request.session.get("id", "")
+    may_be_open = session_id and session_id not in request.app.state.sign_outs.unstored
+    session = await service.ledger.poll(find_session, session_id) if may_be_open else None
     try:
         principal = _principal(session or Session(), service.config)
         principal.viewer(*CONSOLE_SCOPES)
@@ -147,8 +129,7 @@ async def sign_in(request: AnyRequest) -> Response[Any]:
 @post(SIGN_OUT)
 async def sign_out(request: AnyRequest) -> Redirect:
     if "id" in request.session:
-        with suppress(GatewayError):  # with the ledger down, this browser at least loses its cookie
-            await request.app.state.service.ledger.write(end_session, request.session["id"])
+        await request.app.state.sign_outs.end(request.session["id"])
     set_session(request, {})
     return Redirect(SIGN_IN, status_code=303)
 

@@ -8,6 +8,7 @@ import pytest
 
 from tests.access.company import Company, account
 from tests.console.conftest import browser  # noqa: F401
+from tests.console.test_accessibility import check  # noqa: F401
 from tests.support import needs
 from tests.support.process import eventually
 
@@ -97,3 +98,14 @@ def test_someone_whom_nothing_matches_is_told_so_and_sees_nothing(company, sign_
     assert "gives no access" in page.get_by_role("alert").inner_text()
     page.goto(f"{company.url}/console/decisions")
     assert page.get_by_role("heading").inner_text() == "Sign in"
+
+
+def test_the_pages_are_accessible_and_fit_a_phone(company, sign_in, check):  # noqa: F811
+    company.gateway.post("/v1/keys?workspace=support", json={"name": "a" * 57, "expires": "2999-01-01"})
+    page = sign_in(account("boss", "platform"))
+    for width in (1360, 360):
+        page.set_viewport_size({"width": width, "height": 800})
+        for path in ("keys", "people", "sign-in"):
+            page.goto(f"{company.url}/console/{path}")
+            page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
+            check(page)

@@ -115,9 +115,9 @@ def test_a_key_that_is_over_its_limits_leaves_its_neighbours_theirs(site):
     assert gateway.decide(key=lavish).json()["message"].startswith("This workspace has spent its $4")
 
 
-def test_a_keys_budget_and_rate_limit_hold_across_replicas(site, redis):
+def test_a_keys_budget_and_rate_limit_hold_across_replicas(site, request):
     needs.slow("it starts Redis and two gateways")
-    site.share_state_in(redis.url)
+    site.share_state_in(request.getfixturevalue("redis").url)
     site.keep_ledger_in(f"sqlite:///{site.folder}/ledger.sqlite")
     one = configure(site).start(key="boss")
     thrifty = issue(one, "thrifty", budget={"usd": 3, "per": "day"}).json()["key"]
@@ -166,8 +166,9 @@ def test_the_command_issues_lists_and_revokes_without_a_providers_key(issuing, s
     eventually(lambda: issuing.decide(key=key).status_code == 401)
 
 
-def test_a_revocation_reaches_another_replicas_sessions_and_outlasts_a_restart_with_no_database(site, postgres):
+def test_a_revocation_reaches_another_replicas_sessions_and_outlasts_a_restart_with_no_database(site, request):
     needs.slow("it starts PostgreSQL and three gateways")
+    postgres = request.getfixturevalue("postgres")
     site.keep_ledger_in(postgres.url)
     one = configure(site).start(key="boss")
     leaver, stayer = (issue(one, name, scopes=["decide", "records"]).json() for name in ("leaver", "stayer"))

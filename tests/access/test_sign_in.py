@@ -153,14 +153,16 @@ def test_another_issuer_ends_the_sessions_of_the_old_one(changing):
     assert "status 404" in text_of(lead.get(f"{SIGN_IN}/oidc"))
 
 
-def test_an_issuer_that_is_down_stops_only_new_sign_ins_through_it(site):
-    needs.slow("it starts an issuer and a gateway of its own")
+def test_an_issuer_that_is_down_stops_only_new_sign_ins_through_it(site, request):
+    needs.slow("it starts an issuer, a gateway and PostgreSQL of its own")
+    site.keep_ledger_in(request.getfixturevalue("postgres").url)
     with closing(Company(site)) as company:
         lead, late = company.sign_in(LEAD)[0], Reader(company.gateway)
         callback = company.callback_for(late, LEAD)
     page = late.get(callback)
     assert page.status_code == 502 and "The issuer gave no usable answer" in text_of(page)
-    assert is_let_in(lead) and is_let_in(Reader(company.gateway, "root"))
+    assert "lead@example.com" in lead.text("/console/people") and is_let_in(Reader(company.gateway, "root"))
+    assert "app" in lead.text("/console/keys")
     assert company.gateway.decide(key="key-of-support").status_code == 200
 
 

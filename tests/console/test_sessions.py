@@ -59,14 +59,18 @@ def test_a_session_works_on_another_replica_until_it_is_signed_out(gateway, shar
 def test_a_signed_out_cookie_stays_out_while_the_ledger_cannot_commit(site):
     needs.slow("it waits for a commit to be late")
     gateway = site.serve()
-    reader, thief = Reader(gateway, KEY), Reader(gateway)
-    thief.http.cookies = reader.http.cookies
-    reader.submit("/console/sign-out")
+    early, late, copies = Reader(gateway, KEY), Reader(gateway, KEY), [Reader(gateway), Reader(gateway)]
+    copies[0].http.cookies, copies[1].http.cookies = early.http.cookies, late.http.cookies
+    early.submit("/console/sign-out")
     with closing(sqlite3.connect(site.folder / "data" / "ledger.sqlite", timeout=30)) as ledger:
         ledger.execute("BEGIN IMMEDIATE")
         decision = gateway.decide().json()["id"]
         eventually(lambda: gateway.metric("decide_ledger_up") == 0, 60)
-        assert thief.get(f"/console/decisions/{decision}").url.path == SIGN_IN
+        assert copies[1].get(f"/console/decisions/{decision}").url.path != SIGN_IN
+        late.submit("/console/sign-out", form_page=SIGN_IN)
+        assert [copy.get(f"/console/decisions/{decision}").url.path for copy in copies] == [SIGN_IN] * 2
+        ledger.rollback()
+        eventually(lambda: not ledger.execute("SELECT id FROM console_sessions").fetchall())
 
 
 def test_a_key_needs_the_scope_records_to_sign_in_and_decide_to_ask(gateway):
