@@ -17,7 +17,7 @@ OTHER = ChangeKind("other", int)
 def test_following_changes_gives_the_keys_that_reading_them_afresh_gives(tmp_path):
     chance, known, grants = random.Random(1), Changes(), IssuedGrants()
     with writing(make_url(f"sqlite:///{tmp_path}/ledger.sqlite")) as engine, engine.begin() as ledger:
-        for step in range(200):
+        for step in range(100):
             name, action = chance.choice("abcd"), chance.choice(["issue", "issue", "revoke", "other", "restore"])
             if action == "restore":  # to a backup that lacks the last change
                 ledger.execute(

@@ -145,6 +145,7 @@ def test_the_ledger_tells_a_new_replica_what_a_key_has_spent_and_when_it_was_las
 
 
 def test_turning_issue_keys_off_suspends_them_until_it_is_on_again(site):
+    needs.slow("it starts a gateway and reloads it twice")
     gateway = configure(site).start(key="boss")
     key = issue(gateway, "shop").json()["key"]
     for is_on, status, state in ((False, 401, "suspended"), (True, 200, "active")):
