@@ -40,6 +40,9 @@ def test_full_pages(example, open_console, check, screen):
         "/decisions?tag=wrong",
         "/quality/question?in=support&schema=next-step@1&question=step&model=fake-small",
         "/schemas?schema=next-step",
+        "/review/team",
+        "/review?queue=unsure",
+        f"/review?only={escalated['id']}",
     ):
         page.goto(f"/console{path}")
         page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")

@@ -1,12 +1,16 @@
 """The Review page in Chromium: colleagues on one queue, by keyboard and on a phone."""
 
 import re
+import sqlite3
+import time
+from contextlib import closing
 
 import pytest
 
 from tests.reviews import desk
 from tests.reviews.test_page import hand_off, labels_of, serve
 from tests.support import needs
+from tests.support.process import eventually
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 
@@ -94,7 +98,7 @@ def test_a_double_click_on_a_phone_answers_one_task(site, open_review):
 def test_the_page_renews_its_claim_and_says_what_has_ended(site, open_review):
     needs.slow("it goes through several pages")
     gateway = serve(site)
-    cancelled, _ = hand_off(gateway, "ticket 0"), hand_off(gateway, "ticket 1")
+    cancelled, held = hand_off(gateway, "ticket 0"), hand_off(gateway, "ticket 1")
     page = open_review(gateway)
     with page.expect_response(re.compile("/keep$")) as renewal:
         page.clock.fast_forward(10_000)
@@ -116,6 +120,17 @@ def test_the_page_renews_its_claim_and_says_what_has_ended(site, open_review):
 
     page.clock.fast_forward("16:00")
     page.get_by_text("You seem to be away").wait_for()
+
+    def seconds_held():
+        with closing(sqlite3.connect(site.folder / "data" / "ledger.sqlite")) as ledger:
+            (ends,) = ledger.execute("SELECT lease_ends_us FROM review_claims WHERE id = ?", [held]).fetchone()
+        return ends / 1e6 - time.time()
+
+    assert seconds_held() > 30
+    page.goto("/console/sign-in")
+    eventually(lambda: seconds_held() <= 30)
+    page.go_back()
+    assert shown(page) == "ticket 1" and seconds_held() > 30
 
 
 def test_a_long_state_is_scrolled_and_several_questions_are_answered_in_any_order(site, open_review):

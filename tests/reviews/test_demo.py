@@ -40,13 +40,14 @@ def test_in_the_demo_the_models_take_over_and_the_visitors_answer_reaches_its_ca
         httpx.get(url)
 
 
-@pytest.mark.parametrize("fake", [[], ["--fake", "rules.yaml"]], ids=["as written", "serve --fake"])
-def test_the_guides_config_brings_an_answer_back(site, fake):
+@pytest.mark.parametrize("is_fake", [False, True], ids=["as written", "serve --fake"])
+def test_the_guides_config_brings_an_answer_back(site, is_fake):
     needs.slow("the docs' own test checks the config")
     site.config.write_text(
         re.search(r"```yaml\n(.*?)```", (needs.ROOT / "docs" / "reviews.md").read_text(), re.DOTALL)[1]
     )
-    (site.folder / "rules.yaml").write_text("- confidence: 0.3")
+    (rules := site.folder / "rules.yaml").write_text("- confidence: 0.3")
+    fake = ["--fake", rules] if is_fake else []
     site.environment |= {"APP_KEY": "the-key-of-the-app", "REVIEW_KEY": "the-key-of-the-reviewers"}
     gateway = site.start("--config", site.config, *fake, key="the-key-of-the-app")
     decision, value = gateway.decide("Hello?").json(), {"step": "human", "urgent": False}
