@@ -3,6 +3,7 @@
 import pytest
 
 from tests.console.conftest import browser, open_console  # noqa: F401
+from tests.support.site import KEY
 
 OTHER = {"authorization": "Bearer key-of-other"}
 SCRIPT = "<script>alert(1)</script>"
@@ -42,3 +43,25 @@ def test_confusions_are_ranked_and_stay_in_their_workspace(audited):
     assert audited.get("/v1/quality/confusions?schema=triage").json() == {"items": []}
     assert audited.get("/v1/quality/confusions", headers=OTHER).json() == {"items": []}
     assert audited.get("/v1/quality/confusions?shema=triage").status_code == 400
+
+
+def test_a_person_reads_a_confusion_and_corrects_a_label(audited, open_console):  # noqa: F811
+    ids = [labelled(audited, f"refund {number} {SCRIPT}", step="human") for number in range(12)]
+    labelled(audited, "refund", step="refund")
+    page = open_console(audited.url, KEY)
+    page.goto("/console/quality")
+    page.get_by_role("link", name="step", exact=True).click()
+    assert "12 of 13" in page.get_by_role("group", name="Error by option").inner_text()
+    page.get_by_role("link", name="human taken for refund").click()
+    page.get_by_role("link", name="Older").click()
+    page.get_by_text(f"refund 0 {SCRIPT}").wait_for()
+    stale = open_console(audited.url, KEY)
+    stale.goto(page.url)
+    for person in (page, stale):
+        person.get_by_label("The right label").last.select_option(label="lookup")
+        person.get_by_role("button", name="Correct it").last.click()
+        person.get_by_text("The label is now lookup").wait_for()
+    assert counts(audited) == [("step", "human", "refund", 11, 11), ("step", "lookup", "refund", 1, 1)]
+    history = audited.get(f"/v1/decisions/{ids[0]}").json()["labelHistory"]
+    assert [(it["value"], it["blind"]) for it in history] == [("human", True), ("lookup", False)]
+    assert open_console(audited.url, "key-of-other").goto(page.url).status in (403, 404)
