@@ -18,6 +18,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Select,
+    desc,
     exists,
     func,
     intersect,
@@ -152,7 +153,8 @@ def _under_all(
         span += [found >= oldest] if oldest else []
         # The checks come last, so that PostgreSQL can read each term's entries from its index alone.
         in_all = intersect(*(select(found).where(search_index.c.term == each, *span) for each in terms))
-        passing = select(found).where(first, *span, found.in_(in_all), *checks)
+        merged = in_all.order_by(desc(found.name)).limit(stretch + 1)  # SQLite merges only when asked for an order
+        passing = select(found).where(first, found.in_(merged), *checks)
         ids += connection.scalars(passing.order_by(found.desc()).limit(window.limit - len(ids)))
         if oldest is None or len(ids) == window.limit:
             return ids
