@@ -53,7 +53,7 @@ class Tuner:
         self._labels_from = [0] * len(GRID)  # for each threshold, the labelled answers that it would accept
         self._in_use = _NOTHING
         self._rose_from: int | None = None  # set while it recovers
-        self._has_broken = False  # whether that threshold has lost its proof
+        self._has_broken = False  # whether that threshold has lost its proof, and most of its coverage with it
         self._draws_since_rise = 0
         self._extra_draws = 0
         self._is_making_progress = True
@@ -117,5 +117,7 @@ class Tuner:
         elif chosen >= self._rose_from or (chosen != _NOTHING and self._draws_since_rise >= EXTRA_DRAWS):
             self._rose_from = None
         elif not (self._has_broken or self._tests[self._rose_from].is_proven):
-            self._extra_draws, self._has_broken = 0, True  # an alarm alone is too common to pay for more draws
+            # An alarm alone, or the loss of a threshold that was near the target, is too common to pay for more draws.
+            if most_labels < self._labels_from[self._rose_from] / 2:
+                self._extra_draws, self._has_broken = 0, True
         self._in_use = chosen
