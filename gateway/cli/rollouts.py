@@ -65,9 +65,9 @@ def _figures(side: Side) -> dict[str, object]:
         "total cost": dollars(side.cost_usd) + f" and {side.unpriced} unpriced" * bool(side.unpriced),
         "cost of one": _with_interval(side.cost_per_decision_usd, lambda usd: dollars(float(f"{usd:.2g}"))),
         "median latency": _with_interval(side.latency_ms, "{:.0f} ms".format),
-        "audited answers": side.labelled,
+        "audited answers": side.audited,
         "wrong": _with_interval(side.error, percent),
-        "other labels": f"{side.other_wrong} wrong of {side.other_labelled}",
+        "other labels": f"{side.wrong - side.audited_wrong} wrong of {side.labelled - side.audited}",
     }
 
 

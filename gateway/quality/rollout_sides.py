@@ -31,8 +31,8 @@ class Estimate(Struct, frozen=True):
 class Side(Struct, kw_only=True, rename="camel"):
     """`unsureShare` is of the answered decisions. Null means no data yet.
 
-    `labelled`, `wrong` and `error` are of accepted answers that were drawn for audit. Other labels are no random
-    sample, so they are only counted, in `otherLabelled` and `otherWrong`.
+    `audited`, `auditedWrong` and `error` are of accepted answers that were drawn for audit. `labelled` and `wrong` add
+    the other labels of the latest 1,000 labelled decisions, which are no random sample and so give no rate.
 
     `costPerDecisionUsd` (the mean) and `latencyMs` (the median) leave out the answers that came from the cache.
     A shadow is never escalated, so these four are taken before escalation on its baseline's side too.
@@ -53,8 +53,8 @@ class Side(Struct, kw_only=True, rename="camel"):
     labelled: int
     wrong: int
     error: Estimate | None
-    other_labelled: int
-    other_wrong: int
+    audited: int
+    audited_wrong: int
 
 
 def summarise_side(
@@ -101,11 +101,11 @@ def summarise_side(
         unpriced=totals.unpriced,
         cost_per_decision_usd=Estimate(fmean(costs), *mean_interval(costs)) if costs else None,
         latency_ms=Estimate(median(latencies), *median_interval(sorted(latencies))) if latencies else None,
-        labelled=len(audited),
-        wrong=counts[0],
+        labelled=len(audited) + len(others),
+        wrong=counts[0] + sum(others),
         error=Estimate(fmean(audited.values()), lower_bound(*counts), upper_bound(*counts)) if audited else None,
-        other_labelled=len(others),
-        other_wrong=sum(others),
+        audited=len(audited),
+        audited_wrong=counts[0],
     )
 
 

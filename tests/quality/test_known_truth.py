@@ -106,7 +106,8 @@ def test_biased_labels_a_threshold_change_and_a_drift(world):
     (report,) = world.team.items("/v1/rollouts")
     assert [report] == world.team.run("rollouts", "--json").json()["items"] and report["verdict"] == "worse"
     for side, item in ((report["baseline"], baseline), (report["candidate"], candidate)):
-        assert (side["labelled"], side["wrong"]) == (item["labelled"], item["wrong"]) and side["otherWrong"] > 20
+        assert (side["audited"], side["auditedWrong"]) == (item["labelled"], item["wrong"])
+        assert side["wrong"] > item["wrong"] + 20
         assert f"{item['wrong']} wrong of {item['labelled']}" in world.reader.text("/console/rollouts")
     assert (report["baseline"]["error"]["low"], report["baseline"]["error"]["high"]) == (
         baseline["errorLow"],

@@ -122,7 +122,7 @@ def test_a_shadow_is_scored_by_its_parents_labels_and_its_late_bill_is_not(kind,
         keep(ledger, [*shadows, late_bill])
         keep(ledger, parents, "refund")
         report = rollout_report(ledger, CONFIG, "support", name)
-    assert [(side.labelled, side.wrong, side.other_labelled) for side in (report.baseline, report.candidate)] == [
-        (2, 0, 28),
-        (2, 2, 1),
+    assert [(side.audited, side.audited_wrong, side.labelled) for side in (report.baseline, report.candidate)] == [
+        (2, 0, 30),
+        (2, 2, 3),
     ]
