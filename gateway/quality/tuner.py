@@ -116,8 +116,9 @@ class Tuner:
                 self._rose_from, self._draws_since_rise, self._has_broken = self._in_use, 0, False
         elif chosen >= self._rose_from or (chosen != _NOTHING and self._draws_since_rise >= EXTRA_DRAWS):
             self._rose_from = None
-        elif not (self._has_broken or self._tests[self._rose_from].is_proven):
+        elif not self._has_broken and most_labels < self._labels_from[self._rose_from] / 2:
             # An alarm alone, or the loss of a threshold that was near the target, is too common to pay for more draws.
-            if most_labels < self._labels_from[self._rose_from] / 2:
-                self._extra_draws, self._has_broken = 0, True
+            self._has_broken = not self._tests[self._rose_from].is_proven
+            if self._has_broken:
+                self._extra_draws = 0
         self._in_use = chosen

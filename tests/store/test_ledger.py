@@ -320,7 +320,7 @@ def test_a_shadow_is_compared_with_its_parent_and_scored_by_its_labels(tenant):
     for name, schema, wrong in (("baseline", "next-step@1", 0), ("candidate", "next-step@2", 1)):
         side = report[name]
         assert [side[field] for field in ("schema", "decisions", "failures", "labelled")] == [schema, 4, 0, 2]
-        assert (side["wrong"], side["error"]["value"], side["unsureShare"]["value"]) == (wrong, wrong / 2, 0.25)
+        assert (side["wrong"], side["error"], side["unsureShare"]["value"]) == (wrong, None, 0.25)  # none was drawn
         assert side["costPerDecisionUsd"]["value"] == pytest.approx(side["costUsd"] / 4) and side["costUsd"] > 0
         assert side["latencyMs"]["low"] <= side["latencyMs"]["value"] <= side["latencyMs"]["high"]
     (differing,) = team.items("/v1/decisions", purpose="shadow", disagrees="true")
