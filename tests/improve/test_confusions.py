@@ -3,6 +3,7 @@
 import pytest
 
 from tests.console.conftest import browser, open_console  # noqa: F401
+from tests.support import needs
 from tests.support.site import KEY
 
 OTHER = {"authorization": "Bearer key-of-other"}
@@ -45,7 +46,9 @@ def test_confusions_are_ranked_and_stay_in_their_workspace(audited):
     assert audited.get("/v1/quality/confusions?shema=triage").status_code == 400
 
 
-def test_a_person_reads_a_confusion_and_corrects_a_label(audited, open_console):  # noqa: F811
+def test_a_person_reads_a_confusion_and_corrects_a_label(request):
+    needs.slow("it opens three browser sessions")
+    audited, open_console = map(request.getfixturevalue, ("audited", "open_console"))  # noqa: F811
     ids = [labelled(audited, f"refund {number} {SCRIPT}", step="human") for number in range(12)]
     labelled(audited, "refund", step="refund")
     page = open_console(audited.url, KEY)
