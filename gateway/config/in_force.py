@@ -26,7 +26,7 @@ class ConfigInForce:
         self.current, self.changes = self._combined(self.from_files, changes), changes
 
     def _combined(self, from_files: Config, changes: Changes) -> Config:
-        config = _with_changes(from_files, changes)
+        config = with_standings(from_files, changes)
         if not config.keyring.issuing:
             return config
         grants: dict[str, Grant] = {}
@@ -34,7 +34,3 @@ class ConfigInForce:
             grants |= self._issued.of(workspace, changes)
         grants |= config.keyring.grants
         return dataclasses.replace(config, keyring=replace(config.keyring, grants=grants))
-
-
-def _with_changes(config: Config, changes: Changes) -> Config:
-    return with_standings(config, changes)

@@ -127,10 +127,12 @@ def test_an_admin_and_the_command_erase_from_a_running_gateway(site, either_ledg
     assert not (site.folder / "data").exists() or b"zelda" not in bytes_in(site.folder / "data")
 
 
-def test_the_copies_that_sqlite_leaves_when_it_moves_rows_are_cleared_while_it_is_written(tmp_path):
+@pytest.mark.parametrize("secure_delete", ["ON", "OFF"])  # release 1.0 did not turn it on
+def test_the_copies_that_sqlite_leaves_when_it_moves_rows_are_cleared_while_it_is_written(tmp_path, secure_delete):
     path, chance, count = tmp_path / "ledger.sqlite", random.Random(1), 5000
     with opened(f"sqlite:///{path}") as ledger:
         run = ledger.exec_driver_sql
+        run(f"PRAGMA secure_delete = {secure_delete}")
         run("CREATE TABLE notes (id INTEGER PRIMARY KEY, name TEXT UNIQUE, body TEXT)")
         notes = [(n, f"{chance.random()}<{n}>", f"<{n}>" * chance.choice([50, 200, 900])) for n in range(count)]
         run("INSERT INTO notes VALUES (?, ?, ?)", notes)
@@ -145,6 +147,7 @@ def test_the_copies_that_sqlite_leaves_when_it_moves_rows_are_cleared_while_it_i
             return {int(n) for n in re.findall(rb"<(\d+)>", bytes_in(tmp_path))} & {*erased}
 
         assert leftovers()
+        run("PRAGMA secure_delete = ON")
         purging = in_background(purge_file, ledger.engine)
         while not purging.done():
             run("INSERT INTO notes (name) VALUES (?)", (str(chance.random()),))
