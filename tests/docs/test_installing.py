@@ -67,7 +67,7 @@ def test_without_extras_it_says_what_to_install(site, environment):
     assert 'pip install "redis>=' in refusal("check", "--config", config)
 
 
-def test_the_client_needs_only_httpx_and_msgspec(site, environment, gateway):
+def test_the_client_works_without_the_gateways_package(site, environment, gateway):
     python = new_environment(site.folder / "venv", ROOT / "client") / "python"
     script = "import decide_client.testing, sys; print(decide_client.Client(*sys.argv[1:]).tools()[0]['name'])"
     ran = subprocess.run([python, "-c", script, gateway.url, gateway.key], cwd=site.folder, capture_output=True)

@@ -8,9 +8,13 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import select
 
+from gateway.domain.standings import STANDING, SWITCH
+from gateway.store.changes import read_changes
 from gateway.store.database import migrate, stored_format
+from gateway.store.events import list_events
 from gateway.store.labels import add_labels
 from gateway.store.reading.filters import Filters
+from gateway.store.reading.handoffs import list_handoffs
 from gateway.store.reading.paging import Window
 from gateway.store.reading.queries import find_run
 from gateway.store.reading.search import matching
@@ -19,6 +23,7 @@ from gateway.store.snapshot import reading
 from gateway.store.tables import REVISION, VERSION_TABLE, audits, metadata, shadow_agreement
 from gateway.store.upkeep import backfill as backfill_module
 from gateway.store.upkeep.backfill import backfill
+from gateway.workspaces.issued_keys import ISSUED_KEY
 from tests.support.needs import ROOT, slow
 from tests.support.process import eventually
 from tests.support.records import empty_url, opened
@@ -45,7 +50,7 @@ def found(ledger, **filters):
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
-@pytest.mark.parametrize("name", [None, "ledger-1.sql", "ledger-2.sql"])
+@pytest.mark.parametrize("name", [None, "ledger-1.sql", "ledger-2.sql", "ledger-3.sql"])
 def test_new_and_migrated_ledgers_have_the_tables_that_the_code_expects(kind, name, tmp_path):
     with sample(name, kind, tmp_path) if name else opened(empty_url(kind, tmp_path)) as ledger:
         context = MigrationContext.configure(ledger, opts={"version_table": VERSION_TABLE})
@@ -106,6 +111,22 @@ def test_format_2_opens_whole(kind, tmp_path):
             ("main", "shadow", 3, True),
             ("strong", "live", 0, True),
         ]
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_format_3_opens_whole(kind, tmp_path):
+    with sample("ledger-3.sql", kind, tmp_path) as ledger:
+        (answered,) = found(ledger, subject="customer-81")
+        history = [(it.author, it.value, it.withdrawn and it.withdrawn.by) for it in answered.label_history]
+        assert history == [("first", "lookup", None), ("first", True, None), ("lead", "human", "lead")]
+        waiting, ended = list_handoffs(ledger, "support", None, None, Window()).items
+        assert (waiting.status, ended.id, ended.value) == ("open", answered.id, {"step": "lookup", "urgent": True})
+        events = list_events(ledger, "support")
+        assert (len(events), events[1].type, events[1].data["tags"]) == (6, "handoff.answered", {"ticket": "4410"})
+        changes = read_changes(ledger)
+        assert changes.of(ISSUED_KEY, "support")["issued"].limits.budget.per == "day"
+        assert [switch.stop.by for switch in changes.of(SWITCH, "support").values()] == ["lead"]
+        assert [it.tuning for it in changes.of(STANDING, "support").values()] == ["learning", None, "learning"]
 
 
 def test_an_upgrade_that_a_long_query_holds_up_is_made_later_and_loses_nothing(site, tmp_path):
