@@ -5,6 +5,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, get_args
 
+from msgspec.structs import replace
+
 from gateway.config import Config, ConfigError
 from gateway.config.in_force import ConfigInForce
 from gateway.config.storage import data_folder
@@ -33,6 +35,7 @@ from gateway.upstream.admission.wait_limits import WaitLimits
 from gateway.upstream.connection import Connection
 from gateway.upstream.dispatch import Dispatcher
 from gateway.workspaces.budgets import Budgets, period_start
+from gateway.workspaces.principal import Caller
 from providers import SettingsError
 
 if TYPE_CHECKING:
@@ -81,6 +84,10 @@ class Service:
     @property
     def config(self) -> Config:
         return self.in_force.current
+
+    def current(self, caller: Caller) -> Caller:
+        """A command's caller, which was made from the files, with the thresholds and stops that are in force."""
+        return replace(caller, workspace=self.config.workspaces[caller.workspace.name])
 
     @classmethod
     @asynccontextmanager

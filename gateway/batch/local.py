@@ -28,7 +28,7 @@ async def local_decider(config: Config, caller: Caller, schema: Schema, tag: str
         async def decide(request: RowRequest, use_cache: bool) -> RowOutcome:
             context = Context(subject=request.subject, tags={"batch": tag}, purpose="batch")
             ask = Ask(state=request.state, schema=schema, cache="use" if use_cache else "refresh")
-            return outcome_of(await service.pipeline.decide(Arrival.of("cli", caller, ask, context)))
+            return outcome_of(await service.pipeline.decide(Arrival.of("cli", service.current(caller), ask, context)))
 
         fakes = sorted(connection.name for connection in workspace.all_connections if connection.provider.is_fake)
         yield Decider(schema, decide, workspace.name, fakes)

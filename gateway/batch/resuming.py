@@ -31,7 +31,9 @@ def resuming(
 ) -> Iterator[Journal]:
     """The journal beside the output, whose answers are put into the backlog. One process has it at a time."""
     journal, schema = Journal(output.with_name(f"{output.name}.journal")), decider.schema
-    definition = (schema.questions.fingerprint, schema.thresholds, schema.model, schema.routing)
+    definition: list[object] = [schema.questions.fingerprint, schema.thresholds, schema.model, schema.routing]
+    # Only where they are used, so that a journal of release 1.1 still matches.
+    definition += [schema.terms(name) for name in sorted({*schema.automatic, *schema.always_unsure})]
     digest = hashlib.sha256(msgspec.json.encode(definition)).hexdigest()
     now = _Heading(schema.label, digest, backlog.digest, decider.workspace, decider.fakes)
     journal.path.touch(mode=0o600)

@@ -15,6 +15,7 @@ from gateway.pipeline.ask import Arrival, Ask
 from gateway.pipeline.decision import Decision
 from gateway.service import Service
 from gateway.telemetry.log import make_log
+from gateway.workspaces.principal import Caller
 
 
 @click.command(short_help="Make one decision, with no server.")
@@ -37,9 +38,7 @@ def ask(schema: str, state: str, source: ConfigSource, workspace: str | None, js
         encoded = compact_state(text.encode())
     else:
         encoded = router_state([Message("user", text)]) if pinned.routing else msgspec.json.encode(text)
-    decision = uvloop.run(
-        _decide(config, Arrival.of("cli", caller, Ask(state=encoded, schema=pinned, version_is_open="@" not in schema)))
-    )
+    decision = uvloop.run(_decide(config, caller, Ask(state=encoded, schema=pinned, version_is_open="@" not in schema)))
     if decision.error:
         raise decision.error
     answer = decision.answer()
@@ -49,6 +48,8 @@ def ask(schema: str, state: str, source: ConfigSource, workspace: str | None, js
     if second := answer.escalated_to:
         click.echo(plain(f"  escalated to {second.model} on {second.connection}: {', '.join(answer.escalated)}"))
     print_answers(answer)
+    if decision.handoff:
+        click.echo(f"  handed to a person: {decision.handoff.id} is {decision.handoff.status}")
     if decision.route:
         click.echo(plain(f"  {decision.route.status}: {decision.route.branch or 'a person chooses'}"))
     return None
@@ -62,6 +63,6 @@ def _text_of(given: bytes) -> str:
         return given.decode("utf-8-sig", "replace")
 
 
-async def _decide(config: Config, arrival: Arrival) -> Decision:
+async def _decide(config: Config, caller: Caller, ask: Ask) -> Decision:
     async with Service.running(config, make_log(logging.ERROR)) as service:
-        return await service.pipeline.decide_detached(arrival)
+        return await service.pipeline.decide_detached(Arrival.of("cli", service.current(caller), ask))

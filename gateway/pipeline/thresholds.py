@@ -21,6 +21,10 @@ def with_tuned_thresholds(
     for name in schema.automatic.intersection(questions or thresholds):
         standing = workspace.standings.get(Stream(schema.label, name, model))
         tuned = standing.threshold if standing else None
+        # A canary on another connection borrows its model's threshold, but only while its own labels allow.
+        apart = plan.connection and workspace.standings.get(Stream(schema.label, name, model, plan.connection.name))
+        if apart and apart.status == "broken":
+            tuned = None
         thresholds[name] = math.inf if tuned is None else max(tuned, at_least or 0)
     return replace(plan, thresholds=thresholds)
 

@@ -84,7 +84,8 @@ def item_of(audit: Audit, *, retired: bool) -> Quality:
     threshold, more_labels = rule.threshold, monitor.labels_to_settle()
     tuning: Tuning | UnsetType = UNSET
     if audit.is_automatic:
-        threshold = standing.threshold if standing else None
+        is_broken_canary = audit.stream.canary is not None and monitor.status() == "broken"
+        threshold = standing.threshold if standing and not is_broken_canary else None
         tuning = (standing and standing.tuning) or "learning"
         if tuning != "steady" and audit.stream.canary is None:
             more_labels = audit.replay.tuner.labels_to_lower()
