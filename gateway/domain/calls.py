@@ -65,7 +65,7 @@ class Bill(Struct):
     """What a decision has cost so far. Steps add to it as they go, so a failure or a crash still leaves its cost."""
 
     attempts: list[Attempt] = []
-    # Calls that another overtook and that still run. Each gives its attempt if it is billed in the end.
+    # Calls that another overtook and that still run. Each gives its attempt if it is charged for in the end.
     running: list[Awaitable[Attempt | None]] = []
     passed_over: tuple[str, ...] = ()  # the connections that come before one that answered a call
     cache: CacheResult | None = None

@@ -67,8 +67,8 @@ async def test_it_goes_to_the_next_healthy_connection_or_else_to_the_same(spare_
     main.script.append(HANG)
     asked = await caller.ask(**HEDGED)
     assert asked.attempts == [("main", "overtaken"), (winner, "ok")] and asked.seconds == pytest.approx(0.2, abs=0.01)
-    assert hedges(caller) == [1, 0] and await asked.late_bills() == []
-    assert caller.metric("decide_upstream_attempts_total", connection="main", outcome="timeout") == 1
+    (late,) = await asked.late_bills()
+    assert hedges(caller) == [1, 0] and (late.connection, late.outcome, late.estimate > 0) == ("main", "timeout", True)
 
 
 @pytest.mark.parametrize("step", [Says(503), Says(429), HTML, HANG])

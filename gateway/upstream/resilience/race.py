@@ -112,6 +112,8 @@ class Race:
         if made is None:
             return None
         await self._call.charge(made)
-        if self._is_hedged and not made.billed:
+        if made.billed or (self._is_hedged and made.estimate):  # unhedged, it is on record as a timeout already
+            return made
+        if self._is_hedged:
             self._observer.note_unrecorded(self._call, made)
-        return made if made.billed else None
+        return None
