@@ -16,11 +16,12 @@ from msgspec import Struct
 from gateway.batch.outcome import Decider, RowOutcome, RowRequest
 from gateway.config.defaults import KEY_VARIABLE
 from gateway.config.fake import FAKE
+from gateway.domain.caveats import Caveat
 from gateway.domain.errors import ErrorBody, GatewayError, Reason
 from gateway.domain.labels import flattened
 from gateway.domain.money import to_pico
 from gateway.domain.question_format import WrittenQuestion, read_questions
-from gateway.domain.records import Caveat, DecisionAnswer
+from gateway.domain.records import DecisionAnswer
 from gateway.domain.schemas import BRANCH, OnLowConfidence, Routing, Schema
 from gateway.domain.verdicts import certainty
 

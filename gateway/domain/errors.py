@@ -5,6 +5,7 @@ from enum import Enum
 
 import msgspec
 
+from gateway.domain.caveats import Caveat
 from gateway.domain.handoffs import HandoffNotice
 
 
@@ -47,6 +48,7 @@ class ErrorBody(msgspec.Struct, omit_defaults=True):
     message: str
     id: str | None = None
     handoff: HandoffNotice | None = None
+    warnings: list[Caveat] = []  # only `handoff_refused`
 
 
 class GatewayError(Exception):
@@ -58,8 +60,8 @@ class GatewayError(Exception):
         self.message = message
         self.retry_after = max(1, math.ceil(retry_after or 0)) if reason.status == 429 else None
 
-    def body(self, decision_id: str | None = None, handoff: HandoffNotice | None = None) -> ErrorBody:
-        return ErrorBody(self.reason.code, self.reason.label, self.message, decision_id, handoff)
+    def body(self, decision_id: str | None = None) -> ErrorBody:
+        return ErrorBody(self.reason.code, self.reason.label, self.message, decision_id)
 
 
 def malformed(message: str) -> GatewayError:

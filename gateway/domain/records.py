@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from msgspec import UNSET, Raw, Struct, UnsetType, field
 
+from gateway.domain.caveats import Caveat
 from gateway.domain.errors import ErrorBody
 from gateway.domain.handoffs import HandoffNotice
 from providers import Edges
@@ -32,18 +33,6 @@ Value = bool | str | int | float | Edges
 class TokenUsage(Struct, frozen=True, rename="camel", gc=False):
     input_tokens: int
     output_tokens: int
-
-
-class Caveat(Struct, frozen=True):
-    code: Literal[
-        "truncated",
-        "possibly_billed",
-        "stated_probabilities",
-        "escalation_failed",
-        "handoff_refused",
-        "error_target_broken",
-    ]
-    message: str
 
 
 class Source(Struct, frozen=True):

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from msgspec import Struct, field
 
 from gateway.domain.calls import Attempt, Bill, Result
+from gateway.domain.caveats import Caveat
 from gateway.domain.errors import GatewayError, internal
 from gateway.domain.handoffs import HandoffNotice
 from gateway.domain.questions import QuestionSet
-from gateway.domain.records import Caveat, DecisionAnswer, FirstAnswer, Source, Variant, id_prefix
+from gateway.domain.records import DecisionAnswer, FirstAnswer, Source, Variant, id_prefix
 from gateway.domain.schemas import Routing, Schema
 from gateway.domain.verdicts import Route, Verdict
 from gateway.pipeline.context import Context

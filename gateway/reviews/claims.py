@@ -1,6 +1,7 @@
 """Giving each task to one reviewer at a time, and taking their answer. Run these with `Ledger.write_for`."""
 
 import hashlib
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -11,6 +12,7 @@ from gateway.reviews.queue import drop_unreadable, next_task_id
 from gateway.reviews.tasks import Task, WaitingTask, waiting_task
 from gateway.store.counters import take_turn
 from gateway.store.database import database_time_us
+from gateway.store.handoffs.answering import asked_questions
 from gateway.store.labels import add_labels
 from gateway.store.reading.paging import is_decision_id, within
 from gateway.store.reading.queries import find_row
@@ -94,7 +96,8 @@ def answer(
     _change(connection, task_id, answered_us=now, unsent_answer=json_text(labels), send_us=now + int(send_after * 1e6))
     if not send_after:
         _send(connection, task, reviewer.name, labels)
-    return "declined" if any(labels[name] is None for name in task.asked) else "answered"
+    needed = asked_questions(task.record, task.questions) if task.kind == "handoff" else task.asked
+    return "declined" if any(labels[name] is None for name in needed) else "answered"
 
 
 def answers_due(connection: Connection) -> list[str]:
@@ -107,7 +110,8 @@ def send_answer(connection: Connection, task_id: str) -> None:
     lock_rows(connection, [task_id])
     held = connection.execute(select(claims).where(claims.c.id == task_id, claims.c.send_us <= now)).first()
     if held and (task := waiting_task(connection, held.workspace, task_id)):
-        _send(connection, task, held.reviewer, msgspec.json.decode(held.unsent_answer))
+        with suppress(GatewayError):  # labels that are refused are dropped, and the task is offered again
+            _send(connection, task, held.reviewer, msgspec.json.decode(held.unsent_answer))
     elif held:
         _change(connection, task_id, answered_us=None, unsent_answer=None, send_us=None)
 

@@ -32,16 +32,18 @@ class HandoffOpener:
         self._spooled: defaultdict[str, dict[str, HandoffNotice]] = defaultdict(dict)
 
     async def place(self, request: HandoffRequest) -> HandoffNotice | None:
-        workspace, key = request.workspace, request.match_key
-        if shared := await self._look_up(request):
-            return shared
+        workspace, key, deadline = request.workspace, request.match_key, time.monotonic() + _PATIENCE
         being_stored = self._being_stored[workspace]
-        count = self._last_count[workspace] + len(being_stored) + len(self._spooled[workspace])
-        if count >= request.max_open and key not in being_stored:
-            self._metrics.count_handoffs(workspace, request.schema, "refused")
-            return None
-        being_stored[key] += 1
-        return request.own
+        while not (shared := await self._look_up(request)):
+            count = self._last_count[workspace] + len(self._spooled[workspace])
+            if count + len(being_stored) < request.max_open or key in being_stored:
+                being_stored[key] += 1
+                return request.own
+            if count >= request.max_open or time.monotonic() > deadline:
+                self._metrics.count_handoffs(workspace, request.schema, "refused")
+                return None
+            await asyncio.sleep(0.05)  # some of those that are being stored may have been counted already
+        return shared
 
     async def confirm(self, request: HandoffRequest, keep_state: bool) -> HandoffNotice:
         workspace, key, own = request.workspace, request.match_key, request.own

@@ -14,6 +14,7 @@ from gateway.domain.handoffs import Handoff
 from gateway.domain.records import id_prefix
 from gateway.store.ledger import Ledger
 from gateway.store.reading.handoffs import as_handoff, ended_after, find_handoff_row, last_end, no_such_handoff
+from gateway.store.reading.paging import is_decision_id
 from gateway.store.reading.queries import is_stored
 
 MAX_WAIT_SECONDS = 30
@@ -40,6 +41,8 @@ class HandoffWaits:
 
     async def wait(self, workspace: str | None, handoff_id: str, seconds: float) -> Handoff:
         """The hand-off when it ends, or as it stands after that many seconds."""
+        if not is_decision_id(handoff_id):
+            raise no_such_handoff()
         if seconds and self._counts[workspace] >= MAX_WAITERS:
             raise GatewayError(Reason.OVERLOADED, f"{MAX_WAITERS} callers are waiting already: use a webhook.")
         deadline = asyncio.get_running_loop().time() + min(seconds, MAX_WAIT_SECONDS)
@@ -66,7 +69,8 @@ class HandoffWaits:
         """A caller who is willing to wait is not told of an outage that ends in that time."""
         while True:
             try:
-                handoff, seen_until = await self._ledger.poll_for(workspace, _current, workspace, handoff_id)
+                found = self._ledger.poll_for(workspace, _current, workspace, handoff_id, self._ledger.is_catching_up)
+                handoff, seen_until = await found
                 return _Waiter(handoff, seen_until, asyncio.Event())
             except GatewayError as error:
                 is_last_try = asyncio.get_running_loop().time() + _RETRY_SECONDS > deadline or self._is_draining()
@@ -93,13 +97,15 @@ class HandoffWaits:
                 waiter.woken.set()
 
 
-def _current(connection: Connection, workspace: str | None, handoff_id: str) -> tuple[Handoff, int]:
+def _current(
+    connection: Connection, workspace: str | None, handoff_id: str, is_catching_up: bool
+) -> tuple[Handoff, int]:
     seen_until = last_end(connection)  # first, so that no end can fall between the two reads
     if row := find_handoff_row(connection, workspace, handoff_id):
         return as_handoff(row), seen_until
     now = time.time_ns() // 1000
     is_recent = id_prefix(now - _MAY_BE_SPOOLED_US) < handoff_id < id_prefix(now + 60 * 1_000_000)
-    if is_recent and not is_stored(connection, handoff_id):
+    if (is_recent or is_catching_up) and not is_stored(connection, handoff_id):
         raise GatewayError(Reason.UNAVAILABLE, "That hand-off is not stored yet: try again shortly.")
     if row := find_handoff_row(connection, workspace, handoff_id):  # its decision was stored just now
         return as_handoff(row), seen_until

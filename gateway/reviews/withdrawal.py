@@ -11,9 +11,10 @@ from gateway.store.counters import take_turn
 from gateway.store.events import record_events
 from gateway.store.labels import store_label_history
 from gateway.store.ledger import Ledger
+from gateway.store.reading.handoffs import find_asked_row
 from gateway.store.reading.queries import find_row
 from gateway.store.rows.rewriting import lock_rows
-from gateway.store.rows.row import json_text, label_history_of
+from gateway.store.rows.row import json_text, label_history_of, to_record
 from gateway.store.rows.terms import term
 from gateway.store.tables import decisions, handoffs, search_index, series
 
@@ -46,17 +47,20 @@ def _withdraw_some(
     theirs = labelled.where(entry.term == term(workspace, "labelled"), entry.decision_id > after, or_(*mentions))
     ids = connection.scalars(theirs.order_by(entry.decision_id).limit(_DECISIONS_AT_ONCE)).all()
     lock_rows(connection, ids)
+    handoff_ids = []
     for row in filter(None, (find_row(connection, workspace, decision_id) for decision_id in ids)):
         history = label_history_of(row)
         if own := sum(change.author == author and not change.withdrawn for change in history):
-            store_label_history(connection, row, withdrawn(history, author, withdrawal))
+            notice = to_record(store_label_history(connection, row, withdrawn(history, author, withdrawal))).handoff
+            handoff_ids.append(notice.id if notice else row.id)
             count += own
-    if len(ids) == _DECISIONS_AT_ONCE:
-        return count, ids[-1]
     take_turn(connection)
     # Their answers have been sent, but no later decision may be given one.
-    answered = (handoffs.c.workspace == workspace, handoffs.c.status == "answered", handoffs.c.ended_by == author)
-    connection.execute(update(handoffs).where(*answered, handoffs.c.match_key.is_not(None)).values(match_key=None))
+    rows = [find_asked_row(connection, workspace, handoff_id) for handoff_id in handoff_ids]
+    ended = [it.id for it in rows if it and it.ended_us]
+    connection.execute(update(handoffs).where(handoffs.c.id.in_(ended)).values(match_key=None))
+    if len(ids) == _DECISIONS_AT_ONCE:
+        return count, ids[-1]
     if count:
         data = {"author": author, "labels": count}
         record_events(connection, NewEvent("labels.withdrawn", workspace, data, withdrawal.by))

@@ -44,6 +44,7 @@ _UNREACHABLE = "The ledger cannot be reached: try again shortly."
 _SECONDS_BETWEEN_WARNINGS = 10
 _FRESH_SECONDS = 120  # since it began, by another replica's clock
 _STORED_WITHIN_SECONDS = 2
+_REPLAYED_WITHIN_SECONDS = 60  # of an outage's end
 _DEADLOCK = "40P01"
 
 
@@ -62,7 +63,7 @@ class Ledger:
         self._lookups = ReadSlots(in_all=8, per_reader=2)
         self._own_writes = ReadSlots(in_all=8, per_reader=8)
         self._writes = ReadSlots(in_all=16, per_reader=2)
-        self._quiet_until = 0.0
+        self._quiet_until = self._catching_up_until = 0.0
         self._erasures = ReadSlots(in_all=1, per_reader=1)
 
     async def start(self, background: BackgroundTasks) -> None:
@@ -85,6 +86,11 @@ class Ledger:
             self._engine.dispose()
         if lost:
             raise LedgerUnusable(f"The ledger is down and its spool cannot be written. Records that are lost: {lost}.")
+
+    @property
+    def is_catching_up(self) -> bool:
+        """Whether a decision of any age may be missing because it waits in some replica's spool."""
+        return not self.writer.up or time.monotonic() < self._catching_up_until
 
     async def read(self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """For the gateway's own short queries, which no caller's search can hold up."""
@@ -149,7 +155,7 @@ class Ledger:
         """Wait briefly for a decision that some replica may have yet to store, as "not found" would be untrue of it."""
         if not is_decision_id(decision_id):
             return None
-        if self.writer.up and abs(time.time() - time_of(decision_id) / 1e6) > _FRESH_SECONDS:
+        if not self.is_catching_up and abs(time.time() - time_of(decision_id) / 1e6) > _FRESH_SECONDS:
             return await self.writer.flush(workspace)
         with suppress(TimeoutError):
             async with asyncio.timeout(_STORED_WITHIN_SECONDS):
@@ -195,6 +201,8 @@ class Ledger:
                 self._log.warning("ledger could not be read", cause=cause(error))
             too_slow = f"The ledger took over {self._read_seconds:g} s: ask for less, or try again shortly."
             is_late = time.monotonic() > deadline - 0.05  # the database's timer may be a little ahead of ours
+            if not is_late:
+                self._catching_up_until = time.monotonic() + _REPLAYED_WITHIN_SECONDS
             raise GatewayError(Reason.UNAVAILABLE, too_slow if is_late else _UNREACHABLE) from None
 
 

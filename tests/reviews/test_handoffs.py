@@ -150,13 +150,14 @@ def test_a_waiting_caller_is_let_go_when_its_replica_stops(site):
 
 def test_handoffs_that_were_opened_in_an_outage_survive_a_kill_and_ask_one_person(site, postgres):
     site.keep_ledger_in(postgres.url)
-    first, second = serve(site), start(site)
+    first, second = serve(site, audit={"rate": 1}), start(site)
     postgres.stop()
     own, again, other = (ask(replica).json()["handoff"]["id"] for replica in (first, first, second))
     assert own == again != other
     first.kill()
     postgres.start()
     eventually(lambda: all(handoff(second, it).get("status") == "open" for it in (own, other)))
+    assert handoff(second, f"dec_{1:027x}")["reason"] == "unavailable"  # an old one may be in a spool too
     task = claim(second)
     assert claim(second, "second") is None
     answer(second, task["id"])
@@ -173,3 +174,31 @@ def test_handoffs_that_were_opened_in_an_outage_survive_a_kill_and_ask_one_perso
 )
 def test_check_names_a_mistake(site, settings, problem):
     assert problem in configure(site, **settings).run("check").stderr
+
+
+def test_max_open_is_exact_under_a_burst_and_an_error_says_when_it_is_reached(site, upstream):
+    gateway = serve(
+        site, connections={"main": connection(upstream, retries=0)}, handoff={"max_open": 24, "on_failure": True}
+    )
+    with ThreadPoolExecutor(12) as pool:
+        assert all("handoff" in reply.json() for reply in pool.map(lambda n: ask(gateway, f"unclear {n}"), range(24)))
+    upstream.otherwise = Says(500)
+    assert [warning["code"] for warning in ask(gateway, "hello").json()["warnings"]] == ["handoff_refused"]
+    assert gateway.get(f"/v1/handoffs/{claim(gateway)['id']}%00a").status_code == 404
+
+
+def test_an_answer_is_not_shared_once_any_part_of_it_is_withdrawn(site):
+    gateway = serve(site)
+    opened = ask(gateway).json()["id"]
+    gateway.post(f"/v1/decisions/{opened}/labels", json={"value": {"step": "human"}})
+    answer(gateway, opened)
+    gateway.post("/v1/labels/withdraw", json={"author": "lead"})
+    assert ask(gateway).json()["handoff"]["id"] != opened
+
+
+def test_a_drawn_handoff_is_answered_even_if_a_sure_question_cannot_be_told(site, upstream):
+    gateway = serve(site, audit={"rate": 1})
+    upstream.script.append(lambda reply: reply | {"answers": reply["answers"] | UNSURE_OF_LEAVING})
+    opened = ask(gateway, "bug", "triage").json()["id"]
+    receipt = answer(gateway, opened, {"topic": None, "tone": {"anger": 1, "leaving": True}}).json()
+    assert receipt["status"] == handoff(gateway, opened)["status"] == "answered"

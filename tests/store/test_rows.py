@@ -7,9 +7,10 @@ import pytest
 from msgspec import Raw
 from sqlalchemy import func, select
 
+from gateway.domain.caveats import Caveat
 from gateway.domain.errors import ErrorBody, GatewayError
 from gateway.domain.question_format import YesNoQuestion, read_questions
-from gateway.domain.records import AnswerMeta, Caveat, FirstAnswer, Source
+from gateway.domain.records import AnswerMeta, FirstAnswer, Source
 from gateway.store import tables
 from gateway.store.labels import add_labels
 from gateway.store.reading.filters import Filters

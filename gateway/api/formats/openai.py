@@ -11,8 +11,8 @@ from gateway.api.formats.vendor_request import read_ask
 from gateway.api.http.decision_routes import DecisionRoute, Format
 from gateway.api.http.exchange import Exchange
 from gateway.api.http.response import Response, json_response
+from gateway.domain.caveats import Caveat
 from gateway.domain.errors import GatewayError
-from gateway.domain.records import Caveat
 from gateway.pipeline.ask import Ask
 from gateway.pipeline.context import checked_id
 from gateway.pipeline.decision import Decision

@@ -17,9 +17,9 @@ from gateway.api.http import headers
 from gateway.api.http.decision_routes import DecisionRoute, Format
 from gateway.api.http.exchange import Exchange
 from gateway.api.http.response import Response, json_response
+from gateway.domain.caveats import Caveat
 from gateway.domain.errors import GatewayError, malformed
 from gateway.domain.json_text import decode
-from gateway.domain.records import Caveat
 from gateway.pipeline.ask import Ask
 from gateway.pipeline.context import checked_id, is_id
 from gateway.pipeline.decision import Decision

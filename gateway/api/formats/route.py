@@ -9,11 +9,12 @@ from gateway.api.http.decision_routes import DecisionRoute, Format
 from gateway.api.http.exchange import Exchange
 from gateway.api.http.headers import cache_use
 from gateway.api.http.response import Response, json_response
+from gateway.domain.caveats import Caveat
 from gateway.domain.conversation import Message, router_state
 from gateway.domain.errors import malformed
 from gateway.domain.handoffs import HandoffNotice
 from gateway.domain.question_format import Options, Threshold
-from gateway.domain.records import AnswerMeta, Caveat, RouteStatus
+from gateway.domain.records import AnswerMeta, RouteStatus
 from gateway.domain.schemas import BRANCH, ROUTER_THRESHOLD, OnLowConfidence, Routing, router_questions
 from gateway.pipeline.ask import Ask
 from gateway.pipeline.decision import Decision

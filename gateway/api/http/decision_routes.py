@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from litestar.utils import normalize_path
 from msgspec import Struct
+from msgspec.structs import replace
 
 from gateway.api.http.exchange import Exchange
 from gateway.api.http.response import Response, decision_headers, error_response
@@ -15,7 +16,10 @@ from gateway.workspaces.workspace import Workspace
 
 
 def usual_error(error: GatewayError, decision: Decision | None) -> ErrorBody:
-    return error.body(decision.id, decision.handoff) if decision else error.body()
+    if decision is None:
+        return error.body()
+    refused = [warning for warning in decision.warnings() if warning.code == "handoff_refused"]
+    return replace(error.body(decision.id), handoff=decision.handoff, warnings=refused)
 
 
 class Format(Struct, frozen=True, kw_only=True):

@@ -8,6 +8,7 @@ import httpx
 import msgspec
 from msgspec import Struct
 
+from gateway.api.http.decision_routes import usual_error
 from gateway.api.tools.calls import tool_ask, tool_result
 from gateway.api.tools.definitions import WAIT, ToolDefinition, tool_definitions
 from gateway.api.tools.waiting import wait_result
@@ -29,7 +30,7 @@ class ToolOutcome(Struct):
 
     @classmethod
     def of(cls, name: str, decision: Decision) -> "ToolOutcome":
-        content = decision.error.body(decision.id, decision.handoff) if decision.error else tool_result(name, decision)
+        content = usual_error(decision.error, decision) if decision.error else tool_result(name, decision)
         return cls(content, decision.id, decision.bill.cost_usd)
 
 

@@ -35,6 +35,9 @@ def _open(connection: Connection, record: DecisionRecord, notice: HandoffNotice)
     if shared := key and find_match(connection, record.workspace, key):
         values = shared._asdict() | own | {"match_key": None, "shares": shared.id}
         del values["usable"]
+        if record.audit:  # or a person would be asked about it again
+            rewrite(connection, [record.id], lambda stored: setattr(stored, "audit", False))
+            connection.execute(delete(audits).where(audits.c.decision_id == record.id))
         if shared.ended_us:
             values["ended_us"] = take_turn(connection)  # so that those who follow the ends see it
     else:
@@ -50,9 +53,8 @@ def join_shared(connection: Connection, decision_id: str, shared: HandoffNotice,
     """Undo a hand-off that lost a race to open, before its caller has heard of it."""
 
     def join(record: DecisionRecord) -> None:
-        record.handoff, record.audit = shared, False
+        record.handoff = shared
         record.state = record.state if keep_state else UNSET
 
     rewrite(connection, [decision_id], join)
-    connection.execute(delete(audits).where(audits.c.decision_id == decision_id))
     connection.execute(delete(handoffs).where(handoffs.c.id == decision_id))

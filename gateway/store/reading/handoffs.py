@@ -88,7 +88,7 @@ def schema_labels(connection: Connection, schema: str) -> list[str]:
     if "@" in schema:
         return [schema]
     label = question_sets.c.schema_label
-    labels = connection.scalars(select(label).distinct())
+    labels = connection.scalars(select(label).where(label > "").distinct())  # skips callers' own questions
     return [it for it in labels if it.partition("@")[0] == schema]
 
 

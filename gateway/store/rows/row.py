@@ -6,10 +6,11 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from gateway.domain.caveats import Caveat
 from gateway.domain.entries import Entry
 from gateway.domain.label_history import completed
 from gateway.domain.questions import QuestionSet, Scale
-from gateway.domain.records import Caveat, DecisionRecord, LabelChange, LabelRecord, id_prefix
+from gateway.domain.records import DecisionRecord, LabelChange, LabelRecord, id_prefix
 from gateway.store.tables import DAY_US
 from providers import Question
 
