@@ -30,17 +30,16 @@ def sure_messages() -> Iterator[Job]:
 
 
 async def _review_until_sure(gateway: Running, client: httpx.AsyncClient) -> None:
-    """Until labels show a threshold, every decision is handed off."""
+    """Until labels show a threshold, every decision is handed off, and until it is steady, every one is drawn."""
     for _ in range(30):
-        before = await _newest_handoff(client)
         await closed_loop(gateway.port, itertools.islice(sure_messages(), 100), 8, 60)
-        if await _newest_handoff(client) == before:
-            return
         while (claimed := (await client.post("/v1/reviews/claim")).raise_for_status()).status_code == 200:
             task = claimed.json()
             right = {"step": workload.right_choice(task["state"]), "urgent": False}
             (await client.post(f"/v1/reviews/{task['id']}/answer", json={"value": right})).raise_for_status()
-        await asyncio.sleep(5)
+        await asyncio.sleep(6)  # in which a threshold that has moved takes effect
+        if {item["tuning"] for item in (await client.get("/v1/quality")).json()["items"]} == {"steady"}:
+            return
     raise SystemExit("No threshold was found.")
 
 
