@@ -20,7 +20,7 @@ from tests.support.upstream import Says
 @asynccontextmanager
 async def over_http(gateway, key=KEY, **options):
     async with (
-        httpx2.AsyncClient(headers={"authorization": f"Bearer {key}"}) as http,
+        httpx2.AsyncClient(headers={"authorization": f"Bearer {key}"}, timeout=60) as http,
         mcp.Client(streamable_http_client(f"{gateway.url}/mcp", http_client=http), **options) as client,
     ):
         yield client

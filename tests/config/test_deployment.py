@@ -31,7 +31,7 @@ def closed_port():
 
 
 def mount_volumes(root, pod, built, secret):
-    files = {"spool": {}, "secrets": secret}
+    files = {"spool": {}, "tmp": {}, "secrets": secret}
     files |= {
         it["name"]: built["ConfigMap", it["configMap"]["name"]]["data"] for it in pod["volumes"] if "configMap" in it
     }

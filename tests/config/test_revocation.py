@@ -32,7 +32,7 @@ MISTAKES = {
     "a file that does not parse": lambda text: text.replace("[main]", "[main"),
     "a repeated key": lambda text: text + "connections: {}\n",
     "a misspelt `workspaces`": lambda text: text.replace("workspaces:", "workspace:"),
-    "a misspelt `keys`": lambda text: text.replace("keys:", "kyes:"),
+    "a misspelt `keys`": lambda text: text.replace(" keys:", " kyes:"),
 }
 
 

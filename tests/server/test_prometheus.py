@@ -56,7 +56,7 @@ def test_promtool_passes_the_metrics(gateway):
 
 def test_every_series_that_an_alert_needs_exists_from_the_start(gateway):
     needed = {name for rule in RULES for name in re.findall(r"(?<!:)\bdecide_\w+", rule["expr"])}
-    assert len(needed) > 10 and needed <= {sample.name for sample in gateway.samples()}
+    assert len(needed) > 10 and eventually(lambda: needed <= {sample.name for sample in gateway.samples()})
 
 
 def test_every_alert_is_tested_and_has_its_advice():

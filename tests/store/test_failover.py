@@ -199,7 +199,7 @@ def test_no_command_has_keys_in_two_slots(tmp_path, stack):
 def test_a_search_finds_what_a_backup_answered_and_what_failed_on_a_connection(site, upstream, fallback):
     gateway = site.serve({"main": connection(upstream, retries=0), "spare": connection(fallback)})
     usual = gateway.decide("usual").json()["id"]
-    upstream.close()
+    upstream.stop()
     ids = [gateway.decide(number).json()["id"] for number in range(12)]
     failed_over = gateway.records(failed_over="true")
     assert [(it["id"], it["passedOver"]) for it in failed_over] == [(name, ["main"]) for name in ids[::-1]]
