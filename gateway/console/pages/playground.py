@@ -79,7 +79,8 @@ async def _decide(visit: Visit, caller: Caller, form: Form) -> _Outcome:
     # As an eval, it is never drawn for audit: what people try here is no sample of real traffic.
     arrival = Arrival("console", lambda: caller, read, lambda: Context(purpose="eval"))
     decision = await visit.service.pipeline.decide_detached(arrival)
-    record = ledger_entry(decision, caller).record
+    # The ledger blanks the names that an error quotes, but this person has just typed them.
+    record = replace(ledger_entry(decision, caller).record, error=decision.error and decision.error.body())
     if decision.plan is None:
         return _Outcome(form, record)
     record = replace(record, questions=write_questions(decision.plan.questions))
