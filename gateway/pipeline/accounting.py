@@ -9,6 +9,7 @@ from gateway.domain.errors import GatewayError, Reason
 from gateway.domain.records import milliseconds
 from gateway.domain.verdicts import Verdict
 from gateway.pipeline.decision import Decision
+from gateway.pipeline.grouping import let_others_catch_up
 from gateway.pipeline.ledger_entry import ledger_entry
 from gateway.pipeline.tracing import start_tracing
 from gateway.telemetry.log import Log
@@ -61,7 +62,7 @@ class Accounting:
         group = self._group
         group.decisions.append(decision)
         try:
-            await asyncio.sleep(0)  # lets the other decisions that are ready join the group
+            await let_others_catch_up()  # they join the group
         finally:
             if group is self._group:
                 self._group = _Group()

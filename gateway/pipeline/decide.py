@@ -15,6 +15,7 @@ from gateway.pipeline.ask import Arrival, Ask
 from gateway.pipeline.cache import Cache
 from gateway.pipeline.decision import Decision, State
 from gateway.pipeline.escalate import escalate, should_escalate
+from gateway.pipeline.grouping import let_others_catch_up
 from gateway.pipeline.handing_off import hand_off
 from gateway.pipeline.judge import judge, route_of
 from gateway.pipeline.pinning import check_model, make_plan, plan_unread
@@ -46,6 +47,7 @@ class Pipeline:
         try:
             decision.caller = arrival.identify()
             ask = await self._accept(decision, decision.caller, arrival)
+            await let_others_catch_up()
             await self._answer(decision, decision.caller.workspace, ask)
         except Exception as error:
             decision.fail(error)

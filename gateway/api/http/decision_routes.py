@@ -12,6 +12,7 @@ from gateway.api.http.response import Response, decision_headers, error_response
 from gateway.domain.errors import ErrorBody, GatewayError
 from gateway.pipeline.ask import Arrival, Ask
 from gateway.pipeline.decision import Decision
+from gateway.pipeline.grouping import let_others_catch_up
 from gateway.workspaces.workspace import Workspace
 
 
@@ -51,6 +52,7 @@ class Format(Struct, frozen=True, kw_only=True):
         response.headers += decision_headers(decision)
         if self.id_header:
             response.headers.append((self.id_header, decision.id.encode()))
+        await let_others_catch_up()
         await response.send(exchange.send)
 
 
