@@ -69,6 +69,7 @@ def test_python_types_can_be_given_as_feedback(gateway, python_file):
 
 
 def test_mypy_sees_the_callers_type_and_rejects_a_misspelt_option(python_file):
+    needs.slow("it runs mypy with no cache")
     (python_file.parent / "app.py").write_text(PROGRAM)
     command = [sys.executable, "-m", "mypy", "--strict", "--output=json", "--cache-dir=/dev/null", "app.py"]
     # Following the client into Pydantic and OpenTelemetry would only add seconds.

@@ -26,6 +26,7 @@ def example(shared_site):
 
 @pytest.fixture(scope="module")
 def browser():
+    needs.slow("it starts a browser")
     chromium = needs.program("chromium")
     needs.module("playwright")
     with needs.module("playwright.sync_api").sync_playwright() as playwright:

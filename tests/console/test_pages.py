@@ -40,6 +40,7 @@ def test_the_example_fills_every_page_and_every_link_leads_somewhere(admin):
 
 
 def test_a_key_sees_no_trace_of_another_workspace(example):
+    needs.slow("it follows every link")
     reader, theirs = Reader(example, "forum"), items(example, "/v1/decisions", workspace="support")[0]["id"]
     for page in reader.crawl():
         assert page.status_code == 200

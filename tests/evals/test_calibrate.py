@@ -44,6 +44,7 @@ def test_the_published_figures_are_reproduced(site, name, accuracy, ece, thresho
     ],
 )
 def test_the_guarantee_holds_in_simulation(error_at, size, useful_share):
+    needs.slow("it calibrates a thousand times")
     chance, levels, draws = random.Random(6), [step / 100 for step in range(101)], 1000
     violations, shares = 0, []
     for _ in range(draws):

@@ -44,6 +44,7 @@ def promtool(*arguments, given=None):
 
 
 def test_promtool_passes_the_config_and_the_rules_tests():
+    needs.slow("it replays three hours of samples")
     for arguments in (("check", "config", "prometheus.yml"), ("test", "rules", "rules_test.yml")):
         code, said = promtool(*arguments)
         assert code == 0, said

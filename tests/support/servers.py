@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psycopg
 
-from tests.support.needs import program
+from tests.support.needs import program, slow
 from tests.support.process import eventually
 
 _USER = "postgres" if os.geteuid() == 0 else None  # PostgreSQL and PgBouncer refuse to run as root
@@ -110,6 +110,7 @@ class Postgres:
     """An empty database. Those of one test process share a server, which `stop` and `start` act on."""
 
     def __init__(self, encoding="UTF8", server=None):
+        slow("it starts PostgreSQL")
         server = server or _postgres_server()
         self.port, self.start, self.stop = server.port, server.start, server.stop
         self.name = f"ledger_{uuid.uuid4().hex[:12]}"
