@@ -1,6 +1,7 @@
 """Hand-offs: how soon an answer reaches its caller, a claim from a long queue, and what waiting callers cost others."""
 
 import asyncio
+import gc
 import random
 import tempfile
 import time
@@ -107,9 +108,11 @@ async def measure_waiters(upstream: Upstream, waiters: int, rounds: int) -> None
         caller = await Caller.connect(port := gateways[names[-1]].port)
         waiting = [asyncio.create_task(keep_waiting(port, await hand_off(caller))) for _ in range(waiters)]
         p99s: dict[str, list[float]] = {name: [] for name in names}
+        others = (job._replace(headers=b"decide-handoff: never\r\n") for job in distinct_messages())
+        gc.freeze()  # a long collection in this process would be counted as the gateway's delay
         for _ in range(rounds):
             for name, gateway in gateways.items():
-                tally = await open_loop(gateway.port, distinct_messages(), RATE, 4)
+                tally = await open_loop(gateway.port, others, RATE, 4)
                 p99s[name].append(percentile(tally.latencies, 0.99) * 1000)
         if not all(task.cancel() for task in waiting):
             raise SystemExit("A waiting caller failed.")

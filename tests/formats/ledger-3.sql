@@ -362,7 +362,7 @@ CREATE INDEX handoffs_queued_by_schema ON handoffs (workspace, schema_label, due
 CREATE INDEX handoffs_by_status ON handoffs (workspace, status, id);
 CREATE INDEX handoffs_due ON handoffs (due_us, id) WHERE status = 'open' AND shares IS NULL;
 CREATE INDEX handoffs_by_end ON handoffs (ended_us);
-CREATE INDEX handoffs_queued ON handoffs (workspace, due_us, id) WHERE status = 'open' AND shares IS NULL;
+CREATE INDEX handoffs_queued ON handoffs (workspace, due_us, id, status, shares) WHERE status = 'open' AND shares IS NULL;
 CREATE INDEX handoffs_shared ON handoffs (shares) WHERE shares IS NOT NULL;
 CREATE INDEX handoffs_by_match ON handoffs (match_key) WHERE match_key IS NOT NULL;
 CREATE INDEX review_claims_in_order ON review_claims (workspace, claimed_us);

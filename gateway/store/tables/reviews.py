@@ -39,7 +39,8 @@ handoffs = table(
     partial_index("handoffs_by_match", "match_key", where="match_key IS NOT NULL"),
     partial_index("handoffs_shared", "shares", where="shares IS NOT NULL"),
     partial_index("handoffs_due", "due_us", "id", where=IS_QUEUED),
-    partial_index("handoffs_queued", "workspace", "due_us", "id", where=IS_QUEUED),
+    # SQLite counts the queue from this index alone only if it has the columns of its condition too.
+    partial_index("handoffs_queued", "workspace", "due_us", "id", "status", "shares", where=IS_QUEUED),
     partial_index("handoffs_queued_by_schema", "workspace", "schema_label", "due_us", "id", where=IS_QUEUED),
 )
 
