@@ -11,8 +11,10 @@ from typing import NamedTuple, Protocol
 
 from sqlalchemy import Connection
 
+from gateway.domain.labels import Label
 from gateway.domain.schemas import Schema
 from gateway.domain.standings import Standing, Stream
+from gateway.quality.evidence import LabelledAnswer
 from gateway.quality.intervals import share_interval
 from gateway.quality.monitor import Monitor
 from gateway.quality.replay import Replay, replay
@@ -132,6 +134,20 @@ def _by_canary(answers: list[AuditedAnswer]) -> dict[str | None, list[AuditedAns
             canaries[rollout] = RolloutName.of(rollout).connection if found or rollout in beside_baseline else None
         found[canaries[rollout]].append(answer)
     return found
+
+
+def as_labelled(audit: Audit, answer: AuditedAnswer, label: Label) -> LabelledAnswer:
+    """In the form that an eval's answers have, with no state."""
+    return LabelledAnswer(
+        question=audit.stream.question,
+        model=answer.model,
+        state=b"",
+        state_id=answer.decision_id.encode(),
+        source=answer.decision_id,
+        gold=label,
+        given=answer.value,
+        certainty=answer.certainty,
+    )
 
 
 def counted_answers(answers: Sequence[AuditedAnswer], rule: Rule) -> list[AuditedAnswer]:

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from sqlalchemy import Connection
 
 from gateway.domain.labels import Label
-from gateway.quality.audits import Audit, InForce, audits_of
+from gateway.quality.audits import as_labelled, Audit, InForce, audits_of
 from gateway.quality.evidence import LabelledAnswer
 from gateway.store.reading.audits import audited_questions
 
@@ -94,16 +94,7 @@ class AuditedMistakes:
         self._audit = audit
         self._accepted = {answer.decision_id for answer in audit.answers if audit.rule.accepts(answer)}
         self._answers = [
-            LabelledAnswer(
-                question=audit.stream.question,
-                model=answer.model,
-                state=b"",
-                state_id=answer.decision_id.encode(),
-                source=answer.decision_id,
-                gold=answer.latest_label.value,
-                given=answer.value,
-                certainty=answer.certainty,
-            )
+            as_labelled(audit, answer, answer.latest_label.value)
             for answer in reversed(audit.answers)
             if answer.latest_label and answer.latest_label.value is not None
         ]

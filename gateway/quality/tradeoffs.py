@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from gateway.domain.records import DecisionRecord
 from gateway.domain.schemas import Schema
-from gateway.quality.audits import Audit, counted_answers
+from gateway.quality.audits import as_labelled, Audit, counted_answers
 from gateway.quality.evidence import Evidence, LabelledAnswer
 from gateway.quality.intervals import lower_bound, upper_bound
 from gateway.quality.samples import first_certainties, is_answer_to
@@ -59,16 +59,7 @@ def recent_evidence(audit: Audit) -> Evidence:
     """The labelled answers of every certainty, in the same window as the status."""
     counted, since = counted_answers(audit.answers, audit.rule._replace(threshold=0)), audit.recent_from
     answers = [
-        LabelledAnswer(
-            question=audit.stream.question,
-            model=answer.model,
-            state=b"",
-            state_id=answer.decision_id.encode(),
-            source=answer.decision_id,
-            gold=answer.label.value,
-            given=answer.value,
-            certainty=answer.certainty,
-        )
+        as_labelled(audit, answer, answer.label.value)
         for answer in counted
         if answer.decision_id >= since and answer.label and answer.label.value is not None
     ]
