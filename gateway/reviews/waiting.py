@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from cachetools import TTLCache
 from sqlalchemy import Connection
 
 from gateway.domain.errors import GatewayError, Reason
@@ -38,6 +39,8 @@ class HandoffWaits:
         self._is_draining = is_draining
         self._waiters: set[_Waiter] = set()
         self._counts: Counter[str | None] = Counter()
+        # A caller whose wait runs out asks again at once, and then goes on from where it was, with no query.
+        self._timed_out: TTLCache[tuple[str | None, str], _Waiter] = TTLCache(MAX_WAITERS, _RETRY_SECONDS)
 
     async def wait(self, workspace: str | None, handoff_id: str, seconds: float) -> Handoff:
         """The hand-off when it ends, or as it stands after that many seconds."""
@@ -48,9 +51,12 @@ class HandoffWaits:
         deadline = asyncio.get_running_loop().time() + min(seconds, MAX_WAIT_SECONDS)
         self._counts[workspace] += 1
         try:
-            waiter = await self._read(workspace, handoff_id, deadline)
+            earlier = self._timed_out.pop((workspace, handoff_id), None) if seconds >= _RETRY_SECONDS else None
+            waiter = earlier or await self._read(workspace, handoff_id, deadline)
             if waiter.handoff.status == "open":
                 await self._until_woken(waiter, deadline)
+            if seconds and not waiter.woken.is_set() and waiter.handoff.status == "open":
+                self._timed_out[workspace, handoff_id] = waiter
             return waiter.handoff
         finally:
             self._counts[workspace] -= 1

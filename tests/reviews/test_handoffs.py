@@ -118,6 +118,14 @@ def test_a_handoff_ends_once_whichever_way_it_ends(site):
     assert ask(gateway, "unclear a", **{"decide-subject": "a"}).json()["handoff"]["id"] != declined
 
 
+def test_a_caller_who_asks_again_learns_of_an_end_between_its_waits(site):
+    gateway = serve(site)
+    opened = ask(gateway).json()["id"]
+    assert handoff(gateway, opened, wait=0.3)["status"] == "open"
+    answer(gateway, opened)
+    assert [handoff(gateway, opened, wait)["status"] for wait in (0, 20)] == ["answered", "answered"]
+
+
 def test_an_overdue_handoff_expires(site):
     gateway = serve(site, handoff={"within": 0.3})
     opened = ask(gateway).json()["id"]
