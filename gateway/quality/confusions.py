@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from sqlalchemy import Connection
 
 from gateway.domain.labels import Label
-from gateway.quality.audits import as_labelled, Audit, InForce, audits_of
+from gateway.quality.audits import Audit, InForce, as_labelled, audits_of
 from gateway.quality.evidence import LabelledAnswer
 from gateway.store.reading.audits import audited_questions
 

@@ -8,8 +8,8 @@ from sqlalchemy import Connection
 
 from gateway.domain.records import DecisionRecord
 from gateway.domain.schemas import Schema
-from gateway.quality.audits import as_labelled, Audit, counted_answers
-from gateway.quality.evidence import Evidence, LabelledAnswer
+from gateway.quality.audits import Audit, as_labelled, counted_answers
+from gateway.quality.evidence import Evidence
 from gateway.quality.intervals import lower_bound, upper_bound
 from gateway.quality.samples import first_certainties, is_answer_to
 from gateway.quality.targets import ANSWERS_FOR_SHARE
