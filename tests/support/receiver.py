@@ -30,6 +30,8 @@ class Receiver:
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 body, status = self.rfile.read(int(self.headers["content-length"])), receiver.status
+                if len(body) < int(self.headers["content-length"]):
+                    return  # the gateway was killed while it was sending
                 receiver.requests.append(Received(dict(self.headers), body, status))
                 receiver.answering.wait()
                 self.send_response(status)
