@@ -1,7 +1,6 @@
 """From checked answers to what the caller acts on: values, how sure each is, and a router's branch."""
 
 import math
-from typing import Any
 
 from gateway.domain.questions import Scale
 from gateway.domain.records import AnswerMeta, Value
@@ -19,7 +18,7 @@ def judge(plan: Plan, answers: dict[str, Answer]) -> Verdict:
     for name, answer in answers.items():
         value, meta = interpret(answer, plan.questions.scales.get(name))
         verdict.values[name], verdict.meta[name] = value, meta
-        _nest(verdict.value, plan.questions.paths[name], value)
+        plan.questions.place(verdict.value, name, value)
         sureness = certainty(meta)
         is_sure = (1.0 if sureness is None else sureness) >= plan.thresholds[name]
         if not is_sure or (always_unsure and isinstance(value, str) and value in always_unsure.get(name, ())):
@@ -56,9 +55,3 @@ def interpret(answer: Answer, scale: Scale | None) -> tuple[Value, AnswerMeta]:
         probabilities=dict(zip(scale, answer.probabilities.values(), strict=False)),
     )
     return numbers[math.floor(answer.score + 0.5)], meta  # half up, where round() goes half to even
-
-
-def _nest(tree: dict[str, Any], path: list[str], value: Value) -> None:
-    for part in path[:-1]:
-        tree = tree.setdefault(part, {})
-    tree[path[-1]] = value
