@@ -8,7 +8,7 @@ import msgspec
 from sqlalchemy import Connection, func, insert, select, update
 
 from gateway.domain.errors import GatewayError, Reason
-from gateway.reviews.queue import drop_unreadable, next_task_id
+from gateway.reviews.queue import drop_unreadable, held_at, next_task_id
 from gateway.reviews.tasks import Task, WaitingTask, waiting_task
 from gateway.store.counters import take_turn
 from gateway.store.database import database_time_us
@@ -138,8 +138,8 @@ def _available(connection: Connection, reviewer: Reviewer, task_id: str, now: in
         raise GatewayError(Reason.NOT_FOUND, "This workspace has no task with that id.")
     if task is None or (task.due_at and not task.is_blind and task.due_at.timestamp() * 1e6 <= now):
         raise GatewayError(Reason.CONFLICT, "That task has ended: claim another.")
-    is_held = (claims.c.lease_ends_us > now) | claims.c.send_us.is_not(None)
-    if connection.scalar(select(claims.c.holder).where(claims.c.id == task_id, is_held)) not in (None, reviewer.holder):
+    holder = connection.scalar(select(claims.c.holder).where(claims.c.id == task_id, held_at(now)))
+    if holder not in (None, reviewer.holder):
         raise GatewayError(Reason.CONFLICT, "Another reviewer holds that task: claim another.")
     return task
 

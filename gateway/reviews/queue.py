@@ -23,12 +23,17 @@ class Backlog(NamedTuple):
     oldest: datetime
 
 
+def held_at(now: int) -> ColumnElement[bool]:
+    """A claim holds its task until its lease ends, and also while its answer waits to be sent."""
+    return (claims.c.lease_ends_us > now) | claims.c.send_us.is_not(None)
+
+
 def next_task_id(
     connection: Connection, workspace: str | None, schema: str | None, holder: str, now: int
 ) -> str | None:
     """What this holder has given back comes last, and then in the order that it was given back."""
     labels = schema_labels(connection, schema) if schema else [None]
-    is_held = (claims.c.lease_ends_us > now) | claims.c.send_us.is_not(None)
+    is_held = held_at(now)
     is_released = claims.c.released_by.contains(f" {holder}")
     queues = [
         [_queue(kind, workspace, label, now) for label in labels] for kind in _kinds_in_turn(connection, workspace)
@@ -101,9 +106,8 @@ def _queue(kind: TaskKind, workspace: str | None, schema_label: str | None, now:
 
 def _is_waiting_audit() -> list[Any]:
     """A drawn decision that is handed off is one task, in the queue of hand-offs."""
-    is_queued = (
-        func.coalesce(handoffs.c.shares, handoffs.c.status) == "open"
-    )  # so written that no index is tried for it
+    # A plain test of `status` would make the database read every open hand-off through that column's index.
+    is_queued = func.coalesce(handoffs.c.shares, handoffs.c.status) == "open"
     return [text(_AUDIT_WAITS), ~exists().where(handoffs.c.id == audits.c.decision_id, is_queued)]
 
 
