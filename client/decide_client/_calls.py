@@ -101,6 +101,7 @@ class Calls:
     def try_decide(
         self, shape: type[T], state: object, **options: Unpack[DecideOptions]
     ) -> Operation[Decision[T] | None]:
+        options.setdefault("handoff", False)  # the caller would not learn its id, so a person would answer for nobody
         try:
             decision = yield from self.decide(shape, state, **options)
         except DecideError as error:

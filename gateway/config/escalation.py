@@ -23,9 +23,12 @@ def load_escalation(
     )
 
 
-def load_handoff(entry: HandoffEntry, place: Place, listed_schemas: list[str], state_days: int | None) -> HandoffRules:
-    if state_days and entry.within > state_days * 86_400:
-        (place / "within").problem("outlasts `state_retention_days`, so a reviewer would have no state to read")
+def load_handoff(
+    entry: HandoffEntry, place: Place, listed_schemas: list[str], state_days: int | None, record_days: int
+) -> HandoffRules:
+    for setting, days in (("state_retention_days", state_days), ("ledger.retention_days", record_days)):
+        if days and entry.within > days * 86_400:
+            (place / "within").problem(f"outlasts `{setting}`, so a reviewer would have no state to read")
     schemas = _named_schemas(entry.schemas, listed_schemas, place / "schemas")
     return HandoffRules(schemas=schemas, within=entry.within, on_failure=entry.on_failure, max_open=entry.max_open)
 

@@ -112,7 +112,9 @@ def load(
     for name, listed in file.workspaces.items():
         at = place / "workspaces" / name
         check_name(name, at)
-        workspaces[name] = load_workspace(name, listed, at, connections, schemas, file.limits)
+        workspaces[name] = load_workspace(
+            name, listed, at, connections, schemas, file.limits, file.ledger.retention_days
+        )
     grants, roles = load_grants(file, place, secrets), load_roles(file, place)
     sign_in = load_sign_in(file, roles, place, secrets)
     if not findings.problems:

@@ -21,6 +21,7 @@ def load_workspace(
     connections: Mapping[str, Connection | None],
     schemas: Mapping[str, Schema | None],
     limits: Limits,
+    retention_days: int,
 ) -> Workspace:
     if not entry.connections:
         fix = suggestion("", connections, "first add it under `connections`")
@@ -53,7 +54,9 @@ def load_workspace(
     if entry.escalate:
         workspace.escalation = load_escalation(entry.escalate, place / "escalate", connections, entry.schemas)
     if entry.handoff:
-        workspace.handoff = load_handoff(entry.handoff, place / "handoff", entry.schemas, entry.state_retention_days)
+        workspace.handoff = load_handoff(
+            entry.handoff, place / "handoff", entry.schemas, entry.state_retention_days, retention_days
+        )
     for schema_name, listed in entry.rollouts.items():
         at = place / "rollouts" / schema_name
         if rollout := load_rollout(schema_name, listed, at, workspace, connections, schemas):

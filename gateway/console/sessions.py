@@ -15,8 +15,9 @@ from litestar.types import Message, ScopeSession
 
 from gateway.config import Config
 from gateway.console.session_guards import Guesses
-from gateway.console.visit import HOME, AnyRequest, Visit, form_of
+from gateway.console.visit import HOME, AnyRequest, Visit, form_of, reviewer_in
 from gateway.domain.errors import GatewayError, Reason
+from gateway.reviews import claims
 from gateway.service import Service
 from gateway.store.console_sessions import Session, find_session, start_session
 from gateway.workspaces.keys import key_digest
@@ -83,6 +84,13 @@ async def _signed_in(request: AnyRequest, service: Service) -> Principal:
     return principal
 
 
+async def _still_signed_in(request: AnyRequest, service: Service) -> Principal | None:
+    """None too if the ledger cannot say."""
+    with suppress(NotSignedIn, GatewayError):
+        return await _signed_in(request, service) if service.ledger.writer.up else None
+    return None
+
+
 def _principal(session: Session, config: Config) -> Principal:
     if session.person and config.sign_in and session.person.issuer == config.sign_in.issuer:
         return principal_of(session.person, config.keyring.roles)
@@ -95,8 +103,11 @@ def _takes_keys(config: Config) -> bool:
 
 @get(SIGN_IN)
 async def sign_in_form(request: AnyRequest) -> Response[Any]:
-    if request.app.state.service.config.keyring.anyone:
+    service: Service = request.app.state.service
+    if service.config.keyring.anyone:
         return Redirect(HOME)
+    if await _still_signed_in(request, service):  # as after Back, or from a bookmark
+        return sign_in_page(request, None, 200)
     ended = "Your session has ended, or its access was taken away. Sign in again." if "id" in request.session else None
     return sign_in_page(request, ended, 200)
 
@@ -128,8 +139,13 @@ async def sign_in(request: AnyRequest) -> Response[Any]:
 
 @post(SIGN_OUT)
 async def sign_out(request: AnyRequest) -> Redirect:
+    service: Service = request.app.state.service
     if "id" in request.session:
+        principal = await _still_signed_in(request, service)
         await request.app.state.sign_outs.end(request.session["id"])
+        if principal and request.session["id"] not in request.app.state.sign_outs.unstored:
+            with suppress(GatewayError):  # their claims run out anyway
+                await service.ledger.write(claims.leave, reviewer_in(request, principal.name, None))
     set_session(request, {})
     return Redirect(SIGN_IN, status_code=303)
 

@@ -12,6 +12,7 @@ from litestar.params import SkipValidation
 from litestar.response import Template
 from litestar.response.base import ASGIResponse
 from litestar.response.redirect import ASGIRedirectResponse
+from litestar.utils.scope.state import ScopeState
 from sqlalchemy import Connection
 
 from gateway.config.fake import FAKE
@@ -22,6 +23,7 @@ from gateway.console.menu import MENU, Section, section_at
 from gateway.domain.errors import malformed, quoted
 from gateway.domain.records import DecisionRecord
 from gateway.domain.schemas import Schema
+from gateway.reviews.claims import Reviewer
 from gateway.service import Service
 from gateway.workspaces.principal import Principal, Scope, Viewer, allows, no_such_workspace
 from gateway.workspaces.workspace import Workspace
@@ -58,6 +60,10 @@ class Visit:
     @property
     def section(self) -> Section:
         return section_at(self.request.scope["path_template"].removeprefix(HOME))
+
+    @property
+    def reviewer(self) -> Reviewer:
+        return reviewer_in(self.request, self.viewer.name, self.viewer.workspace)
 
     @property
     def workspaces(self) -> list[Workspace]:
@@ -184,3 +190,8 @@ async def form_of(request: AnyRequest) -> dict[str, str]:
     """Browsers send a text area's line ends as CR LF, which is not what was typed."""
     form = await request.form()
     return {name: value.replace("\r\n", "\n") for name, value in form.multi_items() if isinstance(value, str)}
+
+
+def reviewer_in(request: AnyRequest, name: str | None, workspace: str | None) -> Reviewer:
+    """The CSRF token stands for the browser: it outlasts a session, and a gateway with no key has one too."""
+    return Reviewer(name, workspace, str(ScopeState.from_scope(request.scope).csrf_token))

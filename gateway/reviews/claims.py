@@ -22,6 +22,7 @@ from gateway.store.tables import claims
 
 LEASE_US = 300 * 1_000_000
 
+_KEPT_AFTER_LEAVING_US = 30 * 1_000_000  # the page that a reload brings renews the claim sooner than this
 _MAX_DROPPED = 200  # in one claim, so that it stays a short transaction
 
 
@@ -62,18 +63,20 @@ def renew(connection: Connection, reviewer: Reviewer, task_id: str) -> Held:
     return _hold(connection, reviewer, _available(connection, reviewer, task_id, now), now)
 
 
-def keep(connection: Connection, reviewer: Reviewer, task_id: str, seconds: float | None = None) -> WaitingTask:
-    """`renew`, for a page that does so by itself, and so must take no answer back. `seconds` shortens the claim."""
+def keep(connection: Connection, reviewer: Reviewer, task_id: str) -> WaitingTask:
+    """`renew`, for a page that does so by itself, and so must take no answer back."""
     now = _begin(connection)
     task = _available(connection, reviewer, task_id, now)
-    last = connection.execute(select(claims).where(claims.c.id == task_id)).first()
-    if last and last.send_us:
+    if connection.scalar(select(claims.c.send_us).where(claims.c.id == task_id)):
         raise GatewayError(Reason.CONFLICT, "You have answered that task: claim another.")
-    if seconds is None:
-        _hold(connection, reviewer, task, now)
-    elif last and last.holder == reviewer.holder:
-        _change(connection, task_id, lease_ends_us=min(last.lease_ends_us, now + int(seconds * 1e6)))
-    return task
+    return _hold(connection, reviewer, task, now).task
+
+
+def leave(connection: Connection, reviewer: Reviewer, task_id: str | None = None) -> None:
+    """The reviewer has left this task's page, or with None the console, so others may soon have what they hold."""
+    ends, row = _begin(connection) + _KEPT_AFTER_LEAVING_US, claims.c
+    left = [it for it in held_task_ids(connection, reviewer) if task_id in (None, it)]
+    connection.execute(update(claims).where(row.id.in_(left), row.lease_ends_us > ends).values(lease_ends_us=ends))
 
 
 def release(connection: Connection, reviewer: Reviewer, task_id: str) -> None:

@@ -2,13 +2,14 @@
 
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, or_, select, update
+from sqlalchemy import Connection, or_, select
 
 from gateway.domain.events import NewEvent
 from gateway.domain.label_history import withdrawn
 from gateway.domain.records import Withdrawal
 from gateway.store.counters import take_turn
 from gateway.store.events import record_events
+from gateway.store.handoffs.ending import stop_sharing
 from gateway.store.labels import store_label_history
 from gateway.store.ledger import Ledger
 from gateway.store.reading.handoffs import find_asked_row
@@ -16,7 +17,7 @@ from gateway.store.reading.queries import find_row
 from gateway.store.rows.rewriting import lock_rows
 from gateway.store.rows.row import json_text, label_history_of, to_record
 from gateway.store.rows.terms import term
-from gateway.store.tables import decisions, handoffs, search_index, series
+from gateway.store.tables import decisions, search_index, series
 
 _DECISIONS_AT_ONCE = 100
 
@@ -55,10 +56,8 @@ def _withdraw_some(
             handoff_ids.append(notice.id if notice else row.id)
             count += own
     take_turn(connection)
-    # Their answers have been sent, but no later decision may be given one.
     rows = [find_asked_row(connection, workspace, handoff_id) for handoff_id in handoff_ids]
-    ended = [it.id for it in rows if it and it.ended_us]
-    connection.execute(update(handoffs).where(handoffs.c.id.in_(ended)).values(match_key=None))
+    stop_sharing(connection, [it.id for it in rows if it and it.ended_us])
     if len(ids) == _DECISIONS_AT_ONCE:
         return count, ids[-1]
     if count:

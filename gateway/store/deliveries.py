@@ -12,7 +12,7 @@ from gateway.store.database import database_time_us
 from gateway.store.events import event_number, read_events
 from gateway.store.reading.paging import moment_of, within
 from gateway.store.rows.bulk import SKIP_EXISTING, BulkInsert
-from gateway.store.tables import counters, deliveries, events
+from gateway.store.tables import DAY_US, counters, deliveries, events
 
 # After each failure in turn. Together they are a little over a day.
 RETRY_SECONDS = (1, 2, 4, 8, 15, 30, 60, 120, 300, 600, 1200, 1800, *[3600] * 23)
@@ -43,6 +43,7 @@ def queue_events(connection: Connection, webhooks: Collection[Webhook]) -> int:
     now_us = database_time_us(connection)
     for name, place in places:
         webhook = names[name]
+        place = max(place, webhook.loaded_us - DAY_US)  # it may have been out of the config for months
         wanted = events.c.type.in_(webhook.types), *within(events, webhook.workspace)
         unseen = select(events.c.number).where(events.c.number > place, events.c.number <= newest, *wanted)
         numbers = connection.scalars(unseen.order_by(events.c.number).limit(_EVENTS_AT_ONCE)).all()

@@ -64,6 +64,8 @@ def test_a_persons_answer_has_the_decisions_type_in_a_wait_and_in_a_webhook(gate
 def test_an_unsure_answer_and_a_failure_name_their_handoffs(shared_site, gateway, transport):
     client = Client(gateway.url, KEY, transport=transport)
     assert client.decide(dict, "unclear", schema="next-step", handoff=False).handoff is None
+    assert client.try_decide(dict, "unclear", schema="next-step") is None
+    assert gateway.records()[0].get("handoff") is None
     unsure = client.decide(dict, f"unclear {transport}", schema="next-step")
     shared_site.upstream.choose = lambda call: Says(200, {}) if "broken" in call.text else None
     with pytest.raises(DecideError) as failed:

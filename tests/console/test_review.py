@@ -143,3 +143,18 @@ def test_a_long_state_is_scrolled_and_several_questions_are_answered_in_any_orde
     assert page.evaluate("document.body.scrollHeight") < 1000 and "only its beginning" in page.inner_text("main")
     press(page, "3", "u", "j", "2", "1")  # the first choice is taken back
     assert page.locator(".status .pill").all_inner_texts() == ["step: refund", "urgent: false"]
+
+
+def test_a_conversation_opens_at_its_end_and_a_double_click_makes_one_choice(site, open_review):
+    needs.slow("it goes through several pages")
+    gateway = serve(site, audit={"rate": 1})  # so that both questions are asked
+    hand_off(gateway, [{"role": "user", "content": f"message {number}"} for number in range(40)], "next-step")
+    page = open_review(gateway)
+    turn, box = page.get_by_text("message 39").bounding_box(), page.locator(".state").bounding_box()
+    assert box["y"] < turn["y"] < box["y"] + box["height"]
+    first, second = (page.locator(".ballot").nth(number).locator(".option").first for number in range(2))
+    first.click()
+    second.hover()
+    page.mouse.down(click_count=2)  # where the second click lands if the first has scrolled the page
+    page.mouse.up(click_count=2)
+    assert page.locator(".ballot :checked").count() == 1

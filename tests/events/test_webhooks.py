@@ -2,17 +2,20 @@
 
 import json
 import subprocess
+import time
 from typing import get_args
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import make_url, update
 
 from gateway.config import ConfigError, ConfigSource, load
 from gateway.domain.events import Event, EventType, NewEvent
+from gateway.domain.webhooks import Webhook
 from gateway.events.sentences import sentence
-from gateway.store.deliveries import RETRY_SECONDS
+from gateway.store.database import writing
+from gateway.store.deliveries import RETRY_SECONDS, queue_events
 from gateway.store.events import record_events
-from gateway.store.tables import deliveries
+from gateway.store.tables import DAY_US, deliveries
 from tests.store.test_erasure import ADMIN, ADMINS
 from tests.support import needs
 from tests.support.process import eventually
@@ -160,3 +163,18 @@ def test_a_mistake_in_a_webhook_is_named_and_no_secret_is_quoted(site, monkeypat
         load(ConfigSource(site.configure(webhooks=[sound, sound | {"url_env": "URL"} | changes]).config))
     (problem,) = refusal.value.problems
     assert "workspaces.support.webhooks[1]" in problem and said in problem and "hunter2" not in problem
+
+
+def test_a_webhook_that_is_put_back_gets_only_the_last_days_events(tmp_path):
+    def webhook(loaded_us):
+        settings = {"name": "HOOK", "workspace": None, "url": "", "secret": None, "format": "slack"}
+        return Webhook(**settings, types=("key.issued",), loaded_us=loaded_us)
+
+    now = time.time_ns() // 1000
+    with writing(make_url(f"sqlite:///{tmp_path}/ledger.sqlite")) as engine, engine.begin() as ledger:
+        queue_events(ledger, [webhook(now)])
+        record_events(ledger, *numbered(3))
+        queue_events(ledger, [webhook(now + 2 * DAY_US)])
+        record_events(ledger, *numbered(1))
+        queue_events(ledger, [webhook(now + DAY_US // 2)])
+        assert len(ledger.execute(deliveries.select()).all()) == 1

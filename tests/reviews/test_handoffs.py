@@ -178,6 +178,10 @@ def test_handoffs_that_were_opened_in_an_outage_survive_a_kill_and_ask_one_perso
     [
         ({"handoff": {"schemas": ["next-stp"]}}, "next-stp is not among this workspace's schemas"),
         ({"handoff": {"within": 200_000}, "state_retention_days": 1}, "outlasts `state_retention_days`"),
+        (
+            {"handoff": {"within": 200_000}, "top": {"ledger": {"retention_days": 1}}},
+            "outlasts `ledger.retention_days`",
+        ),
     ],
 )
 def test_check_names_a_mistake(site, settings, problem):
@@ -210,3 +214,15 @@ def test_a_drawn_handoff_is_answered_even_if_a_sure_question_cannot_be_told(site
     opened = ask(gateway, "bug", "triage").json()["id"]
     receipt = answer(gateway, opened, {"topic": None, "tone": {"anger": 1, "leaving": True}}).json()
     assert receipt["status"] == handoff(gateway, opened)["status"] == "answered"
+
+
+def test_an_answer_that_has_been_corrected_is_given_to_no_later_decision(site):
+    gateway = serve(site)
+    first = ask(gateway).json()["id"]
+    answer(gateway, claim(gateway)["id"])
+    sent = handoff(gateway, first)["value"]
+    gateway.post(f"/v1/decisions/{first}/labels", json={"value": sent}).raise_for_status()
+    assert ask(gateway).json()["handoff"]["id"] == first
+    gateway.post(f"/v1/decisions/{first}/labels", json={"value": {"step": "human"}}).raise_for_status()
+    assert ask(gateway).json()["handoff"]["status"] == "open"
+    assert handoff(gateway, first)["value"] == sent

@@ -2,12 +2,16 @@
 
 import json
 import re
+import time
 
 import pytest
+from sqlalchemy import select
 
+from gateway.store.tables import claims
 from tests.console.reading import SIGN_IN, Reader, links_in, text_of
 from tests.reviews import desk
 from tests.support import needs
+from tests.support.records import opened
 
 INTENTS = [f"intent_{number}" for number in range(77)]
 RULES = [
@@ -127,3 +131,17 @@ def test_a_lead_sees_who_answered_and_what_expired(site, request, database):
     page = lead.get("/console/review/team")
     assert re.search(r"first 2 0 [\d.]+ m?s .* second 1 0 [\d.]+ m?s .* intent@1 0 2 1 1 0 ", text_of(page))
     assert [link for link in links_in(page) if "dec_" in link] == [f"/console/decisions/{tasks[3]}"]
+
+
+def test_signing_out_soon_frees_the_reviewers_task_and_nobody_elses(site):
+    gateway = serve(site)
+    tasks = [hand_off(gateway, f"ticket {number}") for number in range(2)]
+    leaving, staying = sign_in(gateway, "first"), sign_in(gateway, "first")
+    assert [task_of(it.get("/console/review")) for it in (leaving, staying)] == tasks
+    assert "has ended" not in text_of(leaving.get(SIGN_IN))  # as Back shows it
+    leaving.submit("/console/sign-out", form_page=SIGN_IN)
+    with opened(f"sqlite:///{site.folder}/data/ledger.sqlite") as ledger:
+        seconds_left = [
+            end / 1e6 - time.time() for end in ledger.scalars(select(claims.c.lease_ends_us).order_by("id"))
+        ]
+    assert seconds_left[0] <= 30 < seconds_left[1]

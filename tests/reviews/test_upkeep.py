@@ -51,3 +51,16 @@ def test_retention_removes_what_has_ended(site, worked):
         prune(ledger, time.time_ns() // 1000 // DAY_US + 1)
         assert ledger.scalars(select(handoffs.c.status)).all() == ["open", "open"]  # they still have to expire
         assert [ledger.scalar(select(func.count()).select_from(table)) for table in (claims, events)] == [0, 0]
+
+
+def test_a_second_copy_brings_a_withdrawal_and_the_answer_to_a_task_that_was_held(site, worked):
+    (answered, held, _), _ = worked
+    url = site.environment["TARGET"] = f"sqlite:///{site.folder}/copy.sqlite"
+    assert site.run("ledger", "copy", "--to-env", "TARGET").code == 0
+    gateway = desk.serve(site)
+    gateway.post("/v1/labels/withdraw", json={"author": "first"}).raise_for_status()
+    desk.answer(gateway, held).raise_for_status()
+    assert site.run("ledger", "copy", "--to-env", "TARGET").code == 0
+    with opened(url) as copy:
+        assert copy.scalar(select(handoffs.c.match_key).where(handoffs.c.id == answered)) is None
+        assert copy.scalar(select(claims.c.answered_us).where(claims.c.id == held))

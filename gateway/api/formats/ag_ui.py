@@ -61,12 +61,12 @@ def _is_a_failed_run(exchange: Exchange, decision: Decision) -> bool:
 def _last_event(decision: Decision, ids: dict[str, str]) -> dict[str, Any]:
     if decision.error is None:
         return {"type": "RUN_FINISHED", **ids, "result": decision.answer()}
-    reason = decision.error.reason
+    reason, handoff = decision.error.reason, {"handoff": decision.handoff} if decision.handoff else {}
     return {
         "type": "RUN_ERROR",
         "code": f"hashbrown.decision.{reason.code}",
         "message": "The decision could not be made.",  # this reaches browsers, so it names no provider
-        "metadata": {"id": decision.id, "reason": reason.label},
+        "metadata": {"id": decision.id, "reason": reason.label, **handoff},
     }
 
 

@@ -7,7 +7,6 @@ from typing import Any
 from litestar import Response, get, post
 from litestar.params import FromPath
 from litestar.response.base import ASGIResponse
-from litestar.utils.scope.state import ScopeState
 from sqlalchemy import Connection
 
 from gateway.console.ballots import ballots_for, labels_in
@@ -23,8 +22,6 @@ from gateway.reviews.tasks import WaitingTask
 
 TAKE_BACK_SECONDS = 5
 
-_KEPT_AFTER_LEAVING = 30  # seconds: the page that a reload brings renews the claim sooner than this
-
 _TASK = f"{HOME}/review/{{decision_id:str}}"
 
 
@@ -32,7 +29,7 @@ _TASK = f"{HOME}/review/{{decision_id:str}}"
 async def show_task(visit: CurrentVisit) -> ASGIResponse:
     if visit.parameter("only") or visit.parameter("queue") == "unsure":
         return await show_labels(visit)
-    reviewer = _reviewer(visit)
+    reviewer = visit.reviewer
     await visit.service.ledger.writer.flush()  # so that a decision that was just drawn is offered
     held = await visit.write(current_task, reviewer, visit.parameter("schema"))
     task, ballots = held and held.task, []
@@ -45,7 +42,7 @@ async def show_task(visit: CurrentVisit) -> ASGIResponse:
 @get(f"{HOME}/review/backlog")
 async def show_backlog(visit: CurrentVisit) -> ASGIResponse:
     """What a page with no task asks for, again and again."""
-    reviewer, ledger = _reviewer(visit), visit.service.ledger
+    reviewer, ledger = visit.reviewer, visit.service.ledger
     is_free = await ledger.poll_for(reviewer.workspace, has_free_task, reviewer, visit.parameter("schema"))
     return await _page(visit, "review/backlog.html", None, has_free_task=is_free)
 
@@ -54,41 +51,34 @@ async def show_backlog(visit: CurrentVisit) -> ASGIResponse:
 async def keep_task(visit: CurrentVisit, decision_id: FromPath[str]) -> ASGIResponse:
     """What a page with a task asks for, again and again, and once more with `leaving`."""
     if visit.parameter("leaving"):
-        await _unless_ended(visit.write(claims.keep, _reviewer(visit), decision_id, _KEPT_AFTER_LEAVING))
+        await visit.write(claims.leave, visit.reviewer, decision_id)
         return ASGIResponse(status_code=204)
-    return await _page(visit, "review/backlog.html", await visit.write(claims.keep, _reviewer(visit), decision_id))
+    return await _page(visit, "review/backlog.html", await visit.write(claims.keep, visit.reviewer, decision_id))
 
 
 @get(f"{_TASK}/state")
 async def show_state(visit: CurrentVisit, decision_id: FromPath[str]) -> Response[bytes]:
-    if decision_id not in await visit.read(claims.held_task_ids, _reviewer(visit)):
+    if decision_id not in await visit.read(claims.held_task_ids, visit.reviewer):
         raise GatewayError(Reason.NOT_FOUND, "You hold no task with that id.")
     return Response(bytes((await visit.decision(decision_id)).state or b""), media_type="text/plain")
 
 
 @post(f"{_TASK}/answer")
 async def answer_task(visit: CurrentVisit, decision_id: FromPath[str]) -> ASGIResponse:
-    is_stored = await _unless_ended(visit.write(_answer, _reviewer(visit), decision_id, await form_of(visit.request)))
+    is_stored = await _unless_ended(visit.write(_answer, visit.reviewer, decision_id, await form_of(visit.request)))
     return _onward(visit, note=None if is_stored else "not-stored")
 
 
 @post(f"{_TASK}/undo")
 async def take_back(visit: CurrentVisit, decision_id: FromPath[str]) -> ASGIResponse:
-    is_back = await _unless_ended(visit.write(claims.renew, _reviewer(visit), decision_id))
+    is_back = await _unless_ended(visit.write(claims.renew, visit.reviewer, decision_id))
     return _onward(visit, note="taken-back" if is_back else "too-late")
 
 
 @post(f"{_TASK}/skip")
 async def skip_task(visit: CurrentVisit, decision_id: FromPath[str]) -> ASGIResponse:
-    await _unless_ended(visit.write(_skip, _reviewer(visit), decision_id))
+    await _unless_ended(visit.write(_skip, visit.reviewer, decision_id))
     return _onward(visit, skipped=decision_id)
-
-
-def _reviewer(visit: Visit) -> Reviewer:
-    """The CSRF token stands for the browser: it outlasts a session, and a gateway with no key has one too."""
-    return Reviewer(
-        visit.viewer.name, visit.viewer.workspace, str(ScopeState.from_scope(visit.request.scope).csrf_token)
-    )
 
 
 def _answer(connection: Connection, reviewer: Reviewer, task_id: str, form: dict[str, str]) -> None:

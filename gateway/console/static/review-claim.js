@@ -8,7 +8,7 @@ const token = { _csrf_token: task?.elements._csrf_token.value };
 const POLL_MS = task ? 10_000 : 2000;
 const AWAY_MS = 15 * 60_000; // an open page that nobody is at must not hold hand-offs until they expire
 let lastSeen = Date.now();
-let isLeaving = false;
+let submitted = null; // the form whose reply is on its way
 
 function showTrouble(name) {
   for (const line of status.querySelectorAll("[data-trouble]")) line.hidden = line.dataset.trouble !== name;
@@ -16,7 +16,7 @@ function showTrouble(name) {
 
 async function refresh() {
   const isAway = Date.now() - lastSeen > AWAY_MS;
-  if (isLeaving) return;
+  if (submitted) return;
   if (task && isAway) return showTrouble("away");
   const request = task ? { method: "POST", body: new URLSearchParams(token) } : {};
   const response = await fetch(poll, { ...request, redirect: "manual" }).catch(() => null);
@@ -27,7 +27,7 @@ async function refresh() {
   const hasFreeTask = document.querySelector("[data-has-free-task]") !== null;
   showTrouble(hasFreeTask && isAway ? "away" : null);
   document.title = document.title.replace(/^(● )?/, hasFreeTask ? "● " : "");
-  if (hasFreeTask && !isAway && !document.hidden && !isLeaving) location.replace(queue);
+  if (hasFreeTask && !isAway && !document.hidden && !submitted) location.replace(queue);
 }
 
 function endUndo(form) {
@@ -40,12 +40,12 @@ if (undo) setTimeout(endUndo, undo.dataset.secondsLeft * 1000, undo);
 history.replaceState(null, "", queue); // a note about the last task is shown once
 
 for (const type of ["keydown", "pointerdown", "pointermove"]) addEventListener(type, () => (lastSeen = Date.now()));
-addEventListener("submit", () => {
-  isLeaving = true;
-  setTimeout(() => (isLeaving = false), 5000);
+addEventListener("submit", ({ target }) => {
+  submitted = target;
+  setTimeout(() => (submitted = null), 5000);
 });
 // Someone who only looked in must not keep a task from the others for five minutes.
-addEventListener("pagehide", () => task && !isLeaving && navigator.sendBeacon(leave, new URLSearchParams(token)));
+addEventListener("pagehide", () => task && submitted !== task && navigator.sendBeacon(leave, new URLSearchParams(token)));
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 setInterval(refresh, POLL_MS);

@@ -104,9 +104,11 @@ function onKey(event) {
 }
 
 // Arrow keys click a radio button too, but with a count of 0, and must only move among the options.
+// The second half of a double click may land on a question that the first half has scrolled to.
 function chooseOnClick(event) {
   const option = event.target.closest(".option");
-  if (!option || !event.detail || isLeaving) return;
+  if (!option || !event.detail) return;
+  if (event.detail > 1 || isLeaving) return event.preventDefault();
   if (!event.target.matches("input")) event.preventDefault();
   choose(option);
 }
@@ -119,6 +121,8 @@ for (const ballot of ballots) {
   for (const type of ["focus", "input"]) search?.addEventListener(type, () => narrowOptions(ballot, search.value));
 }
 activate(ballots[0]);
+const lastTurn = state?.querySelector(".turn:last-child"); // the message that is to be answered
+if (lastTurn) state.scrollTop = lastTurn.getBoundingClientRect().top - state.getBoundingClientRect().top - 16;
 form?.addEventListener("submit", leave);
 addEventListener("pageshow", () => (isLeaving = false));
 document.addEventListener("keydown", onKey);

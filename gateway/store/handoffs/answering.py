@@ -1,13 +1,15 @@
 """Answering a hand-off with the labels that a person gave."""
 
+import msgspec
 from sqlalchemy import Connection
 
 from gateway.domain.labels import allowed_labels
 from gateway.domain.questions import QuestionSet
 from gateway.domain.records import DecisionRecord
-from gateway.store.handoffs.ending import end_handoffs
+from gateway.store.handoffs.ending import end_handoffs, stop_sharing
 from gateway.store.reading.handoffs import find_asked_row
 from gateway.store.reading.queries import find_row
+from gateway.store.rows.facts import flat_values
 from gateway.store.rows.row import to_record
 
 
@@ -19,8 +21,12 @@ def asked_questions(record: DecisionRecord, questions: QuestionSet) -> list[str]
 def answer_with_labels(
     connection: Connection, labelled: DecisionRecord, questions: QuestionSet, author: str | None
 ) -> None:
-    """If the decision has an open hand-off, and its labels cover what that asks."""
+    """If the decision has an open hand-off, and its labels cover what that asks. An answer that was sent stays."""
     row = find_asked_row(connection, labelled.workspace, labelled.handoff.id if labelled.handoff else labelled.id)
+    if row and row.status == "answered":
+        sent = flat_values(msgspec.json.decode(row.value), labelled.labels)
+        if any(label.value not in (None, sent[name]) for name, label in labelled.labels.items()):
+            stop_sharing(connection, [row.id])
     opener = row and row.status == "open" and find_row(connection, row.workspace, row.id)
     if not opener:
         return

@@ -44,6 +44,11 @@ def end_handoffs(
     return bool(ended)
 
 
+def stop_sharing(connection: Connection, ids: Sequence[str]) -> None:
+    """Their answers have been sent, but are in doubt, so no later decision may be given one."""
+    connection.execute(update(handoffs).where(handoffs.c.id.in_(ids)).values(match_key=None))
+
+
 def cancel_handoff(connection: Connection, workspace: str | None, handoff_id: str, by: str | None) -> Handoff:
     """One that has ended keeps its end."""
     asked = find_asked_row(connection, workspace, handoff_id)

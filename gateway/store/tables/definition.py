@@ -23,6 +23,7 @@ class Highest(NamedTuple):
 
     column: str
     is_total: bool = False  # storing decisions adds to it, so it is copied after them
+    on_a_tie: str = "false"  # SQL that is true if the source's row, `excluded`, is the later one
 
 
 class Upkeep(NamedTuple):

@@ -9,6 +9,7 @@ from gateway.store.tables.definition import SORTED_BYTEWISE, Highest, Upkeep, by
 
 # Queries repeat these words, since a database uses a partial index only if it sees the same condition.
 IS_QUEUED = "status = 'open' AND shares IS NULL"
+_IS_UNANSWERED = "review_claims.answered_us IS NULL OR review_claims.send_us IS NOT NULL"
 
 
 def _is_old_and_ended(handoff: Table, since_us: int) -> ColumnElement[bool]:
@@ -21,7 +22,7 @@ def _forget_match_key(handoff: Table, ids: Sequence[str]) -> Executable:
 
 handoffs = table(
     "handoffs",
-    Upkeep(_is_old_and_ended, Highest("ended_us"), _forget_match_key),
+    Upkeep(_is_old_and_ended, Highest("ended_us", on_a_tie="excluded.match_key IS NULL"), _forget_match_key),
     Column("id", SORTED_BYTEWISE, primary_key=True),
     Column("workspace", Text, nullable=False),
     Column("schema_label", Text, nullable=False),
@@ -47,7 +48,7 @@ handoffs = table(
 # The last claim of each task. It stays when the task is answered, to tell who answered how many, and how fast.
 claims = table(
     "review_claims",
-    Upkeep(by_id("id"), Highest("claimed_us"), None),
+    Upkeep(by_id("id"), Highest("claimed_us", on_a_tie=_IS_UNANSWERED), None),
     Column("id", SORTED_BYTEWISE, primary_key=True),
     Column("workspace", Text, nullable=False),
     Column("kind", Text, nullable=False),

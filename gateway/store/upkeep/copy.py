@@ -94,15 +94,16 @@ def _copy_tables(source: Connection, target: Connection, *, totals: bool) -> Non
     for table, upkeep in upkeep_rules():
         highest = upkeep.copied if isinstance(upkeep.copied, Highest) else None
         if upkeep.copied != "never" and totals == bool(highest and highest.is_total):
-            _copy_table(source, target, table, highest.column if highest else None)
+            _copy_table(source, target, table, highest)
 
 
-def _copy_table(source: Connection, target: Connection, table: Table, measure: str | None) -> None:
-    """A row that the target has already is replaced only by one with a higher `measure`."""
+def _copy_table(source: Connection, target: Connection, table: Table, highest: Highest | None) -> None:
+    """A row that the target has already is replaced only as `highest` says."""
     ending = SKIP_EXISTING
-    if measure:
+    if highest:
         replaced = {column.name: f"excluded.{column.name}" for column in table.c if not column.primary_key}
-        ending = f"{update_existing(table, **replaced)} WHERE excluded.{measure} > {table.name}.{measure}"
+        new, old = f"excluded.{highest.column}", f"{table.name}.{highest.column}"
+        ending = f"{update_existing(table, **replaced)} WHERE {new} > {old} OR ({new} = {old} AND ({highest.on_a_tie}))"
     for rows in source.execute(select(table).execution_options(yield_per=_ROWS_AT_ONCE)).partitions():
         BulkInsert(table, ending).run(target, [tuple(row) for row in rows])
         target.commit()
