@@ -89,3 +89,20 @@ def test_a_near_miss_stays_in_any_spelling(spell):
 def test_two_spellings_of_one_value_stay_two_keys():
     state = [{"ana@example.com": 1, "Ana@example.com": 2}, {"Ana@example.com": "Ana@example.com"}]
     assert after(state) == [{"<EMAIL_1>": 1, "<EMAIL_2>": 2}, {"<EMAIL_2>": "<EMAIL_1>"}]
+
+
+@pytest.mark.parametrize(
+    ("region", "text", "expected"),
+    [
+        ("DE", "0171 / 1234567, 0171/ 1234567 or +49 (0) 171 / 123 45 67", "<PHONE_1>, <PHONE_1> or <PHONE_1>"),
+        ("DE", "On 12/04/2026 1234 came, and 3 / 4 went", "On 12/04/2026 1234 came, and 3 / 4 went"),
+        ("US", "415-555-2671/415-555-2672", "<PHONE_1>/<PHONE_2>"),
+        ("US", "415- 555-2671, ( 415 ) 555 -2671, Cell4155552671ext. 5", "<PHONE_1>, <PHONE_1>, Cell<PHONE_1>ext. 5"),
+        ("FR", "06\u202f12\u202f34\u202f56\u202f78", "<PHONE_1>"),
+        ("US", "ana@example.com.Please write to Ana@Example.Com", "<EMAIL_1>.Please write to <EMAIL_1>"),
+        ("US", "o\u2019brien@example.com or first\\_last\\@example\\.com", "<EMAIL_1> or <EMAIL_2>"),
+        ("US", f"{'word ' * 13}ana@exam=\r\nple.com", f"{'word ' * 13}<EMAIL_1>"),
+    ],
+)
+def test_a_value_is_found_as_people_and_mail_programs_write_it(region, text, expected):
+    assert after(text, redactor(region=region)) == expected

@@ -23,9 +23,10 @@ _SEPARATORS = bytes(code for code in range(128) if not chr(code).isalnum())
 # Scripts that are written without spaces are left out, so that an address ends where their words begin.
 _LETTER = r"[\p{Latin}\p{Greek}\p{Cyrillic}\p{M}0-9_]"
 _EMAIL = regex.compile(
-    rf"@(?<=(?P<user>{_LETTER}(?:{_LETTER}|[.%+'-]){{0,63}}|\w{{1,64}})@)(?![23]x\.)"
+    rf"@(?<=(?P<user>{_LETTER}(?:{_LETTER}|[.%+'\u2019-]){{0,63}}|\w{{1,64}})@)(?![23]x\.)"
     r"(?P<domain>(?:[\w-]{1,63}+\.){1,8}(?:[a-zA-Z]{2,24}|\p{L}{2,24}))"
 )
+_NEXT_SENTENCE = regex.compile(r"(?<=\.[a-z]{2,3})\.\p{Lu}\p{Ll}++(?:\..*)?$")  # as in ana@example.com.Please
 _CARD_GAP = r"[\s\p{Pd}._/\u00b7\u2022\u30fb]"
 _CARD = regex.compile(
     rf"(?P<group>\d(?<!\d\d)(?=(?:{_CARD_GAP}{{0,3}}+\d){{12}})(?<!(?<!\d{{4}})\d\.\d)\d{{3,18}}+)"
@@ -52,7 +53,8 @@ def may_hold_number(text: str, digits: int) -> bool:
 def emails(text: str, allowance: Allowance) -> Iterator[Found]:
     if "@" in text:
         for match in allowance.matches(_EMAIL, text):
-            yield match.start("user"), match.end(), f"{match['user']}@{match['domain']}".casefold()
+            domain = _NEXT_SENTENCE.sub("", match["domain"])
+            yield match.start("user"), match.start("domain") + len(domain), f"{match['user']}@{domain}".casefold()
 
 
 def cards(text: str, allowance: Allowance) -> Iterator[Found]:

@@ -22,14 +22,17 @@ _MAX_DIGITS = 17  # the longest number, after a prefix for calling abroad
 _ENOUGH_DIGITS = rf"(?=(?:[^\d\p{{L}}\n,]{{0,4}}+\d){{{_MIN_DIGITS - 1}}})"
 _DATE = r"\d{4}-\d\d-\d\d(?!\d)|\d\d?[./-]\d\d?[./-](?:19|20)\d\d(?!\d)"
 _PLUS = r"(?:\((?=\+\d{1,6}\)))?\+\(?"
-_NO_PLUS = rf"(?<![\d+]|\d[\p{{Pd}}./)])(?:\((?=\d{{1,6}}\)))?(?!{_DATE})"
-_REST_OF_WORD = r"(?P<word>(?:[\p{Pd}./()]{0,2}+\d){0,19}+\)?+)"
+_AFTER_ANOTHER = rf"(?<=(?:\d[\h\p{{Pd}}.]?){{{_MIN_DIGITS}}}/)"  # people list two numbers with a slash between them
+_NO_PLUS = rf"(?:(?<![\d+]|\d[\p{{Pd}}./)])|{_AFTER_ANOTHER})(?:\((?=\d{{1,6}}\))|\( (?=\d{{1,6}} \)))?(?!{_DATE})"
+_REST_OF_WORD = r"(?P<word>(?:[\p{Pd}.()]{0,2}+\d){0,19}+(?: ?\))?+)"
+_BETWEEN_WORDS = r"(?:\h?[\p{Pd}/]\h?|\h{1,2}+)(?:\( ?)?"
 # A run of words made of digits. The match begins at the first digit, and `opening` is any + or ( before that.
 _CANDIDATE = regex.compile(
     rf"\d(?<!\d\d){_ENOUGH_DIGITS}(?<=(?P<opening>{_PLUS}|{_NO_PLUS})\d){_REST_OF_WORD}"
-    rf"(?:(?:\h\p{{Pd}}\h|\h{{1,2}}+)\(?\d{_REST_OF_WORD}){{0,8}}"
+    rf"(?:{_BETWEEN_WORDS}\d{_REST_OF_WORD}){{0,8}}"
 )
-_LABEL = regex.compile(r"(?i)(?<=tel|fax|phone)")  # after other letters, digits are part of a code
+_LABEL = regex.compile(r"(?i)(?<=tel|fax|phone|mob|mobile|cell)")  # after other letters, digits are part of a code
+_MAY_FOLLOW = regex.compile(r"(?i)[ /x]|ext")  # the library would take these for more of the number
 _DECIMAL = regex.compile(r"\+?\d+\.\d+")
 
 
@@ -47,7 +50,7 @@ class PhoneFinder:
         for match in allowance.matches(_CANDIDATE, text, overlapped=True):
             if match.start() < covered:
                 continue
-            is_international = match["opening"].strip("(")
+            is_international = match["opening"].strip("( ")
             if found := _international(text, match) if is_international else self._national(text, match):
                 covered = found[1]
                 yield found
@@ -57,11 +60,11 @@ class PhoneFinder:
         if self._dialled_in_region is None:
             return None
         start = match.start("opening")
-        before = "" if _LABEL.match(text, start) else text[max(0, start - 1) : start].strip(" (")
+        before = "" if _LABEL.match(text, start) else text[max(0, start - 1) : start].strip(" (/")
         for end, digits in _possible_ends(text, match):
             if not self._dialled_in_region.fullmatch(digits):
                 continue
-            written = before + text[start:end] + text[end : end + 1].strip(" x")
+            written = before + text[start:end] + ("" if _MAY_FOLLOW.match(text, end) else text[end : end + 1])
             for found in PhoneNumberMatcher(written, self._region, max_tries=1):
                 if found.start <= len(before) + 1 and found.end >= len(before) + end - start - 1:
                     return start, min(end, start + found.end - len(before)), _standard(found.number)

@@ -35,6 +35,12 @@ _ENCODINGS = (
         regex.compile(r"\\(?<!\\\\)\\*+(?:u(?P<code>[0-9a-fA-F]{4})|x(?P<code>[0-9a-fA-F]{2})|(?P<letter>[nrt/]))"),
         lambda it: chr(int(it["code"], 16)) if it["code"] else "\n\r\t/"["nrt/".index(it["letter"])],
     ),
+    _Encoding(  # Markdown's
+        lambda text: "\\" in text, regex.compile(r"\\([@._+-])"), lambda it: it[1]
+    ),
+    _Encoding(  # a mail's source wraps a long line with =, even inside a word
+        lambda text: "=\n" in text or "=\r" in text, regex.compile(r"=(?<=.{70})\r?\n"), lambda _: ""
+    ),
     _Encoding(  # a URL's, one character at a time
         lambda text: "%" in text,
         regex.compile(r"(?i)%(?:0[9ad]|[2-7][0-9a-f]|[c-f][0-9a-f](?:%[89ab][0-9a-f]){1,3})"),
@@ -115,4 +121,5 @@ def _ascii_of_variants() -> dict[int, str]:
     wide_small_and_bold = (*range(0xFF01, 0xFF5F), *range(0xFE50, 0xFE6C), *range(0x1D400, 0x1D6A4))
     letters = {code: unicodedata.normalize("NFKC", chr(code)) for code in wide_small_and_bold}
     digits = {code: str(int(chr(code))) for code in range(0x80, 0x20000) if chr(code).isdecimal()}
-    return letters | digits | dict.fromkeys((0x2010, 0x2011, 0x2043, 0x2212), "-") | {0x3000: " "}
+    spaces = dict.fromkeys((*range(0x2000, 0x200B), 0x202F, 0x3000), " ")
+    return letters | digits | spaces | dict.fromkeys((0x2010, 0x2011, 0x2043, 0x2212), "-")
