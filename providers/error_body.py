@@ -29,6 +29,7 @@ _FAULT_BY_CODE = {
     "exceed_context_size_error": Fault.TOO_LARGE,
     "model_not_found": Fault.UNKNOWN_MODEL,
     "invalid_model": Fault.UNKNOWN_MODEL,
+    "model_decommissioned": Fault.UNKNOWN_MODEL,
     "DeploymentNotFound": Fault.UNKNOWN_MODEL,
     "OperationNotSupported": Fault.UNSUPPORTED,
     "content_policy_violation": Fault.CONTENT_BLOCKED,
@@ -56,17 +57,21 @@ _OPENINGS = {
         r"the input token count",  # Gemini
         r"prompt contains \d+ tokens",  # Mistral
         r"prompt (is )?too long|the input length exceeds",  # Anthropic and Ollama
-        r"the (decoder )?prompt \(length \d+\)",  # vLLM
+        r"the (decoder )?prompt \(length \d+\)|you passed \d+ input tokens",  # vLLM
+        r"'max_tokens' or 'max_completion_tokens' is too large|max_tokens must be at least 1, got -",  # vLLM too
         r"(trying|the number of tokens) to keep|cannot truncate prompt|context size has been exceeded",  # LM Studio
     ),
     # These come as a 400, which would otherwise be blamed on the request.
     Fault.PROVIDER_KEY: (
         r"api key (not valid|not found|expired)|please pass a valid api key|user location is not supported",  # Gemini
+        r"gemini api free tier is not available",
         r"incorrect api key|your credit balance is too low",
     ),
-    Fault.UNAVAILABLE: (r"failed to load model|the model has crashed",),  # LM Studio
+    Fault.UNAVAILABLE: (r"failed to load model|the model has crashed|model unloaded",),  # LM Studio
 }
 _FAULT_BY_OPENING = {re.compile("|".join(openings), re.I): fault for fault, openings in _OPENINGS.items()}
+# It comes with the code of a rate limit, but no wait makes room for more tokens than a whole minute allows.
+_NEVER_FITS = re.compile(r"request too large for", re.I)
 _DATA_POLICY = re.compile(r"no endpoints [\w ]*data policy", re.I)
 
 
@@ -91,6 +96,8 @@ class ErrorBody:
         """The cause that the body names, if it names one."""
         if any(_SPENDING_LIMIT_CODE.fullmatch(code) for code in self.codes):
             return Fault.PROVIDER_KEY
+        if any(_NEVER_FITS.match(message) for message in self.messages):
+            return Fault.TOO_LARGE
         for code, fault in _FAULT_BY_CODE.items():
             if code in self.codes:
                 return fault

@@ -103,6 +103,14 @@ class Chat(WireFormatProvider[Completion]):
     def failure(self, response: HttpReply) -> ProviderError:
         return with_retry_advice(response)
 
+    def _unreadable(self, response: HttpReply, cause: Exception) -> ProviderError:
+        body = response.json_object()
+        if (
+            body.get("object") == "chat.completion" and "choices" not in body
+        ):  # as Gemini answers a prompt that it blocks
+            return ProviderError(Fault.CONTENT_BLOCKED, inferred=True, possibly_billed=True)
+        return super()._unreadable(response, cause)
+
     def unsupported(self, request: Request, model: str) -> str | None:
         outcomes = sum(outcome_count(question) or 2 for question in request.questions.values())
         too_many = f"more than {_MAX_ENUM_VALUES} options in all" if outcomes > _MAX_ENUM_VALUES else None

@@ -17,6 +17,7 @@ from providers.wire_format import Envelope
 
 _STATED_SUM_TOLERANCE = 0.1  # models add up badly, but numbers further off than this are no distribution
 _FILTERED = re.compile(r"content_filter|safety|recitation|prohibited_content|blocklist|spii", re.IGNORECASE)
+_END_OF_THINKING = re.compile(r"</(?:think|thought)>|\[/THINK\]")
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
 
 
@@ -40,7 +41,7 @@ class _Message(Struct):
         text = "".join(part.text or "" for part in self.parts if part.type == "text")
         if not text and isinstance(self.reasoning_content, str):  # LM Studio holds the thinking to the schema instead
             text = self.reasoning_content
-        answer = text.rpartition("</think>")[2].strip()
+        answer = _END_OF_THINKING.split(text)[-1].strip()
         return parse_json(fenced[1] if (fenced := _FENCED.fullmatch(answer)) else answer)
 
 
@@ -63,7 +64,8 @@ def written_object(completion: Completion) -> dict[str, Any]:
     """The JSON object that the model wrote, if it finished one."""
     choice = completion.choices[0] if completion.choices else _Choice()
     message = choice.message or _Message()
-    if refusal := message.refusal or "".join(part.refusal or "" for part in message.parts):
+    refusal = message.refusal or "".join(part.refusal or "" for part in message.parts)
+    if refusal or choice.finish_reason == "refusal":
         raise ProviderError(Fault.REFUSED, said=refusal, possibly_billed=True)
     if _FILTERED.match(choice.finish_reason or ""):
         raise ProviderError(Fault.CONTENT_BLOCKED, possibly_billed=True)

@@ -28,6 +28,8 @@ def chat(shared_upstream):
     [
         {"content": [{"type": "thinking", "thinking": [{"text": "{}"}]}, {"type": "text", "text": STATED}]},
         {"content": f'<think>Perhaps {{"q1": "b"}}</think>\n{STATED}'},
+        {"content": f"<thought>Perhaps</thought>{STATED}"},
+        {"content": f"[THINK]Perhaps[/THINK]{STATED}"},
         {"content": f"```json\n{STATED}\n```"},
         {"content": "", "reasoning_content": STATED},
         {"content": STATED, "reasoning_content": '{"q1": "b"}'},
@@ -58,6 +60,13 @@ def saying(status, message, **fields):
         (Says(400, {"error": "Trying to keep the first 9000 tokens when context overflows."}), Fault.TOO_LARGE),
         (saying(400, 'Failed to load model "big".'), Fault.UNAVAILABLE),
         (saying(400, "The decoder prompt (length 9000) is longer than the maximum model length"), Fault.TOO_LARGE),
+        (completion("", finish_reason="refusal"), Fault.REFUSED),
+        ({"object": "chat.completion", "usage": {"prompt_tokens": 200}}, Fault.CONTENT_BLOCKED),
+        ({"object": "list"}, Fault.MALFORMED_REPLY),
+        (saying(400, "You passed 9000 input tokens and requested 0 output tokens."), Fault.TOO_LARGE),
+        (saying(429, "Request too large for gpt-4o on tokens per min", code="rate_limit_exceeded"), Fault.TOO_LARGE),
+        (saying(400, "The model `m` has been decommissioned", code="model_decommissioned"), Fault.UNKNOWN_MODEL),
+        (Says(400, {"error": "Model unloaded."}), Fault.UNAVAILABLE),
         (saying(400, "Bad input: API key not valid"), Fault.BAD_REQUEST),
     ],
 )
@@ -112,6 +121,12 @@ def test_a_prompt_that_the_host_cut_is_reported(chat, shared_upstream, tokens, i
 def test_no_text_looks_cut_when_it_was_read_whole_and_any_does_at_a_third(text, tokens):
     assert truncation_notice(text * 3000, tokens * 3000) is None
     assert truncation_notice(text * 3000, tokens * 1000)
+
+
+@pytest.mark.parametrize("text", ["Здравствуйте " * 2900, "พัสดุของฉันยังไม่มาถึง" * 850, "荷物がまだ届きません。" * 830])
+def test_a_count_that_stops_at_a_contexts_size_shows_a_cut_in_any_script(text):
+    assert truncation_notice(text, 4096) and not truncation_notice(text, 5000)
+    assert not truncation_notice("Please refund me. " * 1000, 4096)
 
 
 def test_an_azure_deployment_answers_under_its_models_name(chat, shared_upstream):
