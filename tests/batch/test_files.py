@@ -118,6 +118,7 @@ def test_quotation_marks_that_are_text_stay_text(load, separator, texts):
     "content",
     [
         'id,state\n1,"It broke\n2,fine\n3,27"\n4,last\n',
+        'id,state,note\n1,"It broke\n2,fine\n3,27"\n4,last,n\n',
         'state\n"It broke\nfine\n27"\nlast\n',
         'id\tstate\n1\t"Error\n\tat a\n\tat b"\n2\tlast\n',
     ],
@@ -125,6 +126,11 @@ def test_quotation_marks_that_are_text_stay_text(load, separator, texts):
 def test_a_quoted_cell_whose_lines_could_be_rows_is_pointed_out(load, content):
     backlog = load(content)
     assert len(states(backlog)) == 2 and "In row 2, 3 lines are read as one quoted cell" in backlog.notes[0]
+
+
+def test_tsv_rows_that_leave_their_last_column_off_are_not_swallowed_by_a_quotation_mark(load):
+    backlog = load('id\tstate\tnote\n1\t"broken\n2\tb\n3\tscreen 27"\n4\tok\tn\n')
+    assert states(backlog) == ['"broken', "b", 'screen 27"', "ok"] and "rows of their own" in backlog.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -219,7 +225,7 @@ def test_a_bad_row_has_its_error_and_the_rest_go_on(load, name, content, said):
         ("in.csv", "state\na\ncafé\n".encode("cp1252"), "line 3 is not UTF-8"),
         ("in.csv", CSV.encode("utf-16"), "line 1 is not UTF-8"),
         ("in.xlsx", STRICT, "saved as Strict Open XML"),
-        ("in.tsv", 'id\tstate\tnotes\n1\t"open\t\n2\tshort\n', "row 2 has a quotation mark out of place"),
+        ("in.tsv", 'id\tstate\tnotes\n1\t"open\t\nshort\n', "row 2 has a quotation mark out of place"),
         ("in.xlsx", CSV, "not an xlsx workbook"),
         ("in.json", '[{"state": "a"}, {"state": "b"', "item 2 of the JSON array is not valid JSON"),
         ("in.json", '[{"state": "a"}]\n[{"state": "b"}]', "there is more after its JSON array"),

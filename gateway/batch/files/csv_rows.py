@@ -11,8 +11,11 @@ from gateway.domain.errors import malformed
 
 _MAX_CELL = 64 * 2**20
 _STRAY_QUOTE = "has a quotation mark out of place: remove it, or double it and put the whole cell in quotes."
-_ERROR_VALUE = re.compile(  # as Excel writes them in its commonest languages
-    r"#(N/[ABD]|NV|[¡¿]?(REF|RIF|BEZUG|VALUE|VALEUR|VALORE?|WERT|NAME|NOME?|NOMBRE|DIV/0|NUM|NULL|SPILL|ERROR)[!?])"
+_READ_AS_CELL = "one quoted cell. If they are rows of their own, remove the quotation mark that opens it."
+_READ_AS_ROWS = "rows of their own. If they are one quoted cell, save the file as CSV."
+_ERROR_VALUE = re.compile(  # as spreadsheets write them in their commonest languages
+    r"#(N/[ABD]|NV|\u041d/\u0414)|Err:5\d\d"
+    r"|#[¡¿]?(REF|RIF|BEZUG|VALUE|VALEUR|VALORE?|WERT|NAME|NOME?|NOMBRE|DIV/0|NUM|ZAHL|NULL|SPILL|CALC|ERROR)[!?]"
 )
 
 
@@ -34,17 +37,20 @@ def read_rows(lines: Iterable[str], separator: str, width: int, note: Callable[[
         except csv.Error:
             cells = None
         if len(source.taken) > 1:
-            are_rows = [line.count(separator) >= width - 1 for line in source.taken if line.strip()]
+            lines_read, doubt = len(source.taken), None
+            fewest = min(1, width - 1) if separator == "\t" else width - 1  # empty last columns may be left off
+            are_rows = [line.count(separator) >= fewest for line in source.taken if line.strip()]
             # Many programs write TSV with no quoting at all, and a tab that does not indent is hardly ever text.
             if separator == "\t" and all(are_rows) and not any(line[0] == "\t" for line in source.taken[1:]):
                 source.put_back(source.taken[1:])
-                cells = None
+                doubt, cells = cells and _READ_AS_ROWS, None
             elif cells is None:  # it may have swallowed other rows, so nothing after it can be trusted
                 raise malformed(f"row {number} {_STRAY_QUOTE}")
-            elif are_rows[0] and any(are_rows[1:]) and not has_noted:
+            elif len(cells) < width or (are_rows[0] and any(are_rows[1:])):
+                doubt = _READ_AS_CELL
+            if doubt and not has_noted:
                 has_noted = True
-                fix = "If they are rows of their own, remove the quotation mark that opens it."
-                note(f"In row {number}, {len(source.taken)} lines are read as one quoted cell. {fix}")
+                note(f"In row {number}, {lines_read} lines are read as {doubt}")
         yield _with_stray_quotes(number, source.taken[0], separator) if cells is None else Row(number, _typed(cells))
 
 
