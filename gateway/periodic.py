@@ -20,7 +20,7 @@ def start_periodic_work(service: Service) -> None:
     keeper = TargetKeeper(service.ledger, lambda: service.config, service.changes.refresh)
     service.jobs.add("error_targets", keeper.step, every=1)
     service.jobs.add("webhooks", service.webhooks.step, every=0.25)
-    access = FileAccessWatch(service.ledger, lambda: service.in_force.from_files.keyring)
+    access = FileAccessWatch(service.ledger, lambda: (service.in_force.from_files.keyring, service.config.sign_in))
     service.jobs.add("file_access", access.step, every=1)
     upkeep, retention_days = service.ledger.maintenance, service.config.retention_days
     service.jobs.add("ledger_upkeep", lambda: upkeep.step(retention_days, service.config.workspaces.values()), every=2)

@@ -8,6 +8,7 @@ from gateway.cli.display import dollars
 from gateway.cli.options import source_options
 from gateway.config import Config, ConfigSource, load
 from gateway.config.load import load_schemas_alone
+from gateway.console.claims import SignInFailed
 from gateway.domain.questions import QuestionSet
 from gateway.events.posting import new_client, post, probe_event
 from gateway.pipeline.ask import Arrival, Ask
@@ -22,7 +23,7 @@ from providers import YesNo
 @click.command()
 @source_options
 @click.option(
-    "--probe", is_flag=True, help="Also make one real call through each connection, and send each webhook a test."
+    "--probe", is_flag=True, help="Also try each connection with one real call, and each webhook, Redis and issuer."
 )
 @click.option("--no-secrets", is_flag=True, help="Read no key or URL, as in a pull request's CI.")
 def check(source: ConfigSource, probe: bool, no_secrets: bool) -> None:
@@ -40,7 +41,8 @@ def check(source: ConfigSource, probe: bool, no_secrets: bool) -> None:
     click.echo(f"The config is sound ({counts}, schemas: {len(config.schemas)}).")
     if source.file is None:
         click.echo("No config file was read: name one with --config.")
-    if probe and not all([uvloop.run(_probe_all(config)), uvloop.run(_probe_webhooks(config))]):
+    passed = [uvloop.run(attempt(config)) for attempt in (_probe_all, _probe_webhooks, _probe_issuer) if probe]
+    if not all(passed):
         raise SystemExit(1)
 
 
@@ -61,6 +63,9 @@ async def _probe_all(config: Config) -> bool:
                 replies = [attempt.provider_said for attempt in decision.bill.attempts]
                 said = "".join(f" It said: {words!r}" for words in replies if words)
                 click.echo(f"{connection.name}: failed. {decision.error}{said}")
+        if service.redis:
+            await service.redis.check()
+            all_answered &= _report("redis", service.redis.problem)
     return all_answered
 
 
@@ -72,9 +77,25 @@ async def _probe_webhooks(config: Config) -> bool:
         for webhook in config.webhooks.values():
             problem = await post(client, webhook, probe_event(webhook), config.public_url)
             owner = f" of {webhook.workspace}" if webhook.workspace else ""
-            click.echo(f"webhook {webhook.name}{owner}: {f'failed. {problem}' if problem else 'ok'}")
-            all_took_it &= problem is None
+            all_took_it &= _report(f"webhook {webhook.name}{owner}", problem)
     return all_took_it
+
+
+async def _probe_issuer(config: Config) -> bool:
+    if config.sign_in is None:
+        return True
+    from gateway.console.issuer import Issuer  # needs the extra
+
+    try:
+        await Issuer(config.sign_in).begin(config.public_url or "", wants_groups=False)
+    except SignInFailed as failure:
+        return _report("issuer", failure.message)
+    return _report("issuer", None)
+
+
+def _report(name: str, problem: str | None) -> bool:
+    click.echo(f"{name}: {f'failed. {problem}' if problem else 'ok'}")
+    return problem is None
 
 
 async def _probe(service: Service, connection: Connection) -> Decision:

@@ -9,7 +9,8 @@ from gateway.api.key_list import list_keys
 from gateway.api.key_requests import KeyRequest, make_key
 from gateway.api.keys import RevokedKey, store_and_describe
 from gateway.cli.display import dollars, note, print_json, print_table
-from gateway.cli.ledger_options import reading
+from gateway.cli.ledger import existing_ledger
+from gateway.cli.ledger_options import note_if_missing, reading
 from gateway.cli.options import json_option, source_options, workspace_option
 from gateway.config import Config, ConfigSource, load
 from gateway.config.load import load_ledger_url
@@ -35,6 +36,8 @@ def list_command(source: ConfigSource, workspace: str | None, as_json: bool) -> 
     keyring = _rules(source).keyring
     with reading(load_ledger_url(source)) as ledger:
         page = list_keys(ledger, keyring, None, workspace, "", Window(10**9))
+    if workspace and workspace not in keyring.workspaces and not page.items:
+        raise click.UsageError(f"There is no workspace {workspace}: {suggestion(workspace, keyring.workspaces)}")
     if as_json:
         print_json(page)
         return
@@ -63,7 +66,8 @@ def issue(source: ConfigSource, workspace: str | None, as_json: bool, **flags: A
     if len(fits) > 1:
         raise click.UsageError(f"Choose a workspace with --workspace: {suggestion('', fits)}")
     operator, request = Viewer(_actor(), fits[0], True, ALL_SCOPES), _request(**flags)
-    with writing(load_ledger_url(source)) as engine, engine.begin() as connection:
+    note_if_missing(url := load_ledger_url(source))  # the first key may be issued before the first start
+    with writing(url) as engine, engine.begin() as connection:
         begin_writing(connection)
         issued = store_and_describe(connection, make_key(request, operator, config, read_changes(connection)))
     if as_json:
@@ -79,7 +83,7 @@ def issue(source: ConfigSource, workspace: str | None, as_json: bool, **flags: A
 @json_option
 def revoke(key_id: str, source: ConfigSource, as_json: bool) -> None:
     """End the issued key that has this ID."""
-    with writing(load_ledger_url(source)) as engine, engine.begin() as connection:
+    with writing(existing_ledger(source)) as engine, engine.begin() as connection:
         begin_writing(connection)
         workspace, name = revoke_key(connection, None, key_id, _actor())
     if as_json:

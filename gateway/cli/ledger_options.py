@@ -20,9 +20,13 @@ from gateway.store.snapshot import reading as read_snapshot
 
 def reading(url: URL) -> AbstractContextManager[Connection]:
     """A ledger that is not there reads as empty, with a notice."""
+    note_if_missing(url)
+    return read_snapshot(url, data_folder())
+
+
+def note_if_missing(url: URL) -> None:
     if is_missing(url):
         click.echo(f"There is no ledger at {url.database} yet: is DECIDE_DATA_DIR or --config right?", err=True)
-    return read_snapshot(url, data_folder())
 
 
 def ledger_options(command: Command) -> Command:

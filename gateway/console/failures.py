@@ -33,7 +33,9 @@ def failure_page(request: AnyRequest, error: Exception) -> Response[Any]:
         if request.scope["path_template"] == HOME and visit.menu:
             start = min(visit.menu, key=lambda section: section.scope != "review")
             return Redirect(visit.link(start.path), status_code=303)
-        status, title = 403, _TITLES[403]
+        if request.method == "GET" and not request.query_params and (workspace := visit.workspace_with_section):
+            return Redirect(f"{request.url.path}?{urlencode({'workspace': workspace})}", status_code=303)
+        status, title = 403, "Not for you" if visit.principal.is_person else _TITLES[403]
         advice = f"This page needs the scope `{visit.section.scope}`, which you do not have in this workspace."
     elif isinstance(error, GatewayError) and error.reason is Reason.UNAVAILABLE:
         status, title, advice = 503, "The ledger did not answer", f"{error.message} {_LEDGER_ADVICE}"

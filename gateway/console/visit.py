@@ -95,6 +95,11 @@ class Visit:
         is_open = all(self._may_in(name, self.section.scope) for name in self.workspace_choices)
         return self.section if is_open else MENU[0]
 
+    @property
+    def workspace_with_section(self) -> str | None:
+        """The first in which this section is open to the visitor."""
+        return next((name for name in self.workspace_choices if self._may_in(name, self.section.scope)), None)
+
     def _may_in(self, workspace: str, scope: Scope) -> bool:
         return self.viewer.is_admin or allows(self.principal.scopes.get(workspace, frozenset()), scope)
 

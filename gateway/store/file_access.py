@@ -14,6 +14,7 @@ from gateway.store.rows.bulk import BulkInsert, update_existing
 from gateway.store.rows.row import json_text
 from gateway.store.tables import file_access
 from gateway.workspaces.keys import Keyring
+from gateway.workspaces.people import SignIn
 from gateway.workspaces.principal import EVERY_WORKSPACE
 
 _Lines = dict[str, dict[str, str]]  # by workspace: what each line allows, under a hash that a new key changes too
@@ -24,18 +25,19 @@ _KEEP_LATEST = BulkInsert(file_access, update_existing(file_access, lines="exclu
 class FileAccessWatch:
     """The last access that was told is in the ledger, so an edit is told once, even one made between two starts."""
 
-    def __init__(self, ledger: Ledger, keyring: Callable[[], Keyring]) -> None:
+    def __init__(self, ledger: Ledger, access: Callable[[], tuple[Keyring, SignIn | None]]) -> None:
         self._ledger = ledger
-        self._keyring = keyring
+        self._access = access
         self._told: Keyring | None = None
 
     async def step(self) -> None:
-        if (keyring := self._keyring()) is not self._told:
-            await self._ledger.write(_tell_changes, _lines_of(keyring))
+        keyring, sign_in = self._access()
+        if keyring is not self._told:
+            await self._ledger.write(_tell_changes, _lines_of(keyring, sign_in))
             self._told = keyring
 
 
-def _lines_of(keyring: Keyring) -> _Lines:
+def _lines_of(keyring: Keyring, sign_in: SignIn | None) -> _Lines:
     lines: _Lines = defaultdict(dict)
 
     def add(workspace: str, line: str, digest: str = "") -> None:
@@ -48,6 +50,8 @@ def _lines_of(keyring: Keyring) -> _Lines:
         add(members.workspace, f"{members.by} {members.value}: {', '.join(sorted(scopes))}")
     for workspace in keyring.issuing:
         add(workspace, "issued keys")
+    if sign_in:
+        add(EVERY_WORKSPACE, f"sign-in through {sign_in.issuer}{'' if sign_in.allows_keys else ', and never by key'}")
     return lines
 
 

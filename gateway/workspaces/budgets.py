@@ -106,8 +106,9 @@ class _BudgetCheck:
                 await self.budgets.charge(self.workspace, budget, 0, key_name)
             if not self.budgets.remaining(self.workspace, budget, key_name):
                 spent = f"has spent its ${usd_text(budget.pico_usd)} for the {budget.per} (UTC)"
-                message = f"This {'key' if key_name else 'workspace'} {spent}. Raise `budget.usd` or wait."
-                return GatewayError(Reason.BUDGET, message)
+                if key_name:
+                    return GatewayError(Reason.BUDGET, f"This key {spent}. Ask for one with a larger budget, or wait.")
+                return GatewayError(Reason.BUDGET, f"This workspace {spent}. Raise `budget.usd` or wait.")
         return None
 
     def have_more_than(self, share: float) -> bool:

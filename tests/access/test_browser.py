@@ -74,12 +74,14 @@ def test_a_lead_issues_a_key_whose_first_call_runs_as_it_is_and_revokes_it(compa
     page = sign_in(account("lead"), "/keys")
     page.get_by_label("Name", exact=True).fill("shop")
     page.get_by_label("Budget in $").fill(".5")
+    page.goto(page.url)  # as after an ended session, what was typed is still there
     page.get_by_role("button", name="Issue").dblclick()
     page.get_by_text("Copy it now").wait_for()
     key, call = page.locator("pre").all_inner_texts()
     assert first_call()["schema"] == "next-step@1"
 
     page.reload()
+    assert page.get_by_label("Name", exact=True).input_value() == ""
     row = page.get_by_role("row").filter(has_text="shop")
     assert (
         key not in page.content()

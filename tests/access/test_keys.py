@@ -163,6 +163,7 @@ def test_the_command_issues_lists_and_revokes_without_a_providers_key(issuing, s
     eventually(lambda: issuing.decide(key=key).status_code == 200)
     (job,) = [it for it in shared_site.run("keys", "list", "--json").json()["items"] if it["name"] == "job"]
     assert job["issuedBy"].startswith("command") and (job["budget"]["usd"], job["budget"]["per"]) == (0.1, "month")
+    assert "support" in shared_site.run("keys", "list", "--workspace", "suport").stderr
     assert shared_site.run("keys", "revoke", job["id"]).stdout == "Revoked job in support.\n"
     eventually(lambda: issuing.decide(key=key).status_code == 401)
 

@@ -4,11 +4,12 @@ const RESEND_MS = 5000; // a request that was stopped can be sent again after th
 
 const isBox = (field) => field.type === "checkbox" || field.type === "radio";
 const nameOf = (field) => (isBox(field) ? `${field.name}=${field.value}` : field.name);
+const draftKey = (name) => `draft ${document.querySelector("[data-author]")?.dataset.author} ${name}`;
 
 // A draft lasts as long as its tab, or until its author signs out. `data-keep` names it.
 // What the address chose, and a form that the gateway sent back with its answer, come before an older draft.
 function keepDraft(form) {
-  const key = `draft ${document.querySelector("[data-author]")?.dataset.author} ${form.dataset.keep}`;
+  const key = draftKey(form.dataset.keep);
   const fields = [...form.elements].filter((field) => field.name && !["hidden", "password"].includes(field.type));
   const draft = JSON.parse(sessionStorage.getItem(key));
   const isFromHere = draft?.address === location.search;
@@ -31,6 +32,7 @@ const sent = document.querySelector("form[data-sent]");
 if (sent) history.replaceState(null, "", sent.dataset.sent + location.hash);
 
 document.querySelectorAll("form[data-keep]").forEach(keepDraft);
+document.querySelectorAll("[data-ends-draft]").forEach(({ dataset }) => sessionStorage.removeItem(draftKey(dataset.endsDraft)));
 document.querySelector("form[data-sign-out]")?.addEventListener("submit", () => sessionStorage.clear());
 
 document.addEventListener("submit", (event) => {
