@@ -130,3 +130,13 @@ def test_a_served_hedge_reaches_the_metrics_and_the_ledger_and_a_backlog_gets_no
     assert gateway.get("/v1/usage?by=workspace").json()["items"][0]["costUsd"] == upstream.billed_nano / 1e9
     assert gateway.metric("decide_upstream_attempts_total") == len(upstream.calls) == 4
     assert gateway.metric("decide_hedges_total") == 1
+
+
+@on_virtual_time
+async def test_a_connection_that_has_the_hedge_is_not_asked_again_when_the_first_call_fails():
+    main, spare = steady(retries=0), Host("spare", delay=lambda: 1)
+    caller = await warmed_up(main, spare)
+    main.delay = lambda: 0.5
+    main.script.append(Says(503))
+    asked = await caller.ask(**HEDGED)
+    assert sorted(asked.attempts) == [("main", "unavailable"), ("spare", "ok")] and len(spare.calls) == 1

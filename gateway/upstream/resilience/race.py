@@ -81,7 +81,8 @@ class Race:
     def _start_next_if_due(self) -> None:
         """One more connection is started whenever the newest try has failed, or has reached half time."""
         if self._newest not in self._running or self._half_time() <= self._clock():
-            idle = [option for option in self._plan.options(self._clock()) if option not in self._running]
+            busy = [destination.target for destination in self._running]  # a hedge is a destination of its own
+            idle = [option for option in self._plan.options(self._clock()) if option.target not in busy]
             self._may_start_more = bool(idle)
             if idle:
                 self._start(idle[0])
