@@ -91,8 +91,11 @@ class SignInEntry(Struct):
     keys: bool = True
 
 
+RedactKind = Literal["email", "phone", "card", "iban", "ip"]
+
+
 class RedactEntry(Struct):
-    kinds: list[Literal["email", "phone", "card", "iban", "ip"]] = []
+    kinds: list[RedactKind] = []
     patterns: dict[str, str] = {}
     phone_region: str | None = None
 

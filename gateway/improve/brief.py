@@ -1,9 +1,10 @@
 """What the writer is told and shown, and the shape of what it must write."""
 
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
+from gateway.config.file_format import RedactKind
 from gateway.domain.labels import label_text
 from gateway.domain.schemas import Schema
 from gateway.evals.cases.cases import Case
@@ -30,14 +31,18 @@ _EXAMPLES = 3
 _EXAMPLE_LENGTH = 600
 
 
-def material(best: Tried, practice: list[Case], rounds: list[str]) -> bytes:
+async def material(best: Tried, practice: list[Case], rounds: list[str]) -> bytes:
+    """The writer is another party than the decision model, so its texts are redacted whatever the workspace does."""
+    from gateway.domain.redaction.redactor import Redactor  # its libraries are slow to import
+
+    redactor = Redactor(get_args(RedactKind), {}, None)
     confusions = [
         {
             "question": mistakes[0].question,
             "right": label_text(mistakes[0].gold),
             "given": label_text(mistakes[0].given),
             "count": len(mistakes),
-            "texts": [state_excerpt(mistake.state, _EXAMPLE_LENGTH) for mistake in mistakes[:_EXAMPLES]],
+            "texts": [state_excerpt(await redactor.redact(it.state), _EXAMPLE_LENGTH) for it in mistakes[:_EXAMPLES]],
         }
         for mistakes in mistakes_by_kind(best.trial.labelled_answers(practice))[:_CONFUSIONS]
     ]

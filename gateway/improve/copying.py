@@ -9,7 +9,9 @@ from typing import Any
 _FEWEST_NEW_LETTERS = 12  # a case that adds less to the schema's own words, such as "a refund please", is anyone's
 _SHORTEST_EXCERPT = 40
 _WORD = re.compile(r"[\w@]+")
-_IDENTIFIER = re.compile(r"\w@\w|\d{5}")  # an email address, or a long number
+_DENSE_EXCERPT = re.compile(r"(?=([\u3040-\u9fff]{14}))")  # Chinese and Japanese say more in fewer characters
+# An email address, a long number, or one in groups such as a phone's.
+_IDENTIFIER = re.compile(r"(?<!\w)\w+@\w+|\d{5,}|\d{2,4}(?: \d{2,4}){2,}|\d{3} \d{4}")
 
 
 def comparable(text: str) -> str:
@@ -35,7 +37,8 @@ def copied_text(draft: str, before: str, states: Iterable[bytes]) -> str | None:
 
 def _telling_parts(text: str) -> set[str]:
     excerpts = {text[start : start + _SHORTEST_EXCERPT] for start in range(len(text) - _SHORTEST_EXCERPT + 1)}
-    return excerpts | {word for word in text.split() if _IDENTIFIER.search(word)}
+    excerpts.update(_DENSE_EXCERPT.findall(text))
+    return excerpts | {*_IDENTIFIER.findall(text)}
 
 
 def _texts(value: Any) -> Iterator[str]:

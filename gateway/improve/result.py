@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from gateway.domain.money import PICO, usd_text
+from gateway.domain.schemas import Schema
 from gateway.evals.cases.cases import Case
 from gateway.evals.paired import gain_interval
 from gateway.evals.report.markup import escaped, html_page
@@ -75,11 +76,18 @@ def _measurements(test: FinalTest) -> Iterator[str]:
             shares = " to ".join(f"{_automated(trial, question, cases, target):.0%}" for trial in trials)
             estimated = f"the estimated share of {question} that could be automated"
             yield f"At {target * 100:g}% error, {estimated} goes from {shares}."
+    if _acceptance(trials[0].schema) != _acceptance(trials[1].schema):
+        yield "Warning: the draft also changes which answers are accepted, which this test does not judge."
     yield f"The cost of 1,000 decisions goes from {' to '.join(map(_cost_per_thousand, trials))}."
 
 
+def _acceptance(schema: Schema) -> object:
+    return schema.thresholds, schema.automatic, schema.max_errors, schema.always_unsure, schema.routing
+
+
 def _automated(trial: Trial, question: str, cases: list[Case], target: float) -> float:
-    answers = [answer for answer in trial.labelled_answers(cases) if answer.question == question]
+    never = trial.schema.always_unsure.get(question, ())
+    answers = [it for it in trial.labelled_answers(cases) if it.question == question and it.given not in never]
     chosen = thresholds.estimated(Evidence(question, "", answers).cuts(), target) if answers else None
     return chosen.accepted / len(cases) if chosen and chosen.threshold is not None else 0.0
 

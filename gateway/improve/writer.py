@@ -81,7 +81,7 @@ class Writer:
         number = str(len(rounds) + 1)
         outcome = dict(journal.entries()).get(number)
         if outcome is None:
-            state = material(best, practice, rounds)
+            state = await material(best, practice, rounds)
             if rounds and not self._has_money(best, practice, state):
                 return None
             self.note(f"Round {number}: {self.trial.connection.name} is writing a draft.")

@@ -54,6 +54,13 @@ def test_bad_drafts_are_dropped_and_a_good_one_is_written(scene):
         assert "could be automated goes from 0% to 100%" in text and "visitor number" not in text
 
 
+def test_the_writer_sees_no_email_address_although_the_workspace_redacts_nothing(slow_scene):
+    slow_scene.write_cases([line | {"state": f"{line['state']} ann@example.com"} for line in slow_scene.lines])
+    assert slow_scene.improve(GOOD).code == 0
+    shown = "".join(call.text for call in slow_scene.writer.calls)
+    assert "<EMAIL_1>" in shown and "ann@" not in shown
+
+
 def test_the_writer_sees_no_held_out_state_and_no_personal_data(scene):
     scene.write_cases([line | {"state": f"{line['state']} ann@example.com"} for line in scene.lines] * 2)
     scene.configure(redact={"kinds": ["email"]})
@@ -112,6 +119,7 @@ def test_a_persons_draft_is_written_as_it_is_only_if_it_wins(slow_scene):
     no_better = scene.try_draft(SCHEMA.replace("Which desk?", "Which team?"))
     assert (no_better.code, scene.written) == (1, None) and "0 fixed and 0 broken" in no_better.stdout
     assert (scene.try_draft(GOOD_FILE).code, scene.written, scene.writer.calls) == (0, GOOD_FILE, [])
+    assert "also changes which answers" in scene.try_draft(f"{GOOD_FILE}max_error: 0.5\n").stdout
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,8 @@ def test_a_state_keeps_its_side_however_it_is_spelt_and_whatever_is_added():
             True,
         ),
         ("我的订单已经两个星期了还没有送到", "例如：我的订单已经两个星期了还没有送到", True),  # noqa: RUF001
+        ("Ring me on 555-0104-22 about it", "Such as 555 0104 22", True),
+        ("你好我叫王小明住在北京市朝阳区建国路请退款", "例如我叫王小明住在北京市朝阳区建国路", True),
         ("setting up direct deposit", "Setting up direct deposit", False),
         ("My kettle has exploded!", "A kettle is broken", False),
     ],
