@@ -7,6 +7,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple, Protocol
 
 from sqlalchemy import Connection
@@ -48,6 +49,8 @@ class Rule(NamedTuple):
 
     def accepts(self, answer: AuditedAnswer) -> bool:
         threshold = self.threshold_for(answer)
+        if answer.is_outdated:
+            return False
         if threshold is None:
             return answer.was_accepted
         return answer.certainty >= threshold and answer.value not in self.always_unsure
@@ -114,10 +117,25 @@ def audits_of(connection: Connection, config: InForce, workspace: str, schema: s
         for canary, its_answers in _by_canary(given).items()
     }
     standings = own.standings if own else {}
+    if pinned and question in pinned.automatic:
+        _mark_outdated(streams, standings, pinned.always_unsure.get(question, frozenset()))
     return [
         Audit(config, workspace, stream, streams[stream], standings.get(stream._replace(canary=None)))
         for stream in sorted(streams, key=lambda it: (it.model, it.canary or ""))
     ]
+
+
+def _mark_outdated(
+    streams: Mapping[Stream, list[AuditedAnswer]], standings: Mapping[Stream, Standing], always_unsure: frozenset[str]
+) -> None:
+    """While the first model learns, the easy cases are escalated too, and would flatter the model that gets them."""
+    now_accepted: set[str] = set()
+    for stream, answers in streams.items():
+        if (standing := standings.get(stream._replace(canary=None))) and standing.threshold is not None:
+            rule = Rule(standing.threshold, always_unsure=always_unsure)
+            now_accepted.update(it.decision_id for it in answers if not it.is_second and rule.accepts(it))
+    for answer in chain.from_iterable(streams.values()):
+        answer.is_outdated = answer.is_second and answer.decision_id in now_accepted
 
 
 def _by_canary(answers: list[AuditedAnswer]) -> dict[str | None, list[AuditedAnswer]]:

@@ -52,7 +52,7 @@ def cause_to_stop(
         for variant, earlier in resumption.earlier.items():
             sides[variant] = _combined(sides[variant], earlier, -1)
     spans = traffic_spans([(sides["candidate"], sides["baseline"]) for sides in hours.values()])
-    if rollout.candidate.automatic:  # it begins unsure of everything, however good it is
+    if rollout.candidate.automatic and not _shares_thresholds(workspace, rollout):  # it begins unsure of everything
         del spans["unsure"]
     if has_new_labels:
         errors = rollout_errors(connection, config, workspace.name, rollout.name)
@@ -80,6 +80,14 @@ def switch(
     data = msgspec.to_builtins(report) | {"cause": cause or "manual"}
     record_events(connection, NewEvent("rollout.stopped" if cause else "rollout.resumed", workspace, data, actor))
     return report
+
+
+def _shares_thresholds(workspace: Workspace, rollout: Rollout) -> bool:
+    """Whether it is the baseline's own version and model, through another connection."""
+    model = rollout.model or rollout.baseline.model
+    usual, tried = workspace.targets(rollout.baseline.model)[:1], workspace.targets(model, rollout.connection)[:1]
+    names = {workspace.model_name(target.model) for target in (*usual, *tried)}
+    return rollout.candidate.label == rollout.baseline.label and len(names) == 1
 
 
 def _tallies(connection: Connection, workspace: str, rollout: Rollout, since: datetime) -> dict[int, dict[str, Tally]]:

@@ -17,7 +17,7 @@ class Replay(NamedTuple):
 
 
 def replay(drawn: Iterable[AuditedAnswer], target: float, always_unsure: Collection[str]) -> Replay:
-    answers = [answer for answer in drawn if not answer.is_skipped and answer.value not in always_unsure]
+    answers = [it for it in drawn if not (it.is_skipped or it.is_outdated or it.value in always_unsure)]
     end = max((place + 1 for place, answer in enumerate(answers) if answer.is_wrong is not None), default=0)
     tuner, passed_over = Tuner(target), 0
     for answer in answers[:end]:

@@ -1,7 +1,8 @@
 """Each side's audited error, and the verdict on the two."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -63,16 +64,34 @@ def rollout_errors(connection: Connection, config: InForce, workspace: str, name
     if name.mode == "shadow":
         return _paired_errors(connection, config, workspace, name, baseline)
     candidate = baseline if name.candidate == name.baseline else audits(name.candidate)
-    return Errors(_side(baseline, name, "baseline"), _side(candidate, name, "candidate"), is_paired=False)
+    theirs = _side(candidate, name, "candidate", _thresholds_in_use(baseline, name))
+    return Errors(_side(baseline, name, "baseline"), theirs, is_paired=False)
 
 
-def _side(audits: Iterable[Audit], name: RolloutName, variant: Variant) -> dict[tuple[str, str], bool]:
+def _thresholds_in_use(baseline: Iterable[Audit], name: RolloutName) -> dict[str, float]:
+    """By question, that of the model which gave the baseline's latest first answer."""
+    given = [
+        (answer.decision_id, audit.stream.question, audit.rule.threshold)
+        for audit in baseline
+        for answer in audit.answers
+        if (answer.rollout, answer.variant, answer.is_second) == (name.identity, "baseline", False)
+    ]
+    return {question: threshold for _, question, threshold in sorted(given) if threshold is not None}
+
+
+def _side(
+    audits: Iterable[Audit], name: RolloutName, variant: Variant, until_proven: Mapping[str, float] = {}
+) -> dict[tuple[str, str], bool]:
+    """A bad candidate never proves a threshold and so has no accepted answers: `until_proven` stands in for one."""
     found: list[tuple[str, AuditedAnswer]] = []
     for audit in audits:
         own = [answer for answer in audit.answers if (answer.rollout, answer.variant) == (name.identity, variant)]
         if name.mode == "shadow":  # which is never escalated
             own = [answer for answer in own if not answer.is_second]
-        found += [(audit.stream.question, answer) for answer in counted_answers(own, audit.rule)]
+        question, rule = audit.stream.question, audit.rule
+        if rule.threshold == math.inf:
+            rule = rule._replace(threshold=until_proven.get(question, math.inf))
+        found += [(question, answer) for answer in counted_answers(own, rule)]
     found.sort(key=lambda pair: not pair[1].is_second)  # a first answer that is accepted is the one that stands
     return {(answer.decision_id, question): bool(answer.is_wrong) for question, answer in found}
 

@@ -92,7 +92,7 @@ def item_of(audit: Audit, *, retired: bool) -> Quality:
     elif audit.answers and all(answer.is_second for answer in audit.answers):
         threshold = rule.threshold_for(audit.answers[0])
     in_force = rule._replace(threshold=math.inf, second_threshold=None) if tuning and threshold is None else rule
-    latest = audit.answers[-ANSWERS_FOR_SHARE:]
+    latest = [answer for answer in audit.answers if not answer.is_outdated][-ANSWERS_FOR_SHARE:]
     # An automatic threshold learns from the unsure answers too.
     wanted = audit.answers if audit.is_automatic else [answer for answer in audit.answers if rule.accepts(answer)]
     skipped, (low, high) = sum(answer.is_skipped for answer in wanted), monitor.interval()

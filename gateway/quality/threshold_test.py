@@ -33,6 +33,7 @@ class ThresholdTest:
             True: (if_wrong / jump_limit, (1 - target) / drift_limit),
             False: (if_right / jump_limit, -target / drift_limit),
         }
+        self._has_failed = False
         self._start_again()
 
     def _start_again(self) -> None:
@@ -50,6 +51,7 @@ class ThresholdTest:
             self.wrong += 1
             self.is_alarmed = self.is_alarmed or max(jump, drift) >= 1
             if max(jump, drift) >= _PROOF_ENDS:
+                self._has_failed = True
                 self._start_again()
             return True
         if self.is_alarmed and jump <= _ALARM_ENDS and drift <= _ALARM_ENDS:
@@ -66,6 +68,8 @@ class ThresholdTest:
         return self.wrong < 0.92 * self._target * self.labels
 
     def labels_to_prove(self, risk: float) -> int | None:
+        if self._has_failed and not self.is_promising:  # its counts may be empty only because it has just failed
+            return None
         error = self.wrong / self.labels if self.labels else 0.0
         totals = range(self.labels + 1, self.labels + _MOST_LABELS_FORESEEN)
         enough = bisect_left(totals, True, key=lambda total: self._proves(error * total, total, risk))

@@ -101,7 +101,13 @@ def test_the_whole_loop(tmp_path):
     environment = without_keys() | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     ran = subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stdout + ran.stderr
-    in_order = [r"fake +0.95 \(steady\) +200 +0", "holds", "holds", "step: human", "agree on step in 100"]
+    in_order = [
+        r"fake +0.95 \(steady\) +400 +0",
+        r"strong +0.95 \(steady\) +200 +0",
+        "holds",
+        "step: human",
+        "agree on step in 100",
+    ]
     in_order += [r"canary on 10%.*decisions +\d\d +[1-9]", "next-step@2 by"]
     assert re.search(".*".join(in_order), ran.stdout, re.DOTALL), ran.stdout
 

@@ -8,6 +8,7 @@ from tests.support import needs
 from tests.support.process import eventually
 
 AUTOMATIC = f"min_confidence: auto\nmax_error: 0.3\n{STEP}"
+ROUTER = "{min_confidence: auto, max_error: 0.3, branches: [billing, other], default: other}"
 WAITS = "it waits for the threshold to move"
 
 
@@ -19,6 +20,8 @@ def team(shared_site):
     others = {name: usual | {"keys": manager(name)} for name in ("new", "learns", "withdraws", "warns")}
     others["escalates"] = usual | {"escalate": {"connection": "big"}}
     others["draws"] = usual | {"audit": {"rate": 1e-9, "max_rate": 1}}
+    others["narrows"] = others["escalates"] | {"audit": others["draws"]["audit"]}
+    others["erases"] = usual | {"keys": manager("erases")}
     gateway = shared_site.serve({"main": FAKE, "big": FAKE | {"model": "big"}}, others=others)
     return lambda name: Team(shared_site, gateway, name)
 
@@ -100,6 +103,29 @@ def test_an_escalated_answer_is_judged_by_its_own_models_threshold(team):
     assert (answer["escalated"], answer["unsure"]) == (["step"], ["step"])
 
 
+def test_the_escalations_model_is_not_proven_on_easy_cases_that_it_no_longer_gets(team):
+    needs.slow(WAITS)
+    narrows = team("narrows")
+    narrows.decide("stolen", "auto", step="human")
+    for _ in range(40):
+        narrows.decide("sure", "auto", step="refund")
+    narrows.wait_for(model="small", threshold=0.95)
+    narrows.wait_for(model="big", threshold=None, labelled=0)
+    assert narrows.gateway.decide("sure", "auto", headers=narrows.headers, minConfidence=0.96).json()["unsure"]
+    assert narrows.items("/v1/decisions")[0]["audit"]  # it still needs labels
+
+
+def test_drawn_answers_that_were_erased_do_not_count_as_wrong(team):
+    needs.slow(WAITS)
+    erases = team("erases")
+    for _ in range(30):
+        erases.gateway.decide("sure", "auto", headers=erases.headers | {"decide-subject": "gone"})
+        erases.decide("sure", "auto", step="refund")
+    erases.run("erase", "--subject", "gone")
+    erases.decide("sure", "auto", step="refund")
+    assert erases.wait_for(threshold=0.95)["waiting"] == 0
+
+
 def test_it_draws_more_only_while_it_learns(team):
     needs.slow(WAITS)
     draws = team("draws")
@@ -146,6 +172,7 @@ def test_earlier_audits_count_and_an_edited_schema_inherits_no_threshold(site):
         (AUTOMATIC.replace("[human]", "[humans]"), {"audit": {"rate": 0.1}}, 1, "humans is not one of the options"),
         (AUTOMATIC.replace("auto", "automatic"), {"audit": {"rate": 0.1}}, 1, "min_confidence"),
         (AUTOMATIC, {"audit": {"rate": 0.1}}, 0, "nothing here takes those"),
+        (ROUTER, {"audit": {"rate": 0.1}, "handoff": {}}, 0, "with `ask_human`"),
     ],
 )
 def test_check_says_what_an_automatic_threshold_lacks(site, schema, settings, code, said):

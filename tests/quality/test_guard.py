@@ -1,5 +1,6 @@
 """Stopping a rollout, by hand and by its guard."""
 
+import itertools
 from contextlib import closing
 
 import pytest
@@ -145,3 +146,25 @@ def test_two_replicas_agree_through_a_restart_and_an_outage_of_the_database(site
         eventually(lambda: seen(one)[0] == seen(two)[0] == [["step"], ["step"]], 120)
         told = [event["type"] for event in one.items("/v1/events", type=["threshold.*", "rollout.*"])]
         assert told == ["threshold.moved", "rollout.stopped", "rollout.resumed", "threshold.moved"]
+
+
+@pytest.mark.parametrize(("candidate", "cause"), [({"version": 2}, "error"), ({"connection": "doubts"}, "unsure")])
+def test_a_useless_canary_is_stopped_under_an_automatic_threshold_too(site, candidate, cause):
+    needs.slow(WAITS)
+    for version in (1, 2):
+        (site.schemas / f"auto.v{version}.yaml").write_text(f"min_confidence: auto\nmax_error: 0.3\n{STEP}")
+    doubts = FAKE | {"options": {"rules": [{"value": {"step": "refund"}, "confidence": 0.6}]}}
+    rollouts = {"auto": {"mode": "canary", "share": 0.5, "guard": True} | candidate}
+    gateway = site.serve({"main": FAKE, "doubts": doubts}, schemas=["auto@1"], audit={"rate": 1}, rollouts=rollouts)
+    support = Team(site, gateway)
+
+    def is_stopped_after_more():
+        for _ in range(20):
+            answer = support.decide(f"sure {next(numbers)}", "auto")
+            label = "lookup" if answer["schema"] == "auto@2" else "refund"
+            if answer["connection"] == "main":
+                support.post(f"/v1/decisions/{answer['id']}/labels", json={"value": {"step": label}})
+        return stopped(support)
+
+    numbers = itertools.count()
+    assert eventually(is_stopped_after_more, 120)["cause"] == cause

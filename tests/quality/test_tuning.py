@@ -84,6 +84,7 @@ def test_old_labels_still_raise_a_threshold_and_count_when_it_first_becomes_auto
 
 def test_it_says_what_it_is_waiting_for():
     assert audit([None, "refund", None, "refund", None]).replay.passed_over == 2
+    assert audit([]).replay.tuner.labels_to_lower() and not audit(["lookup"] * 196).replay.tuner.labels_to_lower()
     days = timedelta(days=2)
     cases = audit(["refund", None], days), audit(["refund"], days), audit(["refund", None])
     assert [is_stalled(case, NOW) for case in cases] == [True, False, False]

@@ -46,11 +46,12 @@ def entry(hours=0, *, step="refund", urgent=False, attempts=None, saved=0, quest
         bill.add(made)
     values = {} if fields.get("error") else {"step": step, "tone.urgent": urgent}
     own = {name: fields.pop(name) for name in Entry.__struct_fields__ if name in fields}
-    usual = dict.fromkeys(("run", "state_digest", "error", "feedback", "branch", "status")) | {
+    usual = dict.fromkeys(("run", "error", "feedback", "branch", "status")) | {
         "id": f"{id_prefix(microseconds(time))}{random.getrandbits(48):012x}",
         "value": {"step": step, "tone": {"urgent": urgent}} if values else None,
         "meta": {name: AnswerMeta(confidence=0.9) for name in values} or None,
         "unsure": [],
+        "state_digest": "0" * 64,
         "cache": "miss",
         "schema": "next-step@1",
         "connection": "main",

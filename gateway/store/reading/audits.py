@@ -45,6 +45,7 @@ def drawn_answers(connection: Connection, workspace: str, schema: str, question:
     """Oldest first: the latest `MOST_READ` labelled ones, and as many again among them and after them."""
     column = audits.c
     own = [column.workspace == workspace, column.schema_label == schema, column.question == question]
+    own.append(column.verdict != "erased")  # erasure does not go by the answer, so the rest stay a random sample
     labelled = _newest(connection, question, *own, _HAS_LABEL)
     last = labelled[0].decision_id if labelled else ""
     first = labelled[-1].decision_id if len(labelled) >= MOST_READ else ""

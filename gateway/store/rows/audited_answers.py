@@ -33,6 +33,7 @@ class AuditedAnswer(Struct, array_like=True, omit_defaults=True, gc=False):
     label: LabelRecord | None = None
     latest_label: LabelRecord | None = None  # it differs if someone who saw the answer has corrected `label`
     is_waiting: bool = False  # a reviewer can still be asked
+    is_outdated: bool = False  # it came from an escalation that the first model's threshold would no longer cause
 
     @property
     def time(self) -> datetime:

@@ -54,6 +54,7 @@ class Facts(Struct, kw_only=True, rename="camel", gc=False):
     parent: str | None = None
     variant: str | None = None
     audit: bool = False
+    state_digest: str | None = None
     state: Raw | UnsetType = UNSET
 
     def answers(self) -> dict[str, Any]:

@@ -63,7 +63,7 @@ def _audits(decision: Described) -> list[Values]:
     def verdict(question: str, answer: AuditedAnswer) -> str:
         label = labels.get(question)
         if label is None or not label.blind:
-            return "stateless" if facts.state is UNSET else "waiting"
+            return "waiting" if facts.state is not UNSET else "stateless" if facts.state_digest else "erased"
         return "skipped" if label.value is None else "right" if label.value == answer.value else "wrong"
 
     return [

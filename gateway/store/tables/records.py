@@ -167,7 +167,7 @@ shadow_agreement = table(
 )
 
 # Each answer of each decision that was drawn for audit. With a blind label its verdict is right, wrong, or skipped for
-# "cannot tell". Without one it is waiting, or stateless if there is no state left to show a reviewer.
+# "cannot tell". Without one it is waiting, or stateless or erased if there is no state left to show a reviewer.
 audits = table(
     "audits",
     Upkeep(by_id("decision_id"), "never", None),
