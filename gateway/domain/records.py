@@ -75,12 +75,13 @@ class AttemptRecord(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     escalation: bool = False
 
 
-class FirstAnswer(Struct, frozen=True):
+class FirstAnswer(Struct, frozen=True, omit_defaults=True, rename="camel"):
     """An unsure answer that escalation replaced, and the threshold that it fell short of."""
 
     value: Value
     meta: AnswerMeta
     threshold: float
+    min_confidence: float | None = None  # the caller's own
 
 
 class LabelRecord(Struct, frozen=True):

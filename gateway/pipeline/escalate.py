@@ -44,7 +44,8 @@ async def escalate(
         for attempt in bill.attempts[earlier_attempts:]:
             attempt.escalation = True
     overruled = {
-        name: FirstAnswer(first.values[name], first.meta[name], first.thresholds.get(name, 1.0)) for name in thresholds
+        name: FirstAnswer(first.values[name], first.meta[name], first.thresholds.get(name, 1.0), ask.min_confidence)
+        for name in thresholds
     }
     plan = replace(plan, thresholds=plan.thresholds | first.thresholds | thresholds)
     at_least = max(escalation.min_confidence or 0, ask.min_confidence or 0)

@@ -131,9 +131,11 @@ def _mark_outdated(
     """While the first model learns, the easy cases are escalated too, and would flatter the model that gets them."""
     now_accepted: set[str] = set()
     for stream, answers in streams.items():
-        if (standing := standings.get(stream._replace(canary=None))) and standing.threshold is not None:
+        standing, apart = standings.get(stream._replace(canary=None)), stream.canary and standings.get(stream)
+        if standing and standing.threshold is not None and not (apart and apart.status == "broken"):
             rule = Rule(standing.threshold, always_unsure=always_unsure)
-            now_accepted.update(it.decision_id for it in answers if not it.is_second and rule.accepts(it))
+            first = (it for it in answers if not it.is_second and it.certainty >= it.callers_threshold)
+            now_accepted.update(it.decision_id for it in first if rule.accepts(it))
     for answer in chain.from_iterable(streams.values()):
         answer.is_outdated = answer.is_second and answer.decision_id in now_accepted
 

@@ -52,7 +52,7 @@ def cause_to_stop(
         for variant, earlier in resumption.earlier.items():
             sides[variant] = _combined(sides[variant], earlier, -1)
     spans = traffic_spans([(sides["candidate"], sides["baseline"]) for sides in hours.values()])
-    if rollout.candidate.automatic and not _shares_thresholds(workspace, rollout):  # it begins unsure of everything
+    if rollout.candidate.automatic and not _borrows_thresholds(workspace, rollout):  # it begins unsure of everything
         del spans["unsure"]
     if has_new_labels:
         errors = rollout_errors(connection, config, workspace.name, rollout.name)
@@ -82,12 +82,16 @@ def switch(
     return report
 
 
-def _shares_thresholds(workspace: Workspace, rollout: Rollout) -> bool:
-    """Whether it is the baseline's own version and model, through another connection."""
-    model = rollout.model or rollout.baseline.model
-    usual, tried = workspace.targets(rollout.baseline.model)[:1], workspace.targets(model, rollout.connection)[:1]
-    names = {workspace.model_name(target.model) for target in (*usual, *tried)}
-    return rollout.candidate.label == rollout.baseline.label and len(names) == 1
+def _borrows_thresholds(workspace: Workspace, rollout: Rollout) -> bool:
+    """Whether the candidate is another connection to a model that has proven them."""
+    standings, connection = workspace.standings, rollout.name.connection
+    borrowed = {
+        stream.question
+        for stream in standings
+        if connection and (stream.schema, stream.canary) == (rollout.candidate.label, connection)
+        if (own := standings.get(stream._replace(canary=None))) and own.threshold is not None
+    }
+    return borrowed >= rollout.candidate.automatic
 
 
 def _tallies(connection: Connection, workspace: str, rollout: Rollout, since: datetime) -> dict[int, dict[str, Tally]]:

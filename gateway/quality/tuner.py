@@ -51,6 +51,7 @@ class Tuner:
         self._tests = [ThresholdTest(target) for _ in GRID]
         self._risks = [_SHARE_OF_RISK] * len(GRID)
         self._labels_from = [0] * len(GRID)  # for each threshold, the labelled answers that it would accept
+        self._right_from = [0] * len(GRID)  # and those of them that are right
         self._in_use = _NOTHING
         self._rose_from: int | None = None  # set while it recovers
         self._has_broken = False  # whether that threshold has lost its proof, and most of its coverage with it
@@ -67,6 +68,7 @@ class Tuner:
             test = self._tests[place]
             if wrong is not None:
                 self._labels_from[place] += 1
+                self._right_from[place] += not wrong
                 has_changed |= test.add(wrong, self._risks[place])
             elif test.is_alarmed or not test.is_proven:
                 has_changed |= test.add(True, self._risks[place])
@@ -100,23 +102,23 @@ class Tuner:
         return min(needed, default=None)
 
     def _worth_proving(self) -> Iterator[int]:
-        accepted = 0 if self._in_use == _NOTHING else self._labels_from[self._in_use]
+        accepted = 0 if self._in_use == _NOTHING else self._right_from[self._in_use]
         least = accepted + _GAIN_WORTH_DRAWING_FOR * self._labels_from[-1]
-        return (place for place in range(self._in_use + 1, len(GRID)) if self._labels_from[place] >= least)
+        return (place for place in range(self._in_use + 1, len(GRID)) if self._right_from[place] >= least)
 
     def _choose_threshold(self) -> None:
-        chosen, most_labels, risk = _NOTHING, 0, _SHARE_OF_RISK
+        chosen, most_right, risk = _NOTHING, 0, _SHARE_OF_RISK
         for place, test in enumerate(self._tests):
             self._risks[place], risk = risk, risk * test.is_proven + _SHARE_OF_RISK
-            # A lower threshold must add labelled answers, as nothing is known of those that have never been seen.
-            if test.is_proven and not test.is_alarmed and self._labels_from[place] > most_labels:
-                chosen, most_labels = place, self._labels_from[place]
+            # A lower threshold must add right answers, or a spell of easy cases would let in ones that never were.
+            if test.is_proven and not test.is_alarmed and self._right_from[place] > most_right:
+                chosen, most_right = place, self._right_from[place]
         if self._rose_from is None:
-            if self._in_use != _NOTHING and most_labels < self._labels_from[self._in_use]:
+            if self._in_use != _NOTHING and most_right < self._right_from[self._in_use]:
                 self._rose_from, self._draws_since_rise, self._has_broken = self._in_use, 0, False
         elif chosen >= self._rose_from or (chosen != _NOTHING and self._draws_since_rise >= EXTRA_DRAWS):
             self._rose_from = None
-        elif not self._has_broken and most_labels < self._labels_from[self._rose_from] / 2:
+        elif not self._has_broken and most_right < self._right_from[self._rose_from] / 2:
             # An alarm alone, or the loss of a threshold that was near the target, is too common to pay for more draws.
             self._has_broken = not self._tests[self._rose_from].is_proven
             if self._has_broken:

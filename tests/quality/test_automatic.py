@@ -111,8 +111,10 @@ def test_the_escalations_model_is_not_proven_on_easy_cases_that_it_no_longer_get
         narrows.decide("sure", "auto", step="refund")
     narrows.wait_for(model="small", threshold=0.95)
     narrows.wait_for(model="big", threshold=None, labelled=0)
-    assert narrows.gateway.decide("sure", "auto", headers=narrows.headers, minConfidence=0.96).json()["unsure"]
-    assert narrows.items("/v1/decisions")[0]["audit"]  # it still needs labels
+    for _ in range(30):  # these are still drawn and escalated, so they count
+        answer = narrows.gateway.decide("sure", "auto", headers=narrows.headers, minConfidence=0.96).json()
+        narrows.post(f"/v1/decisions/{answer['id']}/labels", json={"value": {"step": "refund"}})
+    narrows.wait_for(model="big", threshold=0.97)
 
 
 def test_drawn_answers_that_were_erased_do_not_count_as_wrong(team):

@@ -40,6 +40,14 @@ def test_it_finds_the_lowest_threshold_that_keeps_the_target():
     assert all(threshold is None or threshold > 0.5 for thresholds in found for threshold in thresholds)
 
 
+def test_a_spell_of_easy_cases_does_not_let_in_answers_that_were_always_wrong():
+    tuner = Tuner(0.05)
+    for number in range(2000):
+        is_hard = number < 400 and number % 2 == 0
+        tuner.add(0.4 if is_hard else 0.9, is_hard)
+    assert (tuner.threshold, tuner.tuning) == (0.9, "steady")
+
+
 def test_it_stops_drawing_more_where_no_threshold_qualifies():
     tuner = Tuner(0.1)
     assert tuner.draws_more() and not tuner.draws_more(waiting=EXTRA_DRAWS)

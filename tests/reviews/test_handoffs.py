@@ -216,13 +216,14 @@ def test_a_drawn_handoff_is_answered_even_if_a_sure_question_cannot_be_told(site
     assert receipt["status"] == handoff(gateway, opened)["status"] == "answered"
 
 
-def test_an_answer_that_has_been_corrected_is_given_to_no_later_decision(site):
+@pytest.mark.parametrize("correction", ["human", None])
+def test_an_answer_that_has_been_corrected_is_given_to_no_later_decision(site, correction):
     gateway = serve(site)
     first = ask(gateway).json()["id"]
     answer(gateway, claim(gateway)["id"])
     sent = handoff(gateway, first)["value"]
     gateway.post(f"/v1/decisions/{first}/labels", json={"value": sent}).raise_for_status()
     assert ask(gateway).json()["handoff"]["id"] == first
-    gateway.post(f"/v1/decisions/{first}/labels", json={"value": {"step": "human"}}).raise_for_status()
+    gateway.post(f"/v1/decisions/{first}/labels", json={"value": {"step": correction}}).raise_for_status()
     assert ask(gateway).json()["handoff"]["status"] == "open"
     assert handoff(gateway, first)["value"] == sent

@@ -26,7 +26,7 @@ _EMAIL = regex.compile(
     rf"@(?<=(?P<user>{_LETTER}(?:{_LETTER}|[.%+'\u2019-]){{0,63}}|\w{{1,64}})@)(?![23]x\.)"
     r"(?P<domain>(?:[\w-]{1,63}+\.){1,8}(?:[a-zA-Z]{2,24}|\p{L}{2,24}))"
 )
-_NEXT_SENTENCE = regex.compile(r"(?<=\.[a-z]{2,3})\.\p{Lu}\p{Ll}++(?:\..*)?$")  # as in ana@example.com.Please
+_NEXT_SENTENCE = regex.compile(r"(?<=\.[a-z]{2,3})\.\p{Lu}\p{Ll}+$")  # as in ana@example.com.Please
 _CARD_GAP = r"[\s\p{Pd}._/\u00b7\u2022\u30fb]"
 _CARD = regex.compile(
     rf"(?P<group>\d(?<!\d\d)(?=(?:{_CARD_GAP}{{0,3}}+\d){{12}})(?<!(?<!\d{{4}})\d\.\d)\d{{3,18}}+)"

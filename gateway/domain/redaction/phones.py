@@ -22,8 +22,7 @@ _MAX_DIGITS = 17  # the longest number, after a prefix for calling abroad
 _ENOUGH_DIGITS = rf"(?=(?:[^\d\p{{L}}\n,]{{0,4}}+\d){{{_MIN_DIGITS - 1}}})"
 _DATE = r"\d{4}-\d\d-\d\d(?!\d)|\d\d?[./-]\d\d?[./-](?:19|20)\d\d(?!\d)"
 _PLUS = r"(?:\((?=\+\d{1,6}\)))?\+\(?"
-_AFTER_ANOTHER = rf"(?<=(?:\d[\h\p{{Pd}}.]?){{{_MIN_DIGITS}}}/)"  # people list two numbers with a slash between them
-_NO_PLUS = rf"(?:(?<![\d+]|\d[\p{{Pd}}./)])|{_AFTER_ANOTHER})(?:\((?=\d{{1,6}}\))|\( (?=\d{{1,6}} \)))?(?!{_DATE})"
+_NO_PLUS = rf"(?<![\d+]|\d[\p{{Pd}}.)])(?:\((?=\d{{1,6}}\))|\( (?=\d{{1,6}} \)))?(?!{_DATE})"
 _REST_OF_WORD = r"(?P<word>(?:[\p{Pd}.()]{0,2}+\d){0,19}+(?: ?\))?+)"
 _BETWEEN_WORDS = r"(?:\h?[\p{Pd}/]\h?|\h{1,2}+)(?:\( ?)?"
 # A run of words made of digits. The match begins at the first digit, and `opening` is any + or ( before that.
@@ -33,6 +32,8 @@ _CANDIDATE = regex.compile(
 )
 _LABEL = regex.compile(r"(?i)(?<=tel|fax|phone|mob|mobile|cell)")  # after other letters, digits are part of a code
 _MAY_FOLLOW = regex.compile(r"(?i)[ /x]|ext")  # the library would take these for more of the number
+_AFTER_SLASH = regex.compile(r"(?<=\d/)")
+_SPACED_SLASH = regex.compile(r"\h/|/\h")
 _DECIMAL = regex.compile(r"\+?\d+\.\d+")
 
 
@@ -48,7 +49,8 @@ class PhoneFinder:
             return
         covered = 0
         for match in allowance.matches(_CANDIDATE, text, overlapped=True):
-            if match.start() < covered:
+            # After digits and a slash, it is part of a date or a path unless those digits were a phone number too.
+            if match.start() < covered or (_AFTER_SLASH.match(text, match.start()) and match.start() > covered + 1):
                 continue
             is_international = match["opening"].strip("( ")
             if found := _international(text, match) if is_international else self._national(text, match):
@@ -62,13 +64,21 @@ class PhoneFinder:
         start = match.start("opening")
         before = "" if _LABEL.match(text, start) else text[max(0, start - 1) : start].strip(" (/")
         for end, digits in _possible_ends(text, match):
-            if not self._dialled_in_region.fullmatch(digits):
+            if not self._dialled_in_region.fullmatch(digits) or _is_fraction_or_range(text, start, end):
                 continue
             written = before + text[start:end] + ("" if _MAY_FOLLOW.match(text, end) else text[end : end + 1])
             for found in PhoneNumberMatcher(written, self._region, max_tries=1):
                 if found.start <= len(before) + 1 and found.end >= len(before) + end - start - 1:
                     return start, min(end, start + found.end - len(before)), _standard(found.number)
         return None
+
+
+def _is_fraction_or_range(text: str, start: int, end: int) -> bool:
+    """Such as 2019/20 - 2020/21 or 64944 / 13000. Spaces round a slash are usual only after an area code with a 0."""
+    written = text[start:end].lstrip("( ")
+    if _SPACED_SLASH.search(written) and (written.count("/") > 1 or not written.startswith("0")):
+        return True
+    return "/" in written and text.startswith("/", end)
 
 
 def _dialled_in(region: str) -> regex.Pattern[str]:

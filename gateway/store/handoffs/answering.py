@@ -25,7 +25,8 @@ def answer_with_labels(
     row = find_asked_row(connection, labelled.workspace, labelled.handoff.id if labelled.handoff else labelled.id)
     if row and row.status == "answered":
         sent = flat_values(msgspec.json.decode(row.value), labelled.labels)
-        if any(label.value not in (None, sent[name]) for name, label in labelled.labels.items()):
+        differing = {name: label.value for name, label in labelled.labels.items() if label.value != sent[name]}
+        if any(value is not None or name in asked_questions(labelled, questions) for name, value in differing.items()):
             stop_sharing(connection, [row.id])
     opener = row and row.status == "open" and find_row(connection, row.workspace, row.id)
     if not opener:

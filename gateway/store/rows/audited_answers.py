@@ -28,6 +28,7 @@ class AuditedAnswer(Struct, array_like=True, omit_defaults=True, gc=False):
     fingerprint: str
     rollout: str | None = None
     variant: Variant | None = None
+    callers_threshold: float = 0  # of a first answer that was escalated
     # These are not stored with it.
     decision_id: str = ""
     label: LabelRecord | None = None
@@ -83,8 +84,9 @@ def audited_answers(record_text: str, rollout: str | None) -> dict[str, list[Aud
         judged = _certainty(metas[name]), record.thresholds.get(name), name not in record.unsure
         first = record.first_answers.get(name)
         if first and record.escalated_to and isinstance(first.value, Label):
+            overruled = _certainty(first.meta), first.threshold, False
             found[name] = [
-                AuditedAnswer(model, first.value, _certainty(first.meta), first.threshold, False, False, *origin),
+                AuditedAnswer(model, first.value, *overruled, False, *origin, first.min_confidence or 0),
                 AuditedAnswer(record.escalated_to.model, value, *judged, True, *origin),
             ]
         else:
