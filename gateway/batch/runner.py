@@ -69,11 +69,13 @@ class Runner(Generic[Request]):
 
 
 def run_until_stopped(work: Coroutine[Any, Any, T]) -> T:
-    """SIGTERM acts as Ctrl-C does: the calls in flight are kept, and then `KeyboardInterrupt` is raised."""
+    """SIGTERM and a closed terminal act as Ctrl-C: the calls in flight are kept, and `KeyboardInterrupt` is raised."""
+    stops = [it for it in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(it) is not signal.SIG_IGN]  # as by nohup
 
     async def main() -> T:
         task = asyncio.create_task(work)
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+        for stop in stops:
+            asyncio.get_running_loop().add_signal_handler(stop, task.cancel)
         return await task
 
     try:
@@ -81,4 +83,5 @@ def run_until_stopped(work: Coroutine[Any, Any, T]) -> T:
     except asyncio.CancelledError:
         raise KeyboardInterrupt from None
     finally:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # for the writing of the output
+        for stop in stops:
+            signal.signal(stop, signal.default_int_handler)  # for the writing of the output

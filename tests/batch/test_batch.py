@@ -119,9 +119,9 @@ def test_bad_rows_get_their_errors_and_only_they_are_tried_again(site, upstream)
 
 
 def test_however_it_is_stopped_it_carries_on_without_paying_again(site, upstream):
-    command = (*arguments(site.configure(), numbered(120), "--concurrency", "4"), "--config", site.config)
+    command = (*arguments(site.configure(), numbered(150), "--concurrency", "4"), "--config", site.config)
     upstream.choose = lambda call: upstream.open.clear() if len(upstream.calls) % 30 == 0 else None
-    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL):
         running = site.launch(*command)
         eventually(lambda: not upstream.open.is_set())
         if stop == signal.SIGINT:
@@ -134,8 +134,8 @@ def test_however_it_is_stopped_it_carries_on_without_paying_again(site, upstream
             assert len({call.text for call in upstream.calls}) == len(upstream.calls)
     upstream.choose = None
     assert site.launch(*command).wait().code == 0
-    assert [(row["id"], row["step"]) for row in output(site)] == [(str(number), "refund") for number in range(120)]
-    assert len(upstream.calls) <= 120 + 4
+    assert [(row["id"], row["step"]) for row in output(site)] == [(str(number), "refund") for number in range(150)]
+    assert len(upstream.calls) <= 150 + 4
 
 
 def test_it_notices_a_changed_input_or_schema(site, upstream):
