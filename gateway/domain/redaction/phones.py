@@ -76,9 +76,10 @@ class PhoneFinder:
 def _is_fraction_or_range(text: str, start: int, end: int) -> bool:
     """Such as 2019/20 - 2020/21 or 64944 / 13000. Spaces round a slash are usual only after an area code with a 0."""
     written = text[start:end].lstrip("( ")
-    if _SPACED_SLASH.search(written) and (written.count("/") > 1 or not written.startswith("0")):
+    slashes = written.count("/")
+    if _SPACED_SLASH.search(written) and (slashes > 1 or not written.startswith("0")):
         return True
-    return "/" in written and text.startswith("/", end)
+    return (slashes > 1 and "-" in written) or (slashes > 0 and text.startswith("/", end))
 
 
 def _dialled_in(region: str) -> regex.Pattern[str]:
