@@ -147,12 +147,6 @@ def test_keys_stop_signing_in_when_that_is_turned_off_and_still_call(changing):
     eventually(lambda: any("never by key" in str(it["data"]["added"]) for it in changing.events("access.changed")))
 
 
-def test_a_page_opens_in_the_workspace_where_the_person_has_its_scope(company):
-    reader, _ = company.sign_in(account("both", "reviewers", "sellers"))
-    assert reader.get("/console/keys").raise_for_status().url.params["workspace"] == "sales"
-    assert reader.get("/console/keys", params={"workspace": "support"}).status_code == 403
-
-
 def test_another_issuer_ends_the_sessions_of_the_old_one(changing):
     lead, _ = changing.sign_in(LEAD)
     changing.reconfigure(issuer=f"{changing.issuer_url}/elsewhere")

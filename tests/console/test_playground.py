@@ -159,6 +159,16 @@ def test_a_double_click_a_reload_and_back_ask_once_and_keep_the_answer(gateway, 
     assert len(asked(gateway)) == before + 2
 
 
+def test_back_shows_an_earlier_answer_with_its_own_state(gateway, open_console):
+    page = open_console(gateway.url, KEY)
+    page.goto(PLAYGROUND)
+    for state in ("the first", "the second"):
+        page.fill("[name=state]", state)
+        ask(page)
+    page.go_back()
+    assert page.input_value("[name=state]") == "the first"
+
+
 def test_a_draft_outlasts_another_workspace_and_an_ended_session_but_not_signing_out(gateway, open_console):
     page = open_console(gateway.url, "boss")
 

@@ -66,5 +66,6 @@ def test_a_person_switches_among_their_workspaces_and_has_each_ones_own_scopes(s
         action, choices = re.search(r'"switcher".*?action="(.*?)"(.*?)</form>', page.text, re.DOTALL).groups()
         assert page.url.path == "/console/review" and re.findall(r'value="(.*?)"', choices) == ["support", "sales"]
         assert "/console/decisions?workspace=sales" in links_in(reader.get(action, params={"workspace": "sales"}))
-        for path in ("decisions", "decisions?workspace=support", "playground?workspace=sales&in=support"):
+        assert reader.get("/console/decisions").raise_for_status().url.params["workspace"] == "sales"
+        for path in ("decisions?workspace=support", "playground?workspace=sales&in=support"):
             assert reader.get(f"/console/{path}").status_code == 403

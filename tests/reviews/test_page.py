@@ -145,3 +145,9 @@ def test_signing_out_soon_frees_the_reviewers_task_and_nobody_elses(site):
             end / 1e6 - time.time() for end in ledger.scalars(select(claims.c.lease_ends_us).order_by("id"))
         ]
     assert seconds_left[0] <= 30 < seconds_left[1]
+
+
+def test_a_misspelt_schema_is_not_taken_for_an_empty_queue(site):
+    reader = sign_in(serve(site), "first")
+    said = [reader.text(f"/console/review?schema={name}") for name in ("intnet", "intent", "intent@1")]
+    assert ["No schema here has that name" in text for text in said] == [True, False, False]

@@ -26,6 +26,7 @@ _MOVES_SHOWN = 12
 
 @get(f"{HOME}/quality")
 async def show_targets(visit: CurrentVisit) -> ASGIResponse:
+    visit.refuse_other_parameters()
     found = await visit.read(list_quality, visit.service.config, visit.viewer.workspace)
     items = sorted(found.items, key=lambda item: (item.retired, item.status != "broken"))
     return await visit.page("quality.html", items=items)

@@ -12,6 +12,10 @@ function keepDraft(form) {
   const key = draftKey(form.dataset.keep);
   const fields = [...form.elements].filter((field) => field.name && !["hidden", "password"].includes(field.type));
   const draft = JSON.parse(sessionStorage.getItem(key));
+  const valuesNow = () => Object.fromEntries(fields.map((field) => [nameOf(field), isBox(field) ? field.checked : field.value]));
+  const save = () => sessionStorage.setItem(key, JSON.stringify({ address: location.search, values: valuesNow() }));
+  // A draft that has been answered belongs to this answer, and Back must not show it beside the one before.
+  if (form.dataset.sent && JSON.stringify(draft?.values) === JSON.stringify(valuesNow())) save();
   const isFromHere = draft?.address === location.search;
   const chosen = new URLSearchParams(location.search);
 
@@ -21,10 +25,7 @@ function keepDraft(form) {
     if (isBox(field)) field.checked = value;
     else if (!field.options || [...field.options].some((option) => option.value === value)) field.value = value;
   }
-  form.addEventListener("input", () => {
-    const values = Object.fromEntries(fields.map((field) => [nameOf(field), isBox(field) ? field.checked : field.value]));
-    sessionStorage.setItem(key, JSON.stringify({ address: location.search, values }));
-  });
+  form.addEventListener("input", save);
 }
 
 // The answer to a form takes the address that shows it again, so that Back and a reload do not send the form.
