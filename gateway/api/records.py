@@ -1,5 +1,6 @@
 """Reading the ledger, and saying what the right answers were. A key sees its own workspace, and an admin's all."""
 
+import asyncio
 from typing import Any
 from urllib.parse import unquote
 
@@ -31,6 +32,7 @@ from gateway.store.reading.paging import Window
 from gateway.store.reading.queries import Run
 from gateway.store.reading.search import search
 from gateway.store.reading.usage import read_grouping, usage
+from gateway.store.writing.writer import COMMIT_EVERY
 from gateway.workspaces.principal import Viewer
 
 _READERS = (viewer_with("records"),)
@@ -94,6 +96,9 @@ async def get_run(
     run = unquote(request.scope["raw_path"].partition(b"/runs/")[2])  # routing would tidy away an id's slashes
     read, own = service.ledger.read_for, viewer.workspace
     names = await read(own, queries.workspaces_with_run, own, run) if is_id(run) else []
+    if is_id(run) and not names:
+        await asyncio.sleep(2 * COMMIT_EVERY)  # a run of cache hits may be in another replica's next commit
+        names = await read(own, queries.workspaces_with_run, own, run)
     if len(names) > 1:
         raise malformed(f"Several workspaces have that run: choose one of {', '.join(names)} with `workspace`.")
     found = await read(own, queries.find_run, names[0], run, Window(params.limit, params.cursor)) if names else None

@@ -3,6 +3,7 @@ import logging
 
 import click
 import uvloop
+from sqlalchemy.exc import DBAPIError
 
 from gateway.cli.display import dollars
 from gateway.cli.options import source_options
@@ -14,6 +15,7 @@ from gateway.events.posting import new_client, post, probe_event
 from gateway.pipeline.ask import Arrival, Ask
 from gateway.pipeline.decision import Decision
 from gateway.service import Service
+from gateway.store.database import cause, open_database
 from gateway.telemetry.log import make_log
 from gateway.upstream.connection import Connection
 from gateway.workspaces.principal import Caller
@@ -23,7 +25,7 @@ from providers import YesNo
 @click.command()
 @source_options
 @click.option(
-    "--probe", is_flag=True, help="Also try each connection with one real call, and each webhook, Redis and issuer."
+    "--probe", is_flag=True, help="Also try each connection with one real call, and the databases, webhooks and issuer."
 )
 @click.option("--no-secrets", is_flag=True, help="Read no key or URL, as in a pull request's CI.")
 def check(source: ConfigSource, probe: bool, no_secrets: bool) -> None:
@@ -41,9 +43,21 @@ def check(source: ConfigSource, probe: bool, no_secrets: bool) -> None:
     click.echo(f"The config is sound ({counts}, schemas: {len(config.schemas)}).")
     if source.file is None:
         click.echo("No config file was read: name one with --config.")
+    if probe and not _probe_ledger(config):
+        raise click.ClickException("No connection was tried, as the cost of its call could not be recorded.")
     passed = [uvloop.run(attempt(config)) for attempt in (_probe_all, _probe_webhooks, _probe_issuer) if probe]
     if not all(passed):
         raise SystemExit(1)
+
+
+def _probe_ledger(config: Config) -> bool:
+    if config.ledger_url.get_backend_name() == "sqlite":
+        return True
+    try:
+        open_database(config.ledger_url).connect().invalidate()
+    except DBAPIError as error:
+        return _report("ledger", cause(error))
+    return _report("ledger", None)
 
 
 async def _probe_all(config: Config) -> bool:

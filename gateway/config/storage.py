@@ -76,7 +76,8 @@ def redis_url(entry: UrlEntry, place: Place, secrets: Secrets) -> str | None:
         pool.make_connection()  # type: ignore[no-untyped-call]  # checks the options, and opens no socket
     except Exception:
         options = ", ".join(parse_qs(urlsplit(url).query))
-        place.problem(f"the URL's options ({options}) cannot all be used: those for TLS need rediss://")
+        fix = "check their names and values" if url.startswith("rediss") else "those for TLS need rediss://"
+        place.problem(f"the URL's options ({options}) cannot all be used: {fix}")
     return url
 
 

@@ -125,13 +125,16 @@ def test_a_probe_names_the_connection_that_fails(site, upstream):
     assert probed.code == 1 and "good: ok (jev-1.14.0" in probed.stdout and "bad: failed" in probed.stdout
 
 
-def test_a_probe_fails_if_redis_or_the_issuer_does(site, upstream):
+def test_a_probe_fails_if_a_database_or_the_issuer_does(site, upstream):
     nowhere = f"127.0.0.1:{free_port()}"
     site.environment["REDIS"] = f"redis://{nowhere}"
     sign_in = {"issuer": f"http://{nowhere}", "client_id": "decide"}
     site.configure(top={"redis": {"url_env": "REDIS"}, "sign_in": sign_in, "public_url": "http://127.0.0.1:8400"})
     probed = site.run("check", "--probe")
     assert probed.code == 1 and "redis: failed" in probed.stdout and "issuer: failed" in probed.stdout
+    site.keep_ledger_in(f"postgresql://decide@{nowhere}/decide")
+    probed = site.configure().run("check", "--probe")
+    assert probed.code == 1 and "ledger: failed" in probed.stdout and len(upstream.calls) == 1
 
 
 def test_a_taken_port_is_named(site, upstream):

@@ -25,6 +25,8 @@ def test_a_fresh_cache_hit_is_found_by_another_replica_and_an_unknown_fresh_id_i
     for _ in range(3):
         assert second.post(f"/v1/decisions/{first.decide().json()['id']}/feedback", json=FEEDBACK).status_code == 200
         assert second.get(f"/v1/decisions/{first.decide().json()['id']}").json()["cache"] == "hit"
+    first.decide(headers={"decide-run-id": "of-hits"})
+    assert len(second.get("/v1/runs/of-hits").json()["steps"]) == 1
     assert second.get(f"/v1/decisions/{first.decide(key='key-of-sales').json()['id']}").status_code == 404
     fresh, old = (f"{id_prefix(int((time.time() - age) * 1e6))}{0:012x}" for age in (0, 3600))
     assert "not stored yet" in second.post(f"/v1/decisions/{fresh}/feedback", json=FEEDBACK).json()["message"]

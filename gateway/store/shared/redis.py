@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
-from redis.exceptions import RedisError, ResponseError
+from redis.exceptions import AuthenticationError, RedisError, ResponseError
 
 from gateway.store.shared import redis_scripts
 from gateway.store.shared.memory import MemoryState
@@ -142,5 +142,7 @@ class RedisState:
 
 def _cause(error: Exception) -> str:
     """Redis's own words, without the arguments that it repeats of an unknown command: those may hold the password."""
+    if isinstance(error, AuthenticationError):
+        return "it wants another password: put it in the URL, as in redis://:password@host:6379/0"
     said = str(error).partition(", with args")[0] if isinstance(error, RedisError | OSError) else ""
     return said[:300] or type(error).__name__

@@ -17,7 +17,7 @@ from gateway.store.writing.replayer import Replayer
 from gateway.store.writing.spool import Spool, SpoolFile
 from gateway.telemetry.log import Log
 
-_COMMIT_EVERY = 0.25  # unless someone is waiting: each commit has a fixed cost
+COMMIT_EVERY = 0.25  # unless someone is waiting: each commit has a fixed cost
 _POSTGRESQL_LATE_AFTER = 0.25  # callers wait this long for a commit
 _SQLITE_LATE_AFTER = 1.0
 _MAX_BATCH_BYTES = 16 * 1024 * 1024
@@ -98,7 +98,7 @@ class LedgerWriter:
 
     async def run(self) -> None:
         while True:
-            timer = asyncio.get_running_loop().call_later(_COMMIT_EVERY, self._commit_now.set)
+            timer = asyncio.get_running_loop().call_later(COMMIT_EVERY, self._commit_now.set)
             await self._commit_now.wait()
             self._commit_now.clear()
             timer.cancel()
