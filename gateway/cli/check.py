@@ -43,9 +43,11 @@ def check(source: ConfigSource, probe: bool, no_secrets: bool) -> None:
     click.echo(f"The config is sound ({counts}, schemas: {len(config.schemas)}).")
     if source.file is None:
         click.echo("No config file was read: name one with --config.")
-    if probe and not _probe_ledger(config):
+    if not probe:
+        return
+    if not _probe_ledger(config):
         raise click.ClickException("No connection was tried, as the cost of its call could not be recorded.")
-    passed = [uvloop.run(attempt(config)) for attempt in (_probe_all, _probe_webhooks, _probe_issuer) if probe]
+    passed = [uvloop.run(attempt(config)) for attempt in (_probe_all, _probe_webhooks, _probe_issuer)]
     if not all(passed):
         raise SystemExit(1)
 
@@ -78,7 +80,6 @@ async def _probe_all(config: Config) -> bool:
                 said = "".join(f" It said: {words!r}" for words in replies if words)
                 click.echo(f"{connection.name}: failed. {decision.error}{said}")
         if service.redis:
-            await service.redis.check()
             all_answered &= _report("redis", service.redis.problem)
     return all_answered
 

@@ -9,8 +9,7 @@ def check_error_targets(workspace: Workspace, place: Place) -> None:
         (place / "audit" / "max_rate").problem(f"must be at least `rate`, which is {workspace.audit_rate:g}")
     for schema in (schema for schema in workspace.served_schemas if schema.automatic):
         automatic = f"{schema.label} has `min_confidence: auto`"
-        may_hand_off = schema.routing is None or schema.routing.on_low_confidence == "ask_human"
-        takers = (workspace.escalation, workspace.handoff if may_hand_off else None)
+        takers = (workspace.escalation, workspace.handoff if schema.may_hand_off else None)
         if not workspace.audit_rate:
             (place / "audit").problem(f"{automatic}, which learns from audits: add `audit: {{rate: 0.02}}`")
         elif not any(taker and taker.covers(schema) for taker in takers):

@@ -106,9 +106,9 @@ async def sign_in_form(request: AnyRequest) -> Response[Any]:
     service: Service = request.app.state.service
     if service.config.keyring.anyone:
         return Redirect(HOME)
-    if await _still_signed_in(request, service):  # as after Back, or from a bookmark
-        return sign_in_page(request, None, 200)
-    ended = "Your session has ended, or its access was taken away. Sign in again." if "id" in request.session else None
+    # Back or a bookmark leads here with a session that is still open.
+    has_ended = "id" in request.session and not await _still_signed_in(request, service)
+    ended = "Your session has ended, or its access was taken away. Sign in again." if has_ended else None
     return sign_in_page(request, ended, 200)
 
 

@@ -35,6 +35,10 @@ class Schema(Struct, frozen=True, kw_only=True):
     file_name: str = ""
     file_text: str = ""
 
+    @property
+    def may_hand_off(self) -> bool:
+        return self.routing is None or self.routing.on_low_confidence == "ask_human"
+
     def terms(self, question: str) -> str:
         """Changes whenever what the labels showed about a question may no longer apply."""
         threshold = "auto" if question in self.automatic else self.thresholds.get(question)

@@ -43,7 +43,7 @@ def _needs_person(rules: HandoffRules, decision: Decision) -> bool:
     plan, context = decision.plan, decision.context
     if not (plan and plan.schema and rules.covers(plan.schema) and context.purpose == "live" and context.may_hand_off):
         return False
-    if plan.routing and plan.routing.on_low_confidence != "ask_human":
+    if not plan.schema.may_hand_off:
         return False
     if decision.error:
         return rules.on_failure and decision.error.reason in _NO_PROVIDER_ANSWERED

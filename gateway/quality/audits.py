@@ -48,9 +48,9 @@ class Rule(NamedTuple):
         return self.second_threshold if answer.is_second and self.second_threshold is not None else self.threshold
 
     def accepts(self, answer: AuditedAnswer) -> bool:
-        threshold = self.threshold_for(answer)
         if answer.is_outdated:
             return False
+        threshold = self.threshold_for(answer)
         if threshold is None:
             return answer.was_accepted
         return answer.certainty >= threshold and answer.value not in self.always_unsure

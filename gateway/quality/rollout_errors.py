@@ -64,17 +64,19 @@ def rollout_errors(connection: Connection, config: InForce, workspace: str, name
     if name.mode == "shadow":
         return _paired_errors(connection, config, workspace, name, baseline)
     candidate = baseline if name.candidate == name.baseline else audits(name.candidate)
-    theirs = _side(candidate, name, "candidate", _thresholds_in_use(baseline, name))
+    until_proven = _thresholds_in_use(baseline, name) if any(audit.is_automatic for audit in candidate) else {}
+    theirs = _side(candidate, name, "candidate", until_proven)
     return Errors(_side(baseline, name, "baseline"), theirs, is_paired=False)
 
 
 def _thresholds_in_use(baseline: Iterable[Audit], name: RolloutName) -> dict[str, float]:
     """By question, that of the model which gave the baseline's latest first answer."""
+    first_of_baseline = name.identity, "baseline", False
     given = [
         (answer.decision_id, audit.stream.question, audit.rule.threshold)
         for audit in baseline
         for answer in audit.answers
-        if (answer.rollout, answer.variant, answer.is_second) == (name.identity, "baseline", False)
+        if (answer.rollout, answer.variant, answer.is_second) == first_of_baseline
     ]
     return {question: threshold for _, question, threshold in sorted(given) if threshold is not None}
 

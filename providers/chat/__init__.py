@@ -105,9 +105,8 @@ class Chat(WireFormatProvider[Completion]):
 
     def _unreadable(self, response: HttpReply, cause: Exception) -> ProviderError:
         body = response.json_object()
-        if (
-            body.get("object") == "chat.completion" and "choices" not in body
-        ):  # as Gemini answers a prompt that it blocks
+        # This is how Gemini answers a prompt that it blocks.
+        if body.get("object") == "chat.completion" and "choices" not in body:
             return ProviderError(Fault.CONTENT_BLOCKED, inferred=True, possibly_billed=True)
         return super()._unreadable(response, cause)
 

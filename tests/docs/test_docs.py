@@ -103,6 +103,7 @@ def test_the_whole_loop(tmp_path):
     assert ran.returncode == 0, ran.stdout + ran.stderr
     in_order = [
         r"fake +0.95 \(steady\) +400 +0",
+        "holds",
         r"strong +0.95 \(steady\) +200 +0",
         "holds",
         "step: human",

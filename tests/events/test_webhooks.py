@@ -6,13 +6,12 @@ import time
 from typing import get_args
 
 import pytest
-from sqlalchemy import make_url, update
+from sqlalchemy import update
 
 from gateway.config import ConfigError, ConfigSource, load
 from gateway.domain.events import Event, EventType, NewEvent
 from gateway.domain.webhooks import Webhook
 from gateway.events.sentences import sentence
-from gateway.store.database import writing
 from gateway.store.deliveries import RETRY_SECONDS, queue_events
 from gateway.store.events import record_events
 from gateway.store.tables import DAY_US, deliveries
@@ -171,7 +170,7 @@ def test_a_webhook_that_is_put_back_gets_only_the_last_days_events(tmp_path):
         return Webhook(**settings, types=("key.issued",), loaded_us=loaded_us)
 
     now = time.time_ns() // 1000
-    with writing(make_url(f"sqlite:///{tmp_path}/ledger.sqlite")) as engine, engine.begin() as ledger:
+    with opened(f"sqlite:///{tmp_path}/ledger.sqlite") as ledger:
         queue_events(ledger, [webhook(now)])
         record_events(ledger, *numbered(3))
         queue_events(ledger, [webhook(now + 2 * DAY_US)])

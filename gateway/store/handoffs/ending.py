@@ -12,7 +12,7 @@ from gateway.store.counters import take_turn
 from gateway.store.events import record_events
 from gateway.store.reading.handoffs import as_handoff, find_asked_row, find_handoff_row, no_such_handoff
 from gateway.store.rows.row import json_text
-from gateway.store.tables import handoffs
+from gateway.store.tables import forget_match_key, handoffs
 
 _EVENT_TYPES: dict[str, EventType] = {
     "open": "handoff.opened",
@@ -46,7 +46,7 @@ def end_handoffs(
 
 def stop_sharing(connection: Connection, ids: Sequence[str]) -> None:
     """Their answers have been sent, but are in doubt, so no later decision may be given one."""
-    connection.execute(update(handoffs).where(handoffs.c.id.in_(ids)).values(match_key=None))
+    connection.execute(forget_match_key(handoffs, ids))
 
 
 def cancel_handoff(connection: Connection, workspace: str | None, handoff_id: str, by: str | None) -> Handoff:

@@ -16,13 +16,13 @@ def _is_old_and_ended(handoff: Table, since_us: int) -> ColumnElement[bool]:
     return (handoff.c.id < id_prefix(since_us)) & (handoff.c.status != "open")
 
 
-def _forget_match_key(handoff: Table, ids: Sequence[str]) -> Executable:
+def forget_match_key(handoff: Table, ids: Sequence[str]) -> Executable:
     return update(handoff).where(handoff.c.id.in_(ids)).values(match_key=None)
 
 
 handoffs = table(
     "handoffs",
-    Upkeep(_is_old_and_ended, Highest("ended_us", on_a_tie="excluded.match_key IS NULL"), _forget_match_key),
+    Upkeep(_is_old_and_ended, Highest("ended_us", on_a_tie="excluded.match_key IS NULL"), forget_match_key),
     Column("id", SORTED_BYTEWISE, primary_key=True),
     Column("workspace", Text, nullable=False),
     Column("schema_label", Text, nullable=False),
